@@ -1,0 +1,3 @@
+name: napari-curvseg
+display_name: CurvSeg
+categories: [Segmentation]

@@ -1,0 +1,1 @@
+"""Segment images whose boundaries are faint, broken or made of texture."""

@@ -1,0 +1,1 @@
+"""Axes, frames and tiles: everything between a user's array and the engine's single frame."""
