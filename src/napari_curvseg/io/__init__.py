@@ -1,0 +1,1 @@
+"""Files in and out: images, labels, tables, ROIs, outline pictures and recipes."""

@@ -1,0 +1,274 @@
+import pickle
+import sys
+
+import dask.array as da
+import imagecodecs
+import numpy as np
+import PIL.Image
+import pytest
+import tifffile
+import zarr
+
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.io.formats import tiff
+from napari_curvseg.io.images import count_series, read_image
+
+
+def noise(*shape, dtype=np.uint8):
+    return np.random.default_rng(0).integers(0, np.iinfo(dtype).max, shape).astype(dtype)
+
+
+@pytest.fixture
+def tif(tmp_path):
+    return tmp_path / "côté gauche.TIF"
+
+
+def test_imagej_hyperstack(tif):
+    data = noise(2, 3, 2, 8, 9, dtype=np.uint16)
+    metadata = {"axes": "TZCYX", "unit": "nm", "spacing": 700, "finterval": 2, "tunit": "min"}
+    tifffile.imwrite(tif, data, imagej=True, byteorder=">", resolution=(1 / 200, 1 / 300), metadata=metadata)
+    image = read_image(tif)
+    assert (image.axes, image.interval, image.rgb) == ("TZCYX", 120, False)
+    assert image.spacing == pytest.approx((0.7, 0.3, 0.2))
+    assert np.array_equal(np.asarray(image.data), data)
+
+
+@pytest.mark.parametrize("unit", ["um", "micron", "microns", r"\u00B5m"])
+def test_imagej_leaves_out_a_depth_of_one(tif, unit):
+    tifffile.imwrite(
+        tif, noise(5, 8, 9), imagej=True, resolution=(2, 2), metadata={"axes": "ZYX", "unit": unit}
+    )
+    assert read_image(tif).spacing == (1, 0.5, 0.5)
+
+
+def test_imagej_resaved_from_ome_keeps_the_depth(tif):
+    metadata = {"axes": "ZYX", "unit": "cm", "Info": '<Pixels PhysicalSizeZ="2.5" SizeC="1">'}
+    tags = {"resolution": (2e4, 2e4), "resolutionunit": "CENTIMETER"}
+    tifffile.imwrite(tif, noise(5, 8, 9), imagej=True, metadata=metadata, **tags)
+    assert read_image(tif).spacing == (2.5, 0.5, 0.5)
+
+
+def test_ome_units_and_channel_names(tif):
+    metadata = {"axes": "CZYX", "Channel": {"Name": ["DAPI", "E-cad"]}, "PhysicalSizeZ": 2}
+    metadata |= {"PhysicalSizeX": 250, "PhysicalSizeXUnit": "nm", "PhysicalSizeY": 0.5}
+    tifffile.imwrite(tif, noise(2, 5, 8, 9), ome=True, metadata=metadata)
+    image = read_image(tif)
+    assert (image.axes, image.spacing, image.channel_names) == ("CZYX", (2, 0.5, 0.25), ("DAPI", "E-cad"))
+
+
+@pytest.mark.parametrize(("dpi", "spacing"), [(1, None), (72, None), (300, None), (50800, (0.5, 0.5))])
+@pytest.mark.parametrize("imagej", [{}, {"imagej": True, "metadata": {"unit": "inch"}}])
+def test_print_resolution_is_no_calibration(tif, dpi, spacing, imagej):
+    tifffile.imwrite(tif, noise(8, 9), resolution=(dpi, dpi), resolutionunit="INCH", **imagej)
+    assert read_image(tif).spacing == spacing
+
+
+def test_an_unknown_depth_is_not_invented(tif):
+    tifffile.imwrite(tif, noise(5, 8, 9), resolution=(2e4, 2e4), resolutionunit="CENTIMETER")
+    with pytest.warns(UserWarning, match="--spacing Z,0.5,0.5"):
+        assert read_image(tif, "ZYX").spacing is None
+    assert read_image(tif, "TYX").spacing == (0.5, 0.5)
+    assert read_image(tif, "ZYX", spacing=(2, 1, 1)).spacing == (2, 1, 1)
+    with pytest.raises(CurvsegError, match="three sizes"):
+        read_image(tif, "ZYX", spacing=(1, 1))
+
+
+@pytest.mark.parametrize(
+    ("depth", "options"),
+    [(20, {}), (20, {"metadata": None}), (3, {"photometric": "rgb", "planarconfig": "separate"})],
+)
+def test_a_bare_stack_asks_for_its_axes(tif, depth, options):
+    tifffile.imwrite(tif, noise(depth, 8, 9), **options)
+    with pytest.raises(CurvsegError, match=f"{depth}×8×9.*--axes"):
+        read_image(tif)
+    image = read_image(tif, "tyx")
+    assert (image.axes, image.rgb) == ("TYX", False)
+
+
+def test_pages_appended_one_by_one_are_a_stack(tif):
+    for plane in noise(5, 8, 9):
+        tifffile.imwrite(tif, plane, append=True)
+    assert np.array_equal(read_image(tif, "TYX").data, noise(5, 8, 9))
+
+
+def test_given_axes_replace_the_file_s(tif):
+    metadata = {"axes": "ZYX", "unit": "um", "spacing": 3}
+    tifffile.imwrite(tif, noise(5, 8, 9), imagej=True, resolution=(2, 2), metadata=metadata)
+    assert read_image(tif, "TYX").spacing == (0.5, 0.5)
+    for axes, message in [("YX", "3 axes"), ("QYX", "must hold"), ("YYX", "must hold")]:
+        with pytest.raises(CurvsegError, match=message):
+            read_image(tif, axes)
+
+
+def test_several_series_are_chosen_and_thumbnails_ignored(tif):
+    with tifffile.TiffWriter(tif, ome=True) as file:
+        file.write(noise(8, 9), metadata={"PhysicalSizeX": 1, "PhysicalSizeY": 1})
+        file.write(noise(10, 11), metadata={"PhysicalSizeX": 2, "PhysicalSizeY": 2})
+        file.write(noise(5, 5), metadata={"Name": "thumbnail"})
+    with pytest.raises(CurvsegError, match="2 series"):
+        read_image(tif)
+    image = read_image(tif, series=1)
+    assert (image.data.shape, image.spacing) == ((10, 11), (2, 2))
+
+
+def test_tiff_palettes(tif):
+    indices, ramp = noise(8, 9), np.arange(256, dtype=np.uint16) * 257
+    tifffile.imwrite(tif, indices, colormap=np.stack([0 * ramp, ramp, 0 * ramp]))
+    assert np.array_equal(read_image(tif).data, indices)
+    tifffile.imwrite(tif, indices, colormap=np.stack([ramp[::-1]] * 3))
+    assert np.array_equal(read_image(tif).data, 255 - indices)
+    tifffile.imwrite(tif, indices, photometric="miniswhite")
+    assert np.array_equal(read_image(tif).data, 255 - indices)
+    tifffile.imwrite(tif, indices, colormap=np.stack([ramp, ramp[::-1], ramp]))
+    image = read_image(tif)
+    assert image.rgb
+    assert np.array_equal(image.data, np.dstack([indices, 255 - indices, indices]))
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+@pytest.mark.parametrize("samples", [(), (2,), (3,), (4,)])
+def test_png_keeps_its_depth(tmp_path, dtype, samples):
+    data = noise(8, 9, *samples, dtype=dtype)
+    (tmp_path / "a.PNG").write_bytes(imagecodecs.png_encode(data))
+    image = read_image(tmp_path / "a.PNG")
+    assert np.array_equal(image.data, data[..., 0] if samples == (2,) else data)
+    assert (image.axes, image.rgb) == (("YXC", True) if samples > (2,) else ("YX", False))
+
+
+def test_png_palette_gives_what_is_shown(tmp_path):
+    picture = PIL.Image.fromarray(noise(8, 9))
+    picture.putpalette(np.arange(256)[::-1].repeat(3).tolist())
+    picture.save(tmp_path / "a.png")
+    assert np.array_equal(read_image(tmp_path / "a.png").data, 255 - noise(8, 9))
+
+
+def test_jpeg_lies_as_napari_shows_it(tmp_path):
+    from napari_builtins.io import magic_imread
+
+    exif = PIL.Image.Exif()
+    exif[0x0112] = 6
+    PIL.Image.fromarray(noise(8, 16, 3)).save(tmp_path / "a.jpg", exif=exif, dpi=(72, 72))
+    image = read_image(tmp_path / "a.jpg")
+    assert np.array_equal(image.data, magic_imread(str(tmp_path / "a.jpg")))
+    assert image.spacing is None
+    with pytest.raises(CurvsegError, match="in colour"):
+        read_image(tmp_path / "a.jpg", "ZYX")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"byteorder": ">"},
+        {"compression": "zlib", "rowsperstrip": 7},
+        {"compression": "zlib", "tile": (16, 16)},
+    ],
+)
+def test_large_tiffs_are_lazy_and_travel(tif, monkeypatch, options):
+    monkeypatch.setattr(tiff, "LAZY_BYTES", 100)
+    data = noise(2, 5, 40, 50, dtype=np.uint16)
+    tifffile.imwrite(tif, data, ome=True, metadata={"axes": "TZYX"}, **options)
+    lazy = pickle.loads(pickle.dumps(read_image(tif).data))
+    assert isinstance(lazy, da.Array)
+    assert np.array_equal(lazy.compute(), data)
+    assert np.array_equal(lazy[1, 2, 5:30, 7].compute(), data[1, 2, 5:30, 7])
+
+
+def write_ome_zarr(group, data, wrap):
+    axes = [{"name": "channel", "type": "channel"}]
+    axes += [{"name": name, "type": "space", "unit": "nanometer"} for name in "zyx"]
+    level = {"path": "s0", "coordinateTransformations": [{"type": "scale", "scale": [1, 900, 200, 100]}]}
+    group.create_array("s0", data=data)
+    ome = {"multiscales": [{"axes": axes, "datasets": [level]}], "omero": {"channels": [{"label": "actin"}]}}
+    group.update_attributes({"ome": ome} if wrap else ome)
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_ome_zarr(tmp_path, version):
+    path, data = tmp_path / "a.ome.zarr", noise(1, 5, 8, 9)
+    write_ome_zarr(zarr.create_group(path, zarr_format=version), data, wrap=version == 3)
+    image = read_image(path)
+    assert (image.axes, image.spacing, image.channel_names) == ("CZYX", (0.9, 0.2, 0.1), ("actin",))
+    assert isinstance(image.data, da.Array)
+    assert np.array_equal(np.asarray(image.data), data)
+    assert read_image(path, "TYX").data.shape == (5, 8, 9)
+
+
+def test_the_fields_of_a_plate_are_series(tmp_path):
+    plate = zarr.create_group(tmp_path / "plate.zarr")
+    for well in (10, 2):
+        write_ome_zarr(plate.create_group(f"A/{well}/0"), noise(1, well, 8, 9), wrap=True)
+    assert count_series(tmp_path / "plate.zarr") == 2
+    assert read_image(tmp_path / "plate.zarr", series=1).data.shape[1] == 10
+
+
+def test_plain_zarr_arrays(tmp_path):
+    zarr.create_array(tmp_path / "flat", data=noise(8, 9))
+    zarr.create_array(tmp_path / "deep.zarr", data=noise(5, 8, 9))
+    assert read_image(tmp_path / "flat").axes == "YX"
+    assert read_image(tmp_path / "deep.zarr", "ZYX").axes == "ZYX"
+    with pytest.raises(CurvsegError, match="--axes"):
+        read_image(tmp_path / "deep.zarr")
+
+
+def test_czi_in_colour(tmp_path):
+    czi = pytest.importorskip("pylibCZIrw.czi")
+    pytest.importorskip("bioio_czi")
+    data = noise(2, 8, 9, 3)
+    with czi.create_czi(str(tmp_path / "a.czi")) as file:
+        for z, plane in enumerate(data):
+            file.write(np.ascontiguousarray(plane[..., ::-1]), plane={"Z": z})
+        file.write_metadata(scale_x=2e-7, scale_y=3e-7, scale_z=1e-6)
+    image = read_image(tmp_path / "a.czi")
+    assert (image.axes, image.rgb) == ("ZYXC", True)
+    assert image.spacing == pytest.approx((1, 0.3, 0.2))
+    assert np.array_equal(np.asarray(image.data), data)
+
+
+@pytest.mark.parametrize("name", ["a.nd2", "a.CZI", "a.lif"])
+def test_a_missing_extra_is_named(tmp_path, monkeypatch, name):
+    monkeypatch.setitem(sys.modules, "bioio", None)
+    (tmp_path / name).write_bytes(b"x")
+    with pytest.raises(CurvsegError, match=r"napari-curvseg\[formats\]"):
+        read_image(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.tif", b"", "empty"),
+        ("a.tif", b"text", "damaged"),
+        ("a.txt", b"text", "TIFF"),
+        ("a.png", None, "exist"),
+    ],
+)
+def test_unusable_files(tmp_path, name, content, message):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(CurvsegError, match=f"{name}.*{message}"):
+        read_image(tmp_path / name)
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize("kind", [{}, {"metadata": None}, {"imagej": True}, {"ome": True}])
+def test_a_truncated_tiff_never_gives_part_of_itself(tif, monkeypatch, kind, compression, lazy):
+    monkeypatch.setattr(tiff, "LAZY_BYTES", 0 if lazy else 10**9)
+    data = noise(6, 16, 16)
+    tifffile.imwrite(tif, data, compression=compression, **kind)
+    content = tif.read_bytes()
+    for length in range(1, len(content), 53):
+        tif.write_bytes(content[:length])
+        try:
+            image = read_image(tif, "TYX")
+        except CurvsegError as error:
+            assert "copy or export it again" in str(error)
+        else:
+            assert np.array_equal(np.asarray(image.data), data)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.jpg"])
+def test_a_truncated_picture_is_refused(tmp_path, name):
+    PIL.Image.fromarray(noise(64, 64)).save(tmp_path / name)
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-500])
+    with pytest.raises(CurvsegError, match="incomplete"):
+        read_image(tmp_path / name)

@@ -1,0 +1,147 @@
+import csv
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import PIL.Image
+import pytest
+import roifile
+import tifffile
+import zarr
+from skimage.measure import points_in_poly
+
+from napari_curvseg.engine.errors import Cancelled, CurvsegError
+from napari_curvseg.engine.progress import watching
+from napari_curvseg.io.formats import ome_zarr, tiff
+from napari_curvseg.io.labels import read_labels, write_labels
+from napari_curvseg.io.outlines import write_outlines
+from napari_curvseg.io.rois import write_rois
+from napari_curvseg.io.tables import join_tables, write_table
+from napari_curvseg.stacks import blocks
+from napari_curvseg.stacks.image import Image
+
+both_formats = pytest.mark.parametrize("name", ["là bas.ome.tif", "là bas.ome.zarr"])
+
+
+def numbered(*shape):
+    return np.arange(np.prod(shape), dtype=np.int32).reshape(shape) + 65_000
+
+
+@both_formats
+@pytest.mark.parametrize(
+    ("axes", "shape", "spacing"),
+    [
+        ("YX", (30, 40), (0.3, 0.2)),
+        ("YX", (1, 1), None),
+        ("ZYX", (3, 30, 40), (2.5, 0.108, 0.108)),
+        ("TZYX", (4, 1, 30, 3), (40, 30, 25)),
+        ("TZYX", (1, 2, 30, 40), None),
+        ("XYT", (30, 40, 2), (0.5, 0.25)),
+    ],
+)
+def test_labels_keep_values_axes_and_calibration(tmp_path, name, axes, shape, spacing):
+    labels, interval = numbered(*shape), 30 if "T" in axes else None
+    write_labels(tmp_path / name, labels, Image(labels, axes, spacing, interval=interval))
+    back = read_labels(tmp_path / name)
+    assert (back.axes, back.spacing, back.interval) == (axes, spacing, interval)
+    assert np.array_equal(np.asarray(back.data), labels)
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_other_programs_see_ome_metadata(tmp_path):
+    labels = numbered(3, 30, 40).astype(np.int64)
+    write_labels(tmp_path / "a.tif", labels, Image(np.zeros((3, 2, 30, 40)), "ZCYX", (2, 0.5, 0.25)))
+    with tifffile.TiffFile(tmp_path / "a.tif") as file:
+        pixels = tifffile.xml2dict(file.ome_metadata)["OME"]["Image"]["Pixels"]
+        assert [pixels[f"PhysicalSize{axis}"] for axis in "ZYX"] == [2, 0.5, 0.25]
+        assert np.array_equal(file.asarray(), labels)
+
+
+@both_formats
+def test_lazy_labels_are_streamed(tmp_path, name, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_PIXELS", 64**2)
+    monkeypatch.setattr(tiff, "LAZY_BYTES", 1000)
+    monkeypatch.setattr(tiff, "_TILE", 32)
+    monkeypatch.setattr(ome_zarr, "_CHUNK", 64)
+    labels, asked = numbered(150, 130), []
+
+    class Watched:
+        shape, dtype, ndim = labels.shape, labels.dtype, 2
+
+        def __getitem__(self, key):
+            asked.append(labels[key].size)
+            return labels[key]
+
+    write_labels(tmp_path / name, da.from_array(Watched(), 32, name=False), Image(labels, "YX", (1, 1)))
+    assert sum(asked) == labels.size
+    assert np.array_equal(np.asarray(read_labels(tmp_path / name).data), labels)
+    if name.endswith("zarr"):
+        assert np.array_equal(zarr.open(tmp_path / name)["2"], labels[::4, ::4])
+
+
+@both_formats
+def test_an_output_is_whole_or_as_it_was(tmp_path, name):
+    labels = numbered(30, 40)
+    image = Image(labels, "YX")
+    write_labels(tmp_path / name, labels, image)
+    with pytest.raises(CurvsegError, match="already exists"):
+        write_labels(tmp_path / name, labels + 1, image)
+
+    def cancel_while_writing(done, name):
+        if len(list(tmp_path.iterdir())) > 1:
+            raise Cancelled
+
+    with pytest.raises(Cancelled), watching(cancel_while_writing):
+        write_labels(tmp_path / name, labels + 1, image, overwrite=True)
+    assert np.array_equal(np.asarray(read_labels(tmp_path / name).data), labels)
+    write_labels(tmp_path / name, labels + 2, image, overwrite=True)
+    assert np.array_equal(np.asarray(read_labels(tmp_path / name).data), labels + 2)
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_refusals(tmp_path):
+    labels = numbered(3, 4)
+    (tmp_path / "file").touch()
+    (tmp_path / "photos.zarr").mkdir()
+    for name, message in [("a.png", "end the name"), ("file/a.tif", "written"), ("photos.zarr", "folder")]:
+        with pytest.raises(CurvsegError, match=message):
+            write_labels(tmp_path / name, labels, Image(labels, "YX"), overwrite=True)
+    with pytest.raises(CurvsegError, match="shape"):
+        write_labels(tmp_path / "a.tif", labels.T, Image(labels, "YX"))
+
+
+def test_rois_cover_exactly_their_pixels(tmp_path):
+    labels = np.random.default_rng(0).integers(0, 3, (2, 12, 14)) * 70_000
+    labels[0] = 0
+    labels[0, :3, 2:7], labels[0, 5:10, 5:10], labels[0, 7, 7] = 1, 2, 3
+    write_rois(tmp_path / "rois.zip", labels, Image(labels, "TYX"))
+    rois = roifile.roiread(tmp_path / "rois.zip")
+    assert [roi.name for roi in rois] == ["1-t1", "2-t1", "3-t1", "70000-t2", "140000-t2"]
+    assert len(rois[0].coordinates()) == 4
+    centres = np.indices((12, 14)).reshape(2, -1).T[:, ::-1] + 0.5
+    for roi in rois:
+        inside = sum(points_in_poly(centres, ring) for ring in roi.coordinates(multi=True)) % 2
+        assert np.array_equal(inside.reshape(12, 14), labels[roi.position - 1] == int(roi.name.split("-")[0]))
+
+
+def test_text_stays_text_in_a_spreadsheet(tmp_path):
+    names = ["=1+1.tif", "-ctrl.tif", "+dox.tif", "@é.tif", 'a,"b".tif']
+    write_table(tmp_path / "a.csv", pd.DataFrame({"file": names, "value": -1.5}))
+    write_table(tmp_path / "b.csv", pd.DataFrame({"file": ["NA"], "other": [7]}))
+    join_tables(tmp_path / "all.csv", [tmp_path / "a.csv", tmp_path / "b.csv"])
+    with (tmp_path / "all.csv").open(encoding="utf-8-sig", newline="") as file:
+        assert list(csv.reader(file)) == [
+            ["file", "value", "other"],
+            *([f"'{name}", "-1.5", ""] for name in names[:4]),
+            [names[4], "-1.5", ""],
+            ["NA", "", "7"],
+        ]
+
+
+def test_outlines_show_the_middle_plane(tmp_path):
+    labels = np.ones((3, 400, 400), np.int32)
+    labels[1, :, 100:] = 2
+    data = np.full((3, 2, 400, 400), np.nan)
+    write_outlines(tmp_path / "a.png", labels, Image(data, "ZCYX"))
+    picture = np.asarray(PIL.Image.open(tmp_path / "a.png"))
+    assert np.flatnonzero(picture.any(axis=(0, 2))).tolist() == [99]
