@@ -24,11 +24,11 @@ def is_zarr(path: Path) -> bool:
 
 
 def count(path: Path) -> int:
-    return len(list(_images(zarr.open(path, mode="r"))))
+    return len(list(_images(path)))
 
 
 def read(path: Path, series: int) -> Stored:
-    node = list(_images(zarr.open(path.resolve(), mode="r")))[series]
+    node = list(_images(path.resolve()))[series]
     if isinstance(node, zarr.Array):
         names = getattr(node.metadata, "dimension_names", None) or node.attrs.get("_ARRAY_DIMENSIONS")
         axes = "".join(_role({"name": name}) for name in names) if isinstance(names, list | tuple) else ""
@@ -100,12 +100,13 @@ def _ome(group: Any) -> Any:
     return group.attrs.get("ome", group.attrs)
 
 
-def _images(node: Any) -> Iterator[Any]:
-    """The images at or below a node: bioformats2raw's series and a plate's fields, in their order."""
+def _images(path: Path) -> Iterator[Any]:
+    """The images at or below a folder: bioformats2raw's series and a plate's fields, in their order."""
+    node = zarr.open(path, mode="r")
     if isinstance(node, zarr.Array) or "multiscales" in _ome(node):
         yield node
     else:
-        for _, child in sorted(node.members(), key=lambda member: (len(member[0]), member[0])):
+        for child in sorted(filter(is_zarr, path.iterdir()), key=lambda child: (len(child.name), child)):
             yield from _images(child)
 
 
