@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
-from ..engine.errors import Cancelled, CurvsegError
-from ..stacks.image import Image
-from .formats import ome_zarr, picture, tiff, vendor
-from .stored import Stored
+from napari_curvseg.engine.errors import Cancelled, CurvsegError
+from napari_curvseg.io.formats import ome_zarr, picture, tiff, vendor
+from napari_curvseg.io.stored import Stored
+from napari_curvseg.stacks.image import Image
 
 PathLike = str | os.PathLike[str]
 

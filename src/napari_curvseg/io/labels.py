@@ -10,13 +10,13 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from ..engine.errors import CurvsegError
-from ..stacks.image import Image
-from ..stacks.matching import check_labels
-from .formats import ome_zarr, tiff
-from .images import PathLike, read_stored
-from .recipes import Recipe, recipe_text
-from .whole import whole
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.io.formats import ome_zarr, tiff
+from napari_curvseg.io.images import PathLike, read_stored
+from napari_curvseg.io.recipes import Recipe, recipe_text
+from napari_curvseg.io.whole import whole
+from napari_curvseg.stacks.image import Image
+from napari_curvseg.stacks.matching import check_labels
 
 
 def write_labels(

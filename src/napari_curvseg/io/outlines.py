@@ -7,12 +7,12 @@ import numpy as np
 import PIL.Image
 from PIL.PngImagePlugin import PngInfo
 
-from ..stacks.image import Image
-from ..stacks.matching import check_labels
-from ..stacks.measure.frames import Frame
-from .images import PathLike
-from .recipes import Recipe, recipe_text
-from .whole import whole
+from napari_curvseg.io.images import PathLike
+from napari_curvseg.io.recipes import Recipe, recipe_text
+from napari_curvseg.io.whole import whole
+from napari_curvseg.stacks.image import Image
+from napari_curvseg.stacks.matching import check_labels
+from napari_curvseg.stacks.measure.frames import Frame
 
 _LARGEST, _SMALLEST = 4096, 600  # pixels a side
 _OUTLINE = (255, 200, 0)

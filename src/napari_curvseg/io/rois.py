@@ -10,13 +10,13 @@ from roifile import ROI_TYPE, ImagejRoi
 from scipy import ndimage
 from skimage.measure import find_contours
 
-from ..engine.errors import CurvsegError
-from ..engine.progress import report
-from ..stacks.image import Image
-from .images import PathLike
-from .labels import as_image
-from .recipes import Recipe, recipe_text
-from .whole import whole
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.progress import report
+from napari_curvseg.io.images import PathLike
+from napari_curvseg.io.labels import as_image
+from napari_curvseg.io.recipes import Recipe, recipe_text
+from napari_curvseg.io.whole import whole
+from napari_curvseg.stacks.image import Image
 
 MAX_SIDE = 16_384
 _MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a composite ROI's path

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..engine.errors import CurvsegError
-from ..stacks.image import Image
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.stacks.image import Image
 
 LAZY_BYTES = 256 * 2**20
 """Pixels beyond this size stay on the disk until they are needed."""

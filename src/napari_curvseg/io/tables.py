@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from .images import PathLike
-from .whole import whole
+from napari_curvseg.io.images import PathLike
+from napari_curvseg.io.whole import whole
 
 _ENCODING = "utf-8-sig"  # without the mark, Excel garbles accents
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..engine.errors import CurvsegError
-from .formats.ome_zarr import is_zarr
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.io.formats.ome_zarr import is_zarr
 
 
 def check_free(path: Path, overwrite: bool) -> None:

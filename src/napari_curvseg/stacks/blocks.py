@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from itertools import product
 
-from ..engine.progress import report
+from napari_curvseg.engine.progress import report
 
 Block = tuple[slice, ...]
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ..engine.errors import CurvsegError
-from .image import Image
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.stacks.image import Image
 
 
 def check_labels(labels: Any, image: Image) -> None:

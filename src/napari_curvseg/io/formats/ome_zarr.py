@@ -8,10 +8,10 @@ import dask.array as da
 import numpy as np
 import zarr
 
-from ...engine.progress import step
-from ...stacks.blocks import blocks
-from ...stacks.image import Image
-from ..stored import Stored, step_along
+from napari_curvseg.engine.progress import step
+from napari_curvseg.io.stored import Stored, step_along
+from napari_curvseg.stacks.blocks import blocks
+from napari_curvseg.stacks.image import Image
 
 SUFFIXES = (".zarr",)
 

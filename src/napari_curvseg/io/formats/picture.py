@@ -10,7 +10,7 @@ import imagecodecs
 import numpy as np
 import PIL.Image
 
-from ..stored import Stored
+from napari_curvseg.io.stored import Stored
 
 SUFFIXES = (".png", ".jpg", ".jpeg")
 

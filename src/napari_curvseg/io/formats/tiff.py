@@ -16,10 +16,10 @@ import tifffile
 import zarr
 from tifffile import PHOTOMETRIC, RESUNIT
 
-from ...engine.progress import report
-from ...stacks.blocks import blocks
-from ...stacks.image import Image
-from ..stored import LAZY_BYTES, Stored, step_along
+from napari_curvseg.engine.progress import report
+from napari_curvseg.io.stored import LAZY_BYTES, Stored, step_along
+from napari_curvseg.stacks.blocks import blocks
+from napari_curvseg.stacks.image import Image
 
 SUFFIXES = (".tif", ".tiff", ".btf")
 

@@ -4,8 +4,8 @@ import importlib
 from pathlib import Path
 from typing import Any
 
-from ...engine.errors import CurvsegError
-from ..stored import LAZY_BYTES, Stored, step_along
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.io.stored import LAZY_BYTES, Stored, step_along
 
 SUFFIXES = (".nd2", ".czi", ".lif")
 

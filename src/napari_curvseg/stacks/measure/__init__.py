@@ -1,5 +1,5 @@
 """Tables of cells and junctions, in physical units, from labels of any size."""
 
-from .tables import measure, measure_cells, measure_junctions
+from napari_curvseg.stacks.measure.tables import measure, measure_cells, measure_junctions
 
 __all__ = ["measure", "measure_cells", "measure_junctions"]

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...engine.errors import CurvsegError
-from ..blocks import Block, blocks, grown
-from ..image import Image
-from .sums import MARGIN, OUTSIDE, cell_sums, wall_sums
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.stacks.blocks import Block, blocks, grown
+from napari_curvseg.stacks.image import Image
+from napari_curvseg.stacks.measure.sums import MARGIN, OUTSIDE, cell_sums, wall_sums
 
 
 @dataclass(frozen=True)

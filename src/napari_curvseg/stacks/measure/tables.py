@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...engine.errors import CurvsegError
-from ...engine.progress import each
-from ..blocks import Block
-from ..image import Image
-from ..matching import check_labels
-from .frames import Frame, channel_names
-from .sums import OUTSIDE
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.progress import each
+from napari_curvseg.stacks.blocks import Block
+from napari_curvseg.stacks.image import Image
+from napari_curvseg.stacks.matching import check_labels
+from napari_curvseg.stacks.measure.frames import Frame, channel_names
+from napari_curvseg.stacks.measure.sums import OUTSIDE
 
 
 def measure(
