@@ -47,7 +47,15 @@ def report(done: float, name: str = "") -> None:
 @contextmanager
 def watching(callback: Progress | None) -> Iterator[None]:
     """Send the progress of this thread's work to `callback`; with None, keep the current listener."""
-    with _within(_Span(callback) if callback else _span.get()):
+    furthest = 0.0
+
+    def forward_only(done: float, name: str) -> None:
+        nonlocal furthest
+        furthest = min(max(furthest, done), 1.0)
+        if callback:
+            callback(furthest, name)
+
+    with _within(_Span(forward_only) if callback else _span.get()):
         yield
         report(1)
 

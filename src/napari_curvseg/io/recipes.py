@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import tomli_w
-from pydantic import BaseModel
 
-Recipe = BaseModel
+from napari_curvseg.engine.recipe import Recipe
 
 FORMAT = 1
 

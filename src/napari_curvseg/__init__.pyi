@@ -1,0 +1,12 @@
+from .api import build_affinity as build_affinity
+from .api import cut as cut
+from .api import detect_edges as detect_edges
+from .api import segment as segment
+from .engine.affinity import Affinity as Affinity
+from .engine.cut import Segmentation as Segmentation
+from .engine.edges import Edges as Edges
+from .engine.errors import Cancelled as Cancelled
+from .engine.errors import CurvsegError as CurvsegError
+from .engine.recipe import Recipe as Recipe
+from .stacks.image import Image as Image
+from .stacks.result import Result as Result

@@ -1,0 +1,22 @@
+"""Seeds: pixels that the user, or a nuclear channel, has assigned to objects."""
+
+import numpy as np
+
+from napari_curvseg.engine.arrays import Ints, Mask
+
+
+def zones(valid: Mask | None, seeds: Ints | None) -> Ints | None:
+    """What no fragment may span: 0 for background, 1 for unseeded pixels, and one zone for each seed."""
+    if seeds is None:
+        return None if valid is None else valid.view(np.int8)
+    return np.asarray((seeds + np.int32(1)) * (True if valid is None else valid), np.int32)
+
+
+def node_seeds(nodes: Ints, seeds: Ints | None) -> Ints:
+    """Each node's seed, or 0."""
+    table = np.zeros(nodes.max() + 1, np.int32)
+    if seeds is not None:
+        seeded = seeds > 0
+        table[nodes[seeded]] = seeds[seeded]
+        table[0] = 0
+    return table

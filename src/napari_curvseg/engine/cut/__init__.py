@@ -1,0 +1,31 @@
+"""Third stage: from the graph to nested segments."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from napari_curvseg.engine.affinity import Affinity
+from napari_curvseg.engine.affinity.borders import draw_borders
+from napari_curvseg.engine.arrays import Floats, Ints
+from napari_curvseg.engine.cut.hierarchy import Hierarchy, look_up
+from napari_curvseg.engine.recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """One frame's segments: `table` gives each node's label, and `hierarchy` every other granularity."""
+
+    affinity: Affinity
+    recipe: Recipe
+    hierarchy: Hierarchy
+    table: Ints
+
+    @cached_property
+    def labels(self) -> Ints:
+        return look_up(self.table, self.hierarchy.nodes)
+
+    def boundary_map(self) -> Floats:
+        """An image of the level at which each border disappears."""
+        pairs = self.affinity.borders.pairs
+        return draw_borders(self.hierarchy.nodes, pairs, np.minimum(self.hierarchy.joining_levels(pairs), 1))

@@ -1,0 +1,178 @@
+"""Bottom-up merging under the normalized-cut criterion.
+
+The two segments merge first whose normalized cut, cut(A, B) × (1/vol A + 1/vol B), is greatest: they are
+the pair that it is least justified to keep apart.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_curvseg.engine.affinity.borders import Borders
+from napari_curvseg.engine.affinity.pairs import PairSums, sum_pairs
+from napari_curvseg.engine.arrays import Array, Floats, Ints, Node
+from napari_curvseg.engine.cut.hierarchy import find_root, same_seed_pairs
+from napari_curvseg.engine.parallel import in_background, kernel
+from napari_curvseg.engine.progress import report
+
+Cost = np.float32
+STEP = 100_000  # heap operations between two reports
+
+# Each segment keeps a chain of its own links, which is tidied whenever it is read.
+_LINK = np.dtype([("other", "i4"), ("next", "i4"), ("cut", "f4"), ("length", "f4"), ("energy", "f4")])
+_SEGMENT = np.dtype([("first", "i4"), ("last", "i4"), ("seen", "i4"), ("seed", "i4"), ("volume", "f4")])
+_ENTRY = np.dtype([("cost", "f4"), ("node", "i4")])
+
+
+class Criterion(NamedTuple):
+    """The cost of a merge, a sum of four terms with these weights. The defaults give -log Ncut.
+
+    The terms are -log of the border's mean affinity, -log of its length, -log (1/vol A + 1/vol B), and
+    the border's mean energy.
+    """
+
+    affinity: float = 1
+    length: float = 1
+    volume: float = 1
+    strength: float = 0
+
+
+@kernel
+def _chain(pairs: Ints, sums: Floats, free: Ints, links: Array) -> None:
+    for k in range(len(pairs)):
+        for side in range(2):
+            node = pairs[k, side]
+            link = links[free[node]]
+            free[node] += 1
+            link.other, link.next = pairs[k, 1 - side], free[node]
+            link.cut, link.length, link.energy = sums[k, 0], sums[k, 1], sums[k, 2]
+
+
+@kernel
+def _cheapest(node: Node, segments: Array, links: Array, root: Ints, weights: Floats) -> tuple[Cost, int]:
+    """Tidy a segment's chain, and return its cheapest merge."""
+    own = segments[node]
+    k, own.first, own.last = own.first, -1, -1
+    while k >= 0:
+        link, following = links[k], links[k].next
+        other = find_root(root, np.int64(link.other))
+        if other != node and segments[other].seen >= 0:
+            kept = links[segments[other].seen]
+            kept.cut += link.cut
+            kept.length += link.length
+            kept.energy += link.energy
+        elif other != node:
+            link.other, link.next, segments[other].seen = other, own.first, k
+            own.first, own.last = k, k if own.last < 0 else own.last
+        k = following
+    best, partner, k = np.float32(np.inf), -1, own.first
+    while k >= 0:
+        link = links[k]
+        near = segments[link.other]
+        near.seen, k = -1, link.next
+        if link.length > 0 and (own.seed == near.seed or own.seed == 0 or near.seed == 0):
+            cost = np.float32(
+                weights[3] * link.energy / link.length
+                - weights[0] * np.log(link.cut / link.length)
+                - weights[1] * np.log(link.length)
+                - weights[2] * np.log((own.volume + near.volume) / (own.volume * near.volume))
+            )
+            if cost < best or (cost == best and link.other < partner):
+                best, partner = cost, link.other
+    return best, partner
+
+
+@kernel
+def _join(a: Node, b: Node, segments: Array, links: Array, root: Ints) -> None:
+    kept, gone = segments[a], segments[b]
+    if gone.first >= 0:
+        links[gone.last].next = kept.first
+        kept.first, kept.last = gone.first, gone.last if kept.first < 0 else kept.last
+    kept.volume += gone.volume
+    kept.seed, root[b] = max(kept.seed, gone.seed), a
+
+
+@kernel
+def _sink(heap: Array, size: int, cost: Cost, node: Node) -> None:
+    """Replace the top of a four-way heap."""
+    at = 0
+    while 4 * at + 1 < size:
+        child = 4 * at + 1
+        for sibling in range(child + 1, min(child + 4, size)):
+            child = sibling if heap[sibling].cost < heap[child].cost else child
+        if heap[child].cost >= cost:
+            break
+        heap[at].cost, heap[at].node = heap[child].cost, heap[child].node
+        at = child
+    heap[at].cost, heap[at].node = cost, node
+
+
+@kernel
+def _advance(
+    heap: Array,
+    size: int,
+    count: int,
+    segments: Array,
+    links: Array,
+    root: Ints,
+    weights: Floats,
+    out: Floats,
+) -> tuple[int, int]:
+    """A segment's entry never overstates its cheapest merge, except where the partner's entry has it."""
+    for _ in range(STEP):
+        if size == 0:
+            break
+        node, cost, partner = np.int64(heap[0].node), np.float32(np.inf), -1
+        if root[node] == node:
+            cost, partner = _cheapest(node, segments, links, root, weights)
+        if partner >= 0 and cost <= heap[0].cost:
+            out[count, 0], out[count, 1], out[count, 2] = node, partner, cost
+            count += 1
+            _join(node, np.int64(partner), segments, links, root)
+            cost, partner = _cheapest(node, segments, links, root, weights)
+        if partner < 0:
+            size -= 1
+            cost, node = heap[size].cost, np.int64(heap[size].node)
+        _sink(heap, size, cost, node)
+    return size, count
+
+
+def _segments(graph: PairSums, borders: Borders, volumes: Floats, seeds: Ints) -> tuple[Array, Array]:
+    apart = graph.pairs[:, 0] != graph.pairs[:, 1]
+    pairs = np.concatenate([graph.pairs[apart], borders.pairs])
+    values, split = np.zeros((len(pairs), 3), np.float32), len(pairs) - len(borders.pairs)
+    values[:split, 0] = graph.sums[apart, 0]
+    values[split:, 0] = 1e-20  # a border that no link crosses still merges, last of all
+    values[split:, 1], values[split:, 2] = borders.length, borders.length * borders.strength
+    pairs, sums = sum_pairs(pairs[:, 0], pairs[:, 1], values)
+    counts = np.bincount(pairs.ravel(), minlength=len(seeds))
+    ends = np.cumsum(counts)
+    segments, links = np.zeros(len(seeds), _SEGMENT), np.empty(2 * len(pairs), _LINK)
+    _chain(pairs, sums, ends - counts, links)
+    links["next"][ends[counts > 0] - 1] = -1
+    segments["first"], segments["last"] = np.where(counts, [ends - counts, ends - 1], -1)
+    segments["seen"], segments["seed"], segments["volume"] = -1, seeds, np.maximum(volumes, 1e-12)
+    return segments, links
+
+
+def merge(
+    graph: PairSums, borders: Borders, volumes: Floats, seeds: Ints, criterion: Criterion
+) -> tuple[Ints, Floats]:
+    """Merge touching segments, cheapest first. Returns a node from each side of each merge, and its cost.
+
+    A merge that the one before made cheaper gets that one's cost, so costs never fall. `volumes` and
+    `seeds` have an entry for each node; one seed's nodes start as one segment, and two seeds' never merge.
+    """
+    segments, links = in_background(_segments, graph, borders, volumes, seeds)
+    root = np.arange(len(seeds), dtype=np.int32)
+    for a, b in same_seed_pairs(seeds).tolist():
+        _join(b, a, segments, links, root)
+    heap = np.zeros(len(seeds), _ENTRY)
+    heap["cost"], heap["node"] = -np.inf, root
+    heap = heap[root == np.arange(len(root))]
+    size, count, merges = len(heap), 0, np.empty((len(seeds), 3))
+    weights = np.array(criterion, np.float32)
+    while size:
+        size, count = in_background(_advance, heap, size, count, segments, links, root, weights, merges)
+        report(1 - size / len(heap))
+    return merges[:count, :2].astype(np.int32), np.maximum.accumulate(merges[:count, 2])

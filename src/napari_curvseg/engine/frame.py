@@ -1,0 +1,94 @@
+"""One picture or volume, as the stages see it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from napari_curvseg.engine.arrays import Array, Floats, Mask, Spacing
+from napari_curvseg.engine.parallel import parallel_map, slabs
+from napari_curvseg.engine.progress import step
+
+SAMPLES = 1 << 17  # pixels that stand for a frame's intensities
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Pixels with their channels first, in any real dtype, and what is known about them.
+
+    `limits` holds each channel's dark and bright value. It is the only thing that the stages know of
+    the frame as a whole, so tiles that share it agree. `pixel_size` is in micrometres along X.
+    `walls` marks boundaries that the user drew, and `nuclei` is a frame of the nuclear channel.
+    """
+
+    pixels: Array
+    limits: Floats
+    spacing: Spacing
+    rgb: bool = False
+    pixel_size: float | None = None
+    mask: Mask | None = None
+    walls: Mask | None = None
+    nuclei: "Frame | None" = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.pixels.shape[1:])
+
+    @cached_property
+    def valid(self) -> Mask | None:
+        """The finite pixels inside the mask; None if that is all of them."""
+        valid = np.isfinite(self.pixels).all(0) if self.pixels.dtype.kind == "f" else np.True_
+        valid = valid if self.mask is None else valid & self.mask
+        return None if valid.all() else np.asarray(valid)
+
+    def channel(self, index: int, part: slice = slice(None)) -> Floats:
+        """One channel, with its limits at 0 and 1. Outliers are clipped, and NaN becomes 0."""
+        dark, bright = self.limits[index]
+        scaled = (self.pixels[index, part] - dark) / ((bright - dark) or 1)
+        return np.asarray(np.fmin(np.fmax(scaled, -0.25), 2), np.float32)
+
+    def grey(self) -> Floats:
+        """The mean of the scaled channels."""
+        grey = np.empty(self.shape, np.float32)
+
+        def fill(part: slice) -> None:
+            grey[part] = sum(self.channel(c, part) for c in range(len(self.pixels))) / len(self.pixels)
+
+        with step(0, 0):
+            parallel_map(fill, slabs(self.shape))
+        return grey
+
+    def colour(self) -> Floats:
+        """Red, green and blue from 0 to 1, channels last. A frame without colour gives its grey thrice."""
+        if not self.rgb:
+            return np.repeat(self.grey().clip(0, 1)[..., None], 3, -1)
+        scaled = np.moveaxis(self.pixels, 0, -1) / (self.limits[0, 1] or 1)
+        return np.fmin(np.fmax(scaled, 0), 1).astype(np.float32)
+
+
+def sampling_stride(shape: tuple[int, ...]) -> int:
+    """An odd stride, so that it does not beat with a sensor's pattern, that leaves about SAMPLES pixels."""
+    stride = 1
+    while np.prod([-(-length // stride) for length in shape], dtype=float) > SAMPLES:
+        stride += 2
+    return stride
+
+
+def intensity_limits(pixels: Any, mask: Any = None, *, rgb: bool = False) -> Floats:
+    """Each channel's dark and bright value, unmoved by a few hot pixels. The arrays may be lazy.
+
+    Colour channels share theirs, which keeps the hues.
+    """
+    grid = (slice(None, None, sampling_stride(pixels.shape[1:])),) * (pixels.ndim - 1)
+    sample = np.asarray(pixels[(slice(None), *grid)], np.float64)
+    sample = sample.reshape(len(sample), -1) if mask is None else sample[:, np.asarray(mask[grid], bool)]
+
+    def limits(values: Floats) -> tuple[float, float]:
+        values = values[np.isfinite(values)]
+        if not values.size:
+            return 0, 0
+        dark, bright = np.percentile(values, [0.5, 99.8], method="nearest")
+        return (dark, bright) if bright > dark else (values.min(), values.max())
+
+    return np.array([limits(sample)] * len(sample) if rgb else [limits(row) for row in sample], np.float64)

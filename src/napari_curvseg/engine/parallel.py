@@ -1,0 +1,116 @@
+"""All cores, through one thread pool and kernels that release the GIL."""
+
+import itertools
+import os
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any, ParamSpec, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event
+from numpy.typing import NDArray
+
+from napari_curvseg.engine.progress import report, step
+
+P = ParamSpec("P")
+T = TypeVar("T")
+R = TypeVar("R")
+Window = tuple[slice, ...]
+
+CHUNK = 1 << 18  # pixels in one short step
+_thread = threading.local()
+
+
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a loop. Never with `parallel=True`: a second parallel caller can abort napari."""
+    return cast(Callable[P, R], numba.njit(function, nogil=True, cache=True, error_model="numpy"))
+
+
+class _Compilation(event.Listener):
+    """Knows while one of our kernels is being compiled, which takes seconds on the first run."""
+
+    depth = 0
+
+    def _count(self, compilation: Any, change: int) -> None:
+        self.depth += change * compilation.data["dispatcher"].py_func.__module__.startswith("napari_curvseg")
+
+    def on_start(self, compilation: Any) -> None:
+        self._count(compilation, 1)
+
+    def on_end(self, compilation: Any) -> None:
+        self._count(compilation, -1)
+
+
+_compilation = _Compilation()
+event.register("numba:compile", _compilation)
+
+
+def _start_pool() -> None:
+    global _pool
+    _pool = ThreadPoolExecutor(os.cpu_count(), "curvseg", lambda: setattr(_thread, "pooled", True))
+
+
+_pool: ThreadPoolExecutor
+_start_pool()
+if hasattr(os, "register_at_fork"):  # a forked child inherits the pool without its threads
+    os.register_at_fork(after_in_child=_start_pool)
+
+
+def parallel_map(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Map over short steps on all cores, in order, reporting progress after each."""
+    if getattr(_thread, "pooled", False):
+        return [work(item) for item in items]
+    futures = [_pool.submit(work, item) for item in items]
+    try:
+        for index, future in enumerate(futures):
+            while not wait([future], timeout=0.1).done:
+                report(index / len(futures), "Compiling, once after installing" if _compilation.depth else "")
+            future.result()
+            report((index + 1) / len(futures))
+        return [future.result() for future in futures]
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def in_background(work: Callable[..., R], *arguments: Any) -> R:
+    """Make one call on the pool, so that this thread can go on reporting and can be cancelled."""
+    with step(0, 0):
+        return parallel_map(lambda _: work(*arguments), [None])[0]
+
+
+def spans(length: int, size: int = CHUNK) -> list[slice]:
+    """Near-equal slices, of at most `size`, that cover `range(length)`."""
+    count = max(1, -(-length // max(size, 1)))
+    return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
+
+
+def slabs(shape: Sequence[int], axis: int = 0) -> list[slice]:
+    """Slices along one axis that each hold about one short step's pixels."""
+    return spans(shape[axis], CHUNK * shape[axis] // int(np.prod(shape)))
+
+
+def blocks(shape: Sequence[int], size: Sequence[int]) -> list[Window]:
+    """Windows, of at most `size`, that cover an array."""
+    return list(itertools.product(*map(spans, shape, size)))
+
+
+def padded(array: NDArray[Any], window: Window, halo: Sequence[int], mode: Any = "symmetric") -> NDArray[Any]:
+    """A copy of the window with `halo` more pixels on each side, made up by `mode` beyond the array."""
+    inside, missing = [], []
+    for part, margin, length in zip(window, halo, array.shape, strict=True):
+        inside.append(slice(max(part.start - margin, 0), part.stop + margin))
+        missing.append((max(margin - part.start, 0), max(part.stop + margin - length, 0)))
+    return np.pad(array[tuple(inside)], missing, mode)
+
+
+def core(window: Window, halo: Sequence[int]) -> Window:
+    """Where the window itself lies in its padded copy."""
+    return tuple(slice(m, m + part.stop - part.start) for part, m in zip(window, halo, strict=True))
+
+
+def flat_strides(shape: Sequence[int]) -> NDArray[np.int64]:
+    """The change in flat index for one step along each axis."""
+    return np.cumprod([1, *shape[:0:-1]], dtype=np.int64)[::-1].copy()

@@ -1,0 +1,35 @@
+"""The three stages, on one frame. The recipe's preset and diameter must be resolved."""
+
+from dataclasses import replace
+
+from napari_curvseg.engine.affinity import Affinity
+from napari_curvseg.engine.affinity.graph import contour_affinity
+from napari_curvseg.engine.arrays import Ints
+from napari_curvseg.engine.cut import Segmentation
+from napari_curvseg.engine.cut.levels import merge_hierarchy, size_filters
+from napari_curvseg.engine.edges import Edges
+from napari_curvseg.engine.edges.contours import find_contours
+from napari_curvseg.engine.frame import Frame
+from napari_curvseg.engine.progress import step
+from napari_curvseg.engine.recipe import Recipe
+
+
+def detect_edges(frame: Frame, recipe: Recipe) -> Edges:
+    return find_contours(frame, recipe)
+
+
+def build_affinity(edges: Edges, recipe: Recipe, seeds: Ints | None = None) -> Affinity:
+    return contour_affinity(edges, recipe, seeds)
+
+
+def cut(affinity: Affinity, recipe: Recipe, n_segments: int | None = None) -> Segmentation:
+    with step(0, 1, "Merging"):
+        hierarchy = merge_hierarchy(affinity, recipe)
+    return read_out(Segmentation(affinity, recipe, hierarchy, hierarchy.parent), recipe, n_segments)
+
+
+def read_out(segmentation: Segmentation, recipe: Recipe, n_segments: int | None = None) -> Segmentation:
+    """The same cut, at the recipe's level and with its filters."""
+    hierarchy = segmentation.hierarchy.filtered(size_filters(segmentation.affinity.edges.frame, recipe))
+    table = hierarchy.table(recipe.level if n_segments is None else None, n_segments=n_segments)
+    return replace(segmentation, recipe=recipe, hierarchy=hierarchy, table=table)

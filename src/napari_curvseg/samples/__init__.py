@@ -1,0 +1,1 @@
+"""Generated images, each with its true labels."""

@@ -1,0 +1,86 @@
+"""From a user's array and hints to a checked `Image`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.stacks.image import Image
+
+ROLES = "TCZYX"
+
+
+class AmbiguousAxes(CurvsegError):
+    """The array's shape does not say what its axes mean."""
+
+
+def plain_axes(shape: Sequence[int]) -> str:
+    """The axes of a bare array, where its shape leaves no doubt."""
+    colour = len(shape) > 2 and shape[-1] in (1, 3, 4) and min(shape[-3:-1]) > 4
+    leading = shape[: len(shape) - 2 - colour]
+    if len(shape) < 2 or len(shape) > 5:
+        raise CurvsegError(f"The array has {len(shape)} axes; give an image or stack with 2 to 5.")
+    if any(length > 1 for length in leading):
+        raise AmbiguousAxes(
+            f"The axes of a {'×'.join(map(str, shape))} array could be time, channels or depth;"
+            f" name them from T, C, Z, Y and X, such as {_free(len(leading), colour)}."
+        )
+    return _free(len(leading), colour)
+
+
+def _free(count: int, colour: bool) -> str:
+    roles = "TZ" if colour or count < 3 else "TCZ"
+    return roles[len(roles) - count :] + "YX" + "C" * colour
+
+
+def as_image(source: Any, axes: str | None = None, spacing: Sequence[float] | None = None) -> Image:
+    """Check an array or an `Image`. `axes` and `spacing` overrule what an `Image` says."""
+    data = source.data if isinstance(source, Image) else source
+    if isinstance(data, np.ma.MaskedArray):
+        data = data.astype(np.result_type(data.dtype, np.float32)).filled(np.nan)
+    elif not (hasattr(data, "shape") and hasattr(data, "dtype")):
+        try:
+            data = np.asarray(data)
+        except ValueError:
+            raise CurvsegError("The image's rows differ in length; give a rectangular array.") from None
+    if not isinstance(data.dtype, np.dtype):
+        data = np.asarray(data)
+    if data.dtype.kind not in "buif":
+        raise CurvsegError(f"The image holds {data.dtype.name} values; give an array of real numbers.")
+    if 0 in data.shape:
+        raise CurvsegError(f"The image is empty, with shape {data.shape}; give one that has pixels.")
+    axes = (axes or (source.axes if isinstance(source, Image) else plain_axes(data.shape))).upper()
+    if (
+        len(axes) != len(data.shape)
+        or len(set(axes)) < len(axes)
+        or not {"Y", "X"} <= set(axes) <= set(ROLES)
+    ):
+        raise CurvsegError(
+            f"The axes {axes!r} do not fit an array of shape {tuple(data.shape)}; name each axis once"
+            " from T, C, Z, Y and X, with Y and X among them."
+        )
+    if isinstance(source, Image) and source.axes.upper() == axes:
+        image = replace(source, data=data, axes=axes)
+    else:
+        count = sum(role in axes for role in "ZYX")
+        known = source.spacing if isinstance(source, Image) else None
+        kept = known[-count:] if known and len(known) >= count else None
+        image = Image(data, axes, kept, rgb=axes[-1] == "C" and data.shape[-1] in (3, 4))
+    spacing = image.spacing if spacing is None else spacing
+    return image if spacing is None else replace(image, spacing=_checked_spacing(spacing, axes))
+
+
+def _checked_spacing(spacing: Sequence[float], axes: str) -> tuple[float, ...]:
+    roles, values = [role for role in "ZYX" if role in axes], np.atleast_1d(spacing)
+    if (
+        values.shape != (len(roles),)
+        or values.dtype.kind not in "uif"
+        or not (values > 0).all()
+        or np.isinf(values).any()
+    ):
+        raise CurvsegError(
+            f"The spacing is {spacing}; give one positive size for each of {', '.join(roles)}."
+        )
+    return tuple(map(float, values))

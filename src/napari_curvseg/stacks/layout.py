@@ -1,0 +1,138 @@
+"""How an image's axes divide into the frames that the engine segments, and how results go back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from napari_curvseg.engine.arrays import Array, Spacing
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.frame import Frame, intensity_limits
+from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.stacks.image import Image
+
+Index = tuple[int, ...]
+MOST_ANISOTROPY = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """An image as a recipe reads it: a frame of `space` axes for each index along the `series` axes."""
+
+    image: Image
+    recipe: Recipe
+
+    def size(self, role: str) -> int:
+        return int(self.image.data.shape[self.image.axes.index(role)]) if role in self.image.axes else 1
+
+    @property
+    def axes(self) -> str:
+        """The labels' axes."""
+        return self.image.axes.replace("C", "")
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The labels' shape. A projection leaves Z one plane long."""
+        return tuple(1 if r == "Z" and self.recipe.z == "projection" else self.size(r) for r in self.axes)
+
+    @property
+    def space(self) -> str:
+        return "ZYX" if self.recipe.z == "3d" and self.size("Z") > 1 else "YX"
+
+    @property
+    def series(self) -> str:
+        return "".join(role for role in "TZ" if role in self.axes and role not in self.space)
+
+    @property
+    def frame_shape(self) -> tuple[int, ...]:
+        return tuple(map(self.size, self.space))
+
+    @property
+    def indices(self) -> list[Index]:
+        """Each frame's place along the series axes."""
+        return list(np.ndindex(*(self.shape[self.axes.index(role)] for role in self.series)))
+
+    @property
+    def pixel_size(self) -> float | None:
+        return self.image.spacing[-1] if self.image.spacing else None
+
+    @property
+    def spacing(self) -> Spacing:
+        """A frame's spacing, in pixels along X."""
+        sizes = np.array(self.image.spacing or (1, 1, 1), float)[-len(self.space) :]
+        if sizes.max() > MOST_ANISOTROPY * sizes.min():
+            raise CurvsegError(
+                f"The spacing {self.image.spacing} differs more than {MOST_ANISOTROPY} times between axes;"
+                " check its units, or segment plane by plane."
+            )
+        return tuple((sizes / sizes[-1]).round(6).tolist())
+
+    @property
+    def channels(self) -> list[int]:
+        """The channels that show the boundaries. Alpha is never among them."""
+        count = self.size("C")
+        if self.recipe.channel is None:
+            return list(range(min(count, 3) if self.image.rgb else count))
+        if self.recipe.channel >= count:
+            raise CurvsegError(
+                f"There is no channel {self.recipe.channel}; the image has {count}, counted from 0."
+            )
+        return [self.recipe.channel]
+
+    @property
+    def rgb(self) -> bool:
+        return self.image.rgb and len(self.channels) == 3
+
+    def _read(self, data: Any, axes: str, where: dict[str, int | slice], order: str) -> Array:
+        part = np.asarray(data[tuple(where.get(role, slice(None)) for role in axes)])
+        left = [role for role in axes if isinstance(where.get(role, slice(None)), slice)]
+        return part.transpose([left.index(role) for role in order])
+
+    def _where(self, index: Index, window: Sequence[slice]) -> dict[str, int | slice]:
+        return dict(zip(self.series, index, strict=True)) | dict(zip(self.space, window, strict=False))
+
+    def pixels(self, index: Index, channels: Sequence[int], window: Sequence[slice] = ()) -> Array:
+        """Read some channels of a frame, or of a window on it, with the channels first."""
+        data, axes, where = self.image.data, self.image.axes, self._where(index, window)
+        depths = range(self.size("Z")) if self.recipe.z == "projection" else []
+
+        def read(channel: int) -> Array:
+            plane = self._read(data, axes, where | {"C": channel}, self.space)
+            for z in depths[1:]:
+                plane = np.fmax(plane, self._read(data, axes, where | {"C": channel, "Z": z}, self.space))
+            return plane
+
+        return np.stack([read(channel) for channel in channels])
+
+    def annotation(self, array: Any, name: str, index: Index, window: Sequence[slice] = ()) -> Array:
+        """A frame's part of a mask or the like, which is shaped like the labels or like their last axes."""
+        array = array if hasattr(array, "shape") else np.asarray(array)
+        count = len(array.shape)
+        axes = self.axes[len(self.axes) - count :]
+        if tuple(array.shape) != self.shape[-count:] or not {"Y", "X"} <= set(axes):
+            raise CurvsegError(
+                f"The {name} has shape {tuple(array.shape)}; give it the labels' shape, {self.shape},"
+                " or that of one plane."
+            )
+        part = self._read(
+            array, axes, self._where(index, window), "".join(r for r in self.space if r in axes)
+        )
+        parts = list(window) or [slice(None)] * len(self.space)
+        return np.broadcast_to(part, [len(range(n)[p]) for n, p in zip(self.frame_shape, parts, strict=True)])
+
+    def frame(
+        self, index: Index, window: Sequence[slice] = (), *, mask: Any = None, limits: Any = None
+    ) -> Frame:
+        """Read a frame, or a window on it. `limits` are the intensities' own unless given."""
+        pixels = self.pixels(index, self.channels, window)
+        inside = None if mask is None else self.annotation(mask, "mask", index, window) != 0
+        limits = intensity_limits(pixels, inside, rgb=self.rgb) if limits is None else limits
+        return Frame(pixels, limits, self.spacing, self.rgb, self.pixel_size, inside)
+
+    def assemble(self, frames: Sequence[Array]) -> Array:
+        """One array with the labels' axes, from one array for each frame."""
+        order = self.series + self.space
+        stack = frames[0] if len(frames) == 1 else np.stack(frames)
+        stack = stack.reshape([self.shape[self.axes.index(role)] for role in order])
+        return stack.transpose([order.index(role) for role in self.axes])
