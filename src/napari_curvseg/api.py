@@ -30,6 +30,7 @@ def segment(
     spacing: Sequence[float] | None = None,
     mask: Any = None,
     seeds: Any = None,
+    walls: Any = None,
     n_segments: int | None = None,
     recipe: Recipe | None = None,
     progress: Progress | None = None,
@@ -51,6 +52,8 @@ def segment(
         Shaped like the labels, or like one plane. Pixels where it is 0 get label 0.
     seeds
         A label image. Pixels of one value end in one segment, and those of two values in two.
+    walls
+        A mask of boundaries that you drew. Contour completion extends them.
     n_segments
         How many segments `labels` should have in each frame, in place of the recipe's level.
     progress
@@ -58,7 +61,8 @@ def segment(
     """
     recipe = _recipe(recipe, {"preset": preset, "diameter": diameter, **parameters})
     with watching(progress):
-        return Pipeline(as_image(image, axes, spacing), mask=mask, seeds=seeds).result(recipe, n_segments)
+        pipeline = Pipeline(as_image(image, axes, spacing), mask=mask, seeds=seeds, walls=walls)
+        return pipeline.result(recipe, n_segments)
 
 
 def detect_edges(

@@ -11,9 +11,10 @@ import dask.array as da
 import numpy as np
 
 from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.formats import ome_zarr, tiff
 from napari_curvseg.io.images import PathLike, read_stored
-from napari_curvseg.io.recipes import Recipe, recipe_text
+from napari_curvseg.io.recipes import recipe_text
 from napari_curvseg.io.whole import whole
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.matching import check_labels

@@ -7,8 +7,9 @@ import numpy as np
 import PIL.Image
 from PIL.PngImagePlugin import PngInfo
 
+from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.images import PathLike
-from napari_curvseg.io.recipes import Recipe, recipe_text
+from napari_curvseg.io.recipes import recipe_text
 from napari_curvseg.io.whole import whole
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.matching import check_labels

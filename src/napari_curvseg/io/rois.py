@@ -12,9 +12,10 @@ from skimage.measure import find_contours
 
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import report
+from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.images import PathLike
 from napari_curvseg.io.labels import as_image
-from napari_curvseg.io.recipes import Recipe, recipe_text
+from napari_curvseg.io.recipes import recipe_text
 from napari_curvseg.io.whole import whole
 from napari_curvseg.stacks.image import Image
 

@@ -39,7 +39,7 @@ def as_image(source: Any, axes: str | None = None, spacing: Sequence[float] | No
     """Check an array or an `Image`. `axes` and `spacing` overrule what an `Image` says."""
     data = source.data if isinstance(source, Image) else source
     if isinstance(data, np.ma.MaskedArray):
-        data = data.astype(np.result_type(data.dtype, np.float32)).filled(np.nan)
+        data = np.ma.filled(data.astype(np.result_type(data.dtype, np.float32)), np.nan)
     elif not (hasattr(data, "shape") and hasattr(data, "dtype")):
         try:
             data = np.asarray(data)

@@ -122,13 +122,20 @@ class Layout:
         return np.broadcast_to(part, [len(range(n)[p]) for n, p in zip(self.frame_shape, parts, strict=True)])
 
     def frame(
-        self, index: Index, window: Sequence[slice] = (), *, mask: Any = None, limits: Any = None
+        self,
+        index: Index,
+        window: Sequence[slice] = (),
+        *,
+        mask: Any = None,
+        walls: Any = None,
+        limits: Any = None,
     ) -> Frame:
         """Read a frame, or a window on it. `limits` are the intensities' own unless given."""
         pixels = self.pixels(index, self.channels, window)
         inside = None if mask is None else self.annotation(mask, "mask", index, window) != 0
         limits = intensity_limits(pixels, inside, rgb=self.rgb) if limits is None else limits
-        return Frame(pixels, limits, self.spacing, self.rgb, self.pixel_size, inside)
+        drawn = None if walls is None else self.annotation(walls, "wall image", index, window) != 0
+        return Frame(pixels, limits, self.spacing, self.rgb, self.pixel_size, inside, drawn)
 
     def assemble(self, frames: Sequence[Array]) -> Array:
         """One array with the labels' axes, from one array for each frame."""

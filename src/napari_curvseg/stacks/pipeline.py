@@ -31,11 +31,11 @@ def checked_seeds(seeds: Array) -> Ints:
 class Pipeline:
     """One image's stages. Asking for a stage runs whichever of it and the earlier ones are stale.
 
-    `mask` and `seeds` are shaped like the labels. Neither they nor the image may change afterwards.
+    `mask`, `seeds` and `walls` are shaped like the labels. Neither they nor the image may change afterwards.
     """
 
-    def __init__(self, image: Image, *, mask: Any = None, seeds: Any = None) -> None:
-        self.image, self.mask, self.seeds = image, mask, seeds
+    def __init__(self, image: Image, *, mask: Any = None, seeds: Any = None, walls: Any = None) -> None:
+        self.image, self.mask, self.seeds, self.walls = image, mask, seeds, walls
         self._kept: dict[Stage, tuple[object, object]] = {}
 
     def _keep(self, stage: Stage, key: object, compute: Callable[[], T]) -> T:
@@ -58,7 +58,7 @@ class Pipeline:
         layout = self.layout(recipe)
 
         def detect(index: Index) -> Edges:
-            return stages.detect_edges(layout.frame(index, mask=self.mask), recipe)
+            return stages.detect_edges(layout.frame(index, mask=self.mask, walls=self.walls), recipe)
 
         with step(0.2, 1, "Finding edges"):
             return self._keep("edges", recipe.up_to("edges"), lambda: each(detect, layout.indices))

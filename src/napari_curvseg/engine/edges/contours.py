@@ -13,6 +13,7 @@ from napari_curvseg.engine.smoothing import blur, enlarge, shrink
 
 WORKING_DIAMETER = 20  # an axis is halved while objects stay at least this many pixels wide
 CONTRAST_FLOOR = 0.008  # of the intensity range; fainter contours are not lifted to full strength
+DRAWN = 3  # the energy of a wall that the user drew
 FAINTEST_SENDER = 0.5  # contours below this energy are not continued
 
 
@@ -48,6 +49,11 @@ def find_contours(frame: Frame, recipe: Recipe) -> Edges:
         else:
             energy, direction = orientation_energy(grey, bank, recipe.boundary, where)
             energy = normalise_contrast(energy, recipe.contrast_window * diameter, spacing)
+    if frame.walls is not None:
+        drawn = (shrink(frame.walls.astype(np.float32), factors) > 0).astype(np.float32)
+        line, heading = orientation_energy(drawn, bank, "bright-ridge", drawn > 0)
+        energy = np.maximum(energy, drawn * (DRAWN + line))
+        direction = np.where(drawn, heading, direction)
     completed = energy
     if recipe.gap:
         reach, bend = recipe.gap * diameter, recipe.bend * (2 * grey.ndim - 3)
