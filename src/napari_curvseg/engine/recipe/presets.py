@@ -2,8 +2,6 @@
 
 from typing import Any
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "auto": {},
-    "bright-membranes": {"boundary": "bright-ridge"},
-    "dark-membranes": {"boundary": "dark-ridge"},
-}
+from napari_curvseg.engine.recipe import microscopy
+
+PRESETS: dict[str, dict[str, Any]] = {"auto": {}, **microscopy.PRESETS}
