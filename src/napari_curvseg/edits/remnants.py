@@ -1,0 +1,70 @@
+"""What is left of the automatic segments once the pinned cells are taken out."""
+
+import numpy as np
+
+from napari_curvseg.edits.pieces import Pieces
+from napari_curvseg.engine.arrays import Ints, Mask
+from napari_curvseg.engine.cut.hierarchy import find_root, same_seed_pairs
+from napari_curvseg.engine.parallel import kernel
+
+THINNEST = 0.15  # diameters; a thinner remnant is a sliver of the pinned cell beside it
+
+
+@kernel
+def _connect(pairs: Ints, segment: Ints, pinned: Ints, root: Ints, contacts: Ints) -> int:
+    """Join the free pieces that touch within a segment, and list the borders where they meet pinned ones."""
+    count = 0
+    for k in range(len(pairs)):
+        a, b = np.int64(pairs[k, 0]), np.int64(pairs[k, 1])
+        if segment[a] and segment[a] == segment[b]:
+            if pinned[a] == 0 and pinned[b] == 0:
+                a, b = find_root(root, a), find_root(root, b)
+                root[max(a, b)] = min(a, b)
+            elif pinned[a] == 0 or pinned[b] == 0:
+                contacts[count] = k
+                count += 1
+    for piece in range(len(root)):
+        root[piece] = root[root[piece]]
+    return count
+
+
+def divide(pieces: Pieces, segment: Ints, shown: Mask, diameter: float) -> tuple[Ints, Ints]:
+    """Each piece's automatic cell and its pin; at most one of the two is not 0.
+
+    `segment` gives each piece's segment, and `shown` whether the filters let that through. A segment
+    that holds pinned pieces falls into its connected remnants, which get numbers above all segments'.
+    A sliver takes the pin with which it shares the longest border.
+    """
+    pinned, count = pieces.pinned.copy(), segment.max() + 1
+    entered = np.zeros(count, bool)
+    entered[segment[np.flatnonzero(pinned)]] = True
+    within = segment * entered.take(segment)
+    left = np.flatnonzero((within > 0) & (pinned == 0))
+    cell = segment * (pinned == 0)
+    if not len(left):
+        return cell, pinned
+
+    pairs, seeds = pieces.borders.pairs, pieces.affinity.seeds[pieces.node[left]]
+    root, contacts = np.arange(len(segment), dtype=np.int32), np.empty(len(pairs), np.int32)
+    if seeds.any():
+        _connect(left[same_seed_pairs(seeds)].astype(np.int32), within, pinned, root, contacts)
+    contacts = contacts[: _connect(pairs, within, pinned, root, contacts)]
+    number = np.zeros(len(root), np.int32)
+    heads = left[root[left] == left]
+    number[heads] = np.arange(len(heads))
+    remnant = number[root[left]]
+
+    a, b = pairs[contacts].T
+    beside, pin = number[root[np.where(pinned[a], b, a)]], pinned[a] + pinned[b]
+    length = pieces.borders.length[contacts].astype(float)
+    volume = np.bincount(remnant, pieces.sizes[left]) * np.prod(pieces.affinity.edges.frame.spacing)
+    sliver = (volume < THINNEST * diameter * np.bincount(beside, length, len(heads))) & shown[heads]
+    sliver[remnant[seeds > 0]] = False
+    keys, row = np.unique(beside.astype(np.int64) << 32 | pin.astype(np.uint32), return_inverse=True)
+    keys = keys[np.lexsort([-np.bincount(row, length).round(2), keys >> 32])]
+    owners, longest = np.unique(keys >> 32, return_index=True)
+    host = np.zeros(len(heads), np.int32)
+    host[owners] = keys[longest].astype(np.int32)
+    pinned[left] = (host * sliver)[remnant]
+    cell[left] = (count + remnant) * ~sliver[remnant]
+    return cell, pinned
