@@ -24,7 +24,7 @@ def _groups(segmentation: Segmentation, nodes: Ints, apart: Sequence[int]) -> In
     """Number the cell's nodes from 1, in groups if there are many. The nodes `apart` stay alone."""
     hierarchy = segmentation.hierarchy
     present = np.flatnonzero(np.bincount(nodes)[1:]) + 1
-    keys = present
+    keys: Ints = present
     if len(present) > MOST_GROUPS:
         steps = min(np.sort(hierarchy.step[present])[-MOST_GROUPS], len(hierarchy.levels))
         keys = hierarchy.filtered(NO_FILTERS).table(n_segments=len(hierarchy.step) - 1 - steps)[present]

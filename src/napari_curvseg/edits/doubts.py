@@ -91,7 +91,7 @@ def candidates(sheet: Sheet) -> Candidates:
         ids[halves >> 1],
         merged,
         length,
-        *[sums[:, 1] / sums[:, 0]],
+        sums[:, 1] / sums[:, 0],
         volumes,
         sums[:, 2] / sums[:, 0],
     )

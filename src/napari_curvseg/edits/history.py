@@ -167,7 +167,7 @@ class History:
             return sheet
 
         sheets = dict(zip(frames, each(sheet_for, list(frames)), strict=True))
-        used = defaultdict(list)
+        used: dict[Index, list[int]] = defaultdict(list)
         for edit in self._done + self._undone:
             used[edit.frame] += edit.ids
         numbers = running_on([frame.table for frame in result.frames])

@@ -18,8 +18,8 @@ def _connect(pairs: Ints, segment: Ints, pinned: Ints, root: Ints, contacts: Int
         a, b = np.int64(pairs[k, 0]), np.int64(pairs[k, 1])
         if segment[a] and segment[a] == segment[b]:
             if pinned[a] == 0 and pinned[b] == 0:
-                a, b = find_root(root, a), find_root(root, b)
-                root[max(a, b)] = min(a, b)
+                first, second = find_root(root, a), find_root(root, b)
+                root[max(first, second)] = min(first, second)
             elif pinned[a] == 0 or pinned[b] == 0:
                 contacts[count] = k
                 count += 1
