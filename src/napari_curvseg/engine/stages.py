@@ -7,6 +7,7 @@ from napari_curvseg.engine.affinity.graph import contour_affinity
 from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.cut.levels import merge_hierarchy, size_filters
+from napari_curvseg.engine.cut.spectral import spectral_cut
 from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.edges.contours import find_contours
 from napari_curvseg.engine.frame import Frame
@@ -14,18 +15,30 @@ from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
 
 
+def _merge_cut(affinity: Affinity, recipe: Recipe) -> Segmentation:
+    with step(0, 1, "Merging"):
+        hierarchy = merge_hierarchy(affinity, recipe)
+    return Segmentation(affinity, recipe, hierarchy, hierarchy.parent)
+
+
+EDGE_METHODS = {"contours": find_contours}
+LINK_METHODS = {"contours": contour_affinity}
+CUT_METHODS = {"merge": _merge_cut, "spectral": spectral_cut}
+
+
 def detect_edges(frame: Frame, recipe: Recipe) -> Edges:
-    return find_contours(frame, recipe)
+    recipe.check_frame(frame.shape)
+    return EDGE_METHODS[recipe.edge_method](frame, recipe)
 
 
 def build_affinity(edges: Edges, recipe: Recipe, seeds: Ints | None = None) -> Affinity:
-    return contour_affinity(edges, recipe, seeds)
+    recipe.check_frame(edges.frame.shape)
+    return LINK_METHODS[recipe.link_method](edges, recipe, seeds)
 
 
 def cut(affinity: Affinity, recipe: Recipe, n_segments: int | None = None) -> Segmentation:
-    with step(0, 1, "Merging"):
-        hierarchy = merge_hierarchy(affinity, recipe)
-    return read_out(Segmentation(affinity, recipe, hierarchy, hierarchy.parent), recipe, n_segments)
+    recipe.check_frame(affinity.nodes.shape)
+    return read_out(CUT_METHODS[recipe.cut_method](affinity, recipe), recipe, n_segments)
 
 
 def read_out(segmentation: Segmentation, recipe: Recipe, n_segments: int | None = None) -> Segmentation:

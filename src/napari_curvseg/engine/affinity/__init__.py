@@ -1,6 +1,6 @@
 """Second stage: how strongly the pieces of an image hold together."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,12 @@ from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.recipe import Recipe
 
 
+def symmetric_matrix(pairs: Ints, values: Floats, size: int) -> sparse.csr_array:
+    """Each pair's value in both of its places; twice over for a node with itself."""
+    upper = sparse.csr_array((values, tuple(pairs.T)), (size, size), np.float64)
+    return sparse.csr_array(upper + upper.T)
+
+
 @dataclass(frozen=True, eq=False)
 class Affinity:
     """A weighted graph over an image's nodes.
@@ -21,7 +27,8 @@ class Affinity:
     `fragments` are the small basins of the edge map, and `nodes` are those or single pixels; both are
     numbered from 1 in the order of their first pixels, with 0 for background. `links` gives the pixel
     weights, and `graph` their sums. A unit of area that no contour touches has degree `open_degree`.
-    `seeds` holds each node's seed, or 0.
+    `seeds` holds each node's seed, or 0. Where the links mix cues, `cue_weights` has each one's weight in
+    this image. Where they span scales, `by_scale` has named stacks of pictures of how they were made.
     """
 
     edges: Edges
@@ -33,6 +40,8 @@ class Affinity:
     graph: PairSums
     open_degree: float
     seeds: Ints
+    cue_weights: dict[str, float] = field(default_factory=dict)
+    by_scale: dict[str, Floats] = field(default_factory=dict)
 
     @property
     def n_nodes(self) -> int:
@@ -48,8 +57,12 @@ class Affinity:
     @cached_property
     def weights(self) -> sparse.csr_array:
         """The symmetric matrix between the nodes. Row 0, the background's, is empty."""
-        upper = sparse.csr_array((self.graph.sums[:, 0], tuple(self.graph.pairs.T)), [self.n_nodes + 1] * 2)
-        return sparse.csr_array(upper + upper.T, dtype=np.float64)
+        return symmetric_matrix(self.graph.pairs, self.graph.sums[:, 0], self.n_nodes + 1)
+
+    @cached_property
+    def touching(self) -> sparse.csr_array:
+        """The symmetric matrix of the borders' lengths."""
+        return symmetric_matrix(self.borders.pairs, self.borders.length, self.n_nodes + 1)
 
     def border_strength(self) -> Floats:
         """An image of each border's mean energy."""

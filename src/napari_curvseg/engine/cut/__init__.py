@@ -9,17 +9,22 @@ from napari_curvseg.engine.affinity import Affinity
 from napari_curvseg.engine.affinity.borders import draw_borders
 from napari_curvseg.engine.arrays import Floats, Ints
 from napari_curvseg.engine.cut.hierarchy import Hierarchy, look_up
+from napari_curvseg.engine.cut.solver import Spectrum
 from napari_curvseg.engine.recipe import Recipe
 
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """One frame's segments: `table` gives each node's label, and `hierarchy` every other granularity."""
+    """One frame's segments: `table` gives each node's label, and `hierarchy` every other granularity.
+
+    `spectrum` holds the eigenvectors, if the cut used any.
+    """
 
     affinity: Affinity
     recipe: Recipe
     hierarchy: Hierarchy
     table: Ints
+    spectrum: Spectrum | None = None
 
     @cached_property
     def labels(self) -> Ints:

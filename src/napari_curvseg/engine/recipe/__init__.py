@@ -1,5 +1,6 @@
 """The recipe: every parameter of a segmentation, frozen and validated."""
 
+import math
 from difflib import get_close_matches
 from typing import Any, Self
 
@@ -8,6 +9,7 @@ from pydantic import ValidationError
 
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe.fields import STAGES, Parameters, Stage, Use, parameter
+from napari_curvseg.engine.recipe.methods import DEMANDS, Demands, MethodParameters
 from napari_curvseg.engine.recipe.parameters import (
     AffinityParameters,
     CutParameters,
@@ -29,7 +31,7 @@ class _Preset(Parameters):
     )
 
 
-class Recipe(CutParameters, AffinityParameters, EdgeParameters, InputParameters, _Preset):
+class Recipe(CutParameters, AffinityParameters, EdgeParameters, MethodParameters, InputParameters, _Preset):
     """A preset, and any parameters that differ from it.
 
     >>> Recipe(preset="dark-membranes", diameter=30).boundary
@@ -41,6 +43,8 @@ class Recipe(CutParameters, AffinityParameters, EdgeParameters, InputParameters,
         if not isinstance(preset, str) or preset not in PRESETS:
             raise CurvsegError(f"There is no preset {preset!r}; choose one of {', '.join(PRESETS)}.")
         values = {name: v.item() if isinstance(v, np.generic) else v for name, v in values.items()}
+        if values.get("diameter") is None and "diameter" in PRESETS[preset]:  # which is in pixels
+            values["diameter"] = None if values.get("diameter_unit") == "um" else PRESETS[preset]["diameter"]
         try:
             super().__init__(**PRESETS[preset] | values)
         except ValidationError as error:
@@ -66,6 +70,27 @@ class Recipe(CutParameters, AffinityParameters, EdgeParameters, InputParameters,
     def applies(self, name: str) -> bool:
         """Whether a parameter has any effect, given the others."""
         return all(getattr(self, other) in values for other, values in use(name).when.items())
+
+    @property
+    def demands(self) -> Demands:
+        """The strictest demands of the chosen methods."""
+        chosen = [d for (k, v), d in DEMANDS.items() if getattr(self, k) == v and self.applies(k)]
+        memory, most_pixels, volumes, tiles = zip(Demands(), *chosen, strict=True)
+        return Demands(max(memory), min(most_pixels), all(volumes), all(tiles))
+
+    def check_frame(self, shape: tuple[int, ...]) -> None:
+        """Refuse a frame that the chosen methods cannot take."""
+        if len(shape) > 2 and not self.demands.volumes:
+            raise CurvsegError(
+                f"The methods of this {self.preset} recipe are 2D by nature;"
+                " segment the stack plane by plane (z='planes'), or its projection (z='projection')."
+            )
+        if math.prod(shape) > self.demands.most_pixels:
+            raise CurvsegError(
+                f"This {self.preset} recipe cuts a whole frame at once, of at most"
+                f" {self.demands.most_pixels:,} pixels, and the image has {math.prod(shape):,};"
+                " crop or shrink it, or choose a preset for cells."
+            )
 
     def pixels(self, length: float, pixel_size: float | None) -> float:
         """A length in the diameter's unit, in pixels along X."""
