@@ -11,8 +11,9 @@ from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import Progress, watching
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.stacks.axes import as_image
-from napari_curvseg.stacks.pipeline import Pipeline, checked_seeds
+from napari_curvseg.stacks.pipeline import Pipeline
 from napari_curvseg.stacks.result import Result
+from napari_curvseg.stacks.seeds import checked_seeds
 
 
 def _recipe(recipe: Recipe | None, parameters: dict[str, Any]) -> Recipe:
@@ -33,6 +34,7 @@ def segment(
     walls: Any = None,
     n_segments: int | None = None,
     recipe: Recipe | None = None,
+    tile: int | Sequence[int] | None = None,
     progress: Progress | None = None,
     **parameters: Any,
 ) -> Result:
@@ -56,12 +58,15 @@ def segment(
         A mask of boundaries that you drew. Contour completion extends them.
     n_segments
         How many segments `labels` should have in each frame, in place of the recipe's level.
+    tile
+        Cut each frame into tiles of this many pixels a side, or of this shape. Left out, a large lazy
+        image is tiled, and so is any other that would not fit in memory. The labels are then lazy.
     progress
         Called with the share done and the step's name. It may raise `Cancelled`.
     """
     recipe = _recipe(recipe, {"preset": preset, "diameter": diameter, **parameters})
     with watching(progress):
-        pipeline = Pipeline(as_image(image, axes, spacing), mask=mask, seeds=seeds, walls=walls)
+        pipeline = Pipeline(as_image(image, axes, spacing), mask=mask, seeds=seeds, walls=walls, tile=tile)
         return pipeline.result(recipe, n_segments)
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from napari_curvseg.engine.affinity import Affinity
-from napari_curvseg.engine.arrays import Ints, Mask
+from napari_curvseg.engine.arrays import Array, Ints
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.cut.hierarchy import Hierarchy, look_up
 from napari_curvseg.engine.edges import Edges
@@ -24,6 +25,16 @@ def running_on(tables: Sequence[Ints]) -> list[Ints]:
     ]
 
 
+def _assemble(layout: Layout, frames: Sequence[Array]) -> Any:
+    """A lazy image gets lazy results at any size, so that a script need not know which it has."""
+    array = layout.assemble(frames)
+    if isinstance(layout.image.data, np.ndarray):
+        return array
+    import dask.array as da
+
+    return da.from_array(array, name=False)
+
+
 @dataclass(frozen=True, eq=False)
 class Hierarchies:
     """The frames' hierarchies, read together."""
@@ -31,37 +42,61 @@ class Hierarchies:
     layout: Layout
     frames: tuple[Hierarchy, ...]
 
-    def draw(self, tables: Sequence[Ints]) -> Ints:
+    def draw(self, tables: Sequence[Ints]) -> Any:
         """The label image for one table a frame."""
         parts = zip(running_on(tables), self.frames, strict=True)
-        return self.layout.assemble([look_up(table, frame.nodes) for table, frame in parts])
+        return _assemble(self.layout, [look_up(table, frame.nodes) for table, frame in parts])
 
-    def labels(self, level: float | None = None, *, n_segments: int | None = None) -> Ints:
+    def labels(self, level: float | None = None, *, n_segments: int | None = None) -> Any:
         """The labels at a level from 0 to 1, or with as near to `n_segments` in each frame as exists."""
         return self.draw([frame.table(level, n_segments=n_segments) for frame in self.frames])
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """What `segment` returns. `recipe` has the preset and diameter that were used."""
+    """What `segment` returns. `recipe` has the preset and diameter that were used.
+
+    The arrays are NumPy arrays, or Dask arrays if the image was lazy or was cut into tiles.
+    """
 
     layout: Layout
     recipe: Recipe
-    frames: tuple[Segmentation, ...]
+    frames: Sequence[Segmentation]
+    n_segments: int | None = None
+
+    @property
+    def tiled(self) -> bool:
+        """Whether the frames were cut into tiles, which keep no stages."""
+        return False
+
+    @property
+    def keeps_stages(self) -> bool:
+        """Whether all of `frames` are in memory. If not, asking for one runs its stages again."""
+        return isinstance(self.frames, tuple)
 
     @cached_property
     def hierarchy(self) -> Hierarchies:
         return Hierarchies(self.layout, tuple(frame.hierarchy for frame in self.frames))
 
     @cached_property
-    def labels(self) -> Ints:
-        """int32, in the image's shape less its channel axis; 0 is background."""
-        return self.hierarchy.draw([frame.table for frame in self.frames])
+    def tables(self) -> list[Ints]:
+        """For each frame, each node's label within it."""
+        return [frame.table for frame in self.frames]
 
     @property
-    def completed(self) -> Mask:
+    def count(self) -> int:
+        """How many segments `labels` has, without drawing it."""
+        return sum(int(table.max()) for table in self.tables)
+
+    @cached_property
+    def labels(self) -> Any:
+        """int32, in the image's shape less its channel axis; 0 is background."""
+        return self.hierarchy.draw(self.tables)
+
+    @property
+    def completed(self) -> Any:
         """Where a contour was more completed than seen."""
-        return self.layout.assemble([frame.affinity.edges.imagined for frame in self.frames])
+        return _assemble(self.layout, [frame.affinity.edges.imagined for frame in self.frames])
 
     @property
     def affinity(self) -> Affinity:

@@ -1,0 +1,168 @@
+"""Where to cut a frame into tiles, and whether the work fits in memory."""
+
+import itertools
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import psutil
+
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.parallel import Window
+from napari_curvseg.stacks.layout import Layout
+
+TileSize = int | Sequence[int] | None
+
+CONTEXT = {2: 1.6, 3: 0.6}  # diameters of halo beyond the reach of the edges; in 3D it is dear
+WINDOW = {2: 2560**2, 3: 256**3}  # pixels of a tile with its halo, where the diameter allows
+SMALLEST_TILE = 8
+WORKING_MEMORY = 1.5e9  # bytes for the tiles that one machine has in hand, unless one tile needs more
+FINEST_UP_TO = 2**27  # pixels; beyond them, the merges below FLOOR are made for good
+FLOOR = 0.2
+
+
+@dataclass(frozen=True)
+class Tiling:
+    """A frame of `shape` cut into cores of `size`. Each is segmented within a window, `halo` wider.
+
+    Windows start at multiples of `grid`, where the engine's own grids repeat. Levels below `floor` are
+    not kept, and `lazy` labels are not drawn until they are needed.
+    """
+
+    shape: tuple[int, ...]
+    size: tuple[int, ...]
+    halo: tuple[int, ...]
+    grid: tuple[int, ...]
+    floor: float = 0
+    lazy: bool = False
+
+    @property
+    def spans(self) -> list[list[slice]]:
+        """The cores along each axis."""
+        return [
+            [slice(start, min(start + size, length)) for start in range(0, length, size)]
+            for length, size in zip(self.shape, self.size, strict=True)
+        ]
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        return tuple(-(-length // size) for length, size in zip(self.shape, self.size, strict=True))
+
+    @property
+    def cores(self) -> list[Window]:
+        return list(itertools.product(*self.spans))
+
+    def window(self, core: Window) -> Window:
+        return tuple(
+            slice(max(part.start - halo, 0) // grid * grid, min(part.stop + halo, length))
+            for part, halo, grid, length in zip(core, self.halo, self.grid, self.shape, strict=True)
+        )
+
+    @property
+    def pixels(self) -> int:
+        """No window has more."""
+        sides = np.add(self.size, np.minimum(np.subtract(self.counts, 1), 2) * self.halo) + self.grid
+        return math.prod(np.minimum(sides, self.shape).tolist())
+
+
+def free_memory() -> int:
+    return int(psutil.virtual_memory().available)
+
+
+def working_memory(layout: Layout, pixels: int) -> float:
+    """About the most bytes that the stages hold at once for so many pixels."""
+    own = 2 * len(layout.channels) * layout.image.data.dtype.itemsize
+    return float(pixels * ({2: 56, 3: 72}[len(layout.space)] + own))
+
+
+def fits(layout: Layout, pixels: int) -> bool:
+    return working_memory(layout, pixels) <= free_memory()
+
+
+def require(memory: float, work: str, remedy: str) -> None:
+    """Refuse work before it starts."""
+    if memory > (free := free_memory()):
+        raise CurvsegError(
+            f"{work} needs about {memory / 1e9:,.1f} GB of memory,"
+            f" and {free / 1e9:,.1f} GB is free; {remedy}."
+        )
+
+
+def at_once(layout: Layout, tiling: Tiling) -> int:
+    """How many tiles this machine should have in hand."""
+    room = min(WORKING_MEMORY, free_memory() / 2) // working_memory(layout, tiling.pixels)
+    return int(np.clip(room, 1, os.cpu_count() or 1))
+
+
+def _whole(layout: Layout) -> Tiling:
+    recipe, shape = layout.recipe, layout.frame_shape
+    diameters = recipe.diameter_in_pixels(layout.pixel_size) / np.array(layout.spacing)
+    reach = recipe.gap + 2 * recipe.contrast_window + CONTEXT[len(shape)]
+    halo = np.ceil(reach * diameters + recipe.radius + 8)
+    grid = 2 ** np.ceil(np.log2(np.maximum(max(recipe.fragment_size, 0.25) * diameters, 2)))
+    grid = np.maximum(grid, 64) if len(shape) == 2 else grid
+    return Tiling(shape, shape, tuple(map(int, halo)), tuple(map(int, grid)))
+
+
+def _divided(tiling: Tiling, pixels: float, halos: float) -> Tiling:
+    """Cut until a window has at most so many pixels, or a core would be narrower than so many halos."""
+    while tiling.pixels > pixels:
+        sizes = -(-np.array(tiling.shape) // np.add(tiling.counts, 1))
+        axis = int(np.argmax(sizes / tiling.halo))
+        if sizes[axis] < halos * tiling.halo[axis]:
+            break
+        size = min(int(sizes[axis]), tiling.size[axis] - 1)
+        tiling = replace(tiling, size=(*tiling.size[:axis], size, *tiling.size[axis + 1 :]))
+    return tiling
+
+
+def _checked(tile: TileSize, space: str) -> tuple[int, ...]:
+    sizes = np.ravel(np.array(tile))
+    if len(sizes) not in (1, len(space)) or sizes.dtype.kind not in "iu" or sizes.min() < SMALLEST_TILE:
+        raise CurvsegError(
+            f"The tile size is {tile!r}; give a whole number of pixels, at least {SMALLEST_TILE},"
+            f" or one for each of {', '.join(space)}."
+        )
+    return tuple(np.broadcast_to(sizes, len(space)).tolist())
+
+
+def plan(layout: Layout, tile: TileSize = None) -> Tiling:
+    """The tiles for a resolved recipe. An array in memory stays whole if it can; refuses what cannot fit."""
+    tiling, lazy = _whole(layout), not isinstance(layout.image.data, np.ndarray)
+    if tile is not None:
+        tiling = replace(tiling, size=tuple(map(min, _checked(tile, layout.space), tiling.shape)))
+    elif lazy or not fits(layout, tiling.pixels):
+        tiling = _divided(tiling, WINDOW[len(layout.space)], 3)
+        tiling = _divided(tiling, free_memory() / working_memory(layout, 1), 1)
+    work = working_memory(layout, tiling.pixels)
+    smaller = "give a smaller tile size" if tile is not None else "shrink the image, as its objects are wide"
+    require(
+        work, "One tile with its margin", smaller + ", or segment plane by plane" * (len(tiling.shape) > 2)
+    )
+    pixels = math.prod(layout.shape)
+    if lazy or tile is not None or tiling.size != tiling.shape or 6 * pixels > free_memory():
+        floor = min(FLOOR, layout.recipe.level) if pixels > FINEST_UP_TO else 0
+        tiling = replace(tiling, floor=floor, lazy=True)
+    require(work + _hierarchy_memory(layout, tiling), "This image's hierarchy", "segment it in parts")
+    return tiling
+
+
+def _hierarchy_memory(layout: Layout, tiling: Tiling) -> float:
+    """About the bytes of all compressed tiles and forests, and of stitching one frame."""
+    diameter = layout.recipe.diameter_in_pixels(layout.pixel_size)
+    cell = max(diameter ** len(tiling.shape) / math.prod(layout.spacing), 1)
+    nodes = min((5 if tiling.floor >= FLOOR else 40) / cell, 1 / 20)
+    packed = 0.25 if tiling.floor >= FLOOR else 0.5
+    return math.prod(layout.shape) * (packed + 32 * nodes) + math.prod(tiling.shape) * 100 * nodes
+
+
+def require_stages(layout: Layout) -> None:
+    """Refuse an image whose stages cannot all be kept in memory."""
+    frame, pixels = math.prod(layout.frame_shape), math.prod(layout.shape)
+    require(
+        working_memory(layout, frame) + working_memory(layout, pixels - frame) / 2,
+        "Keeping this image's stages",
+        "look at the stages of a crop or of one frame, and segment the whole in one go, which works in tiles",
+    )

@@ -1,0 +1,53 @@
+"""Windows on an image as Dask arrays, so that whoever runs a tile also reads it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.base import is_dask_collection
+from dask.delayed import delayed
+
+from napari_curvseg.engine.arrays import Array, Floats
+from napari_curvseg.engine.frame import intensity_limits, sampling_stride
+from napari_curvseg.engine.parallel import Window
+from napari_curvseg.stacks.layout import Index, Layout
+
+
+def _take(data: Any, key: tuple[int | slice, ...]) -> Array:
+    return np.asarray(data[key])
+
+
+@dataclass(frozen=True, eq=False)
+class LazyLayout(Layout):
+    """A layout that reads nothing yet: what it gives of a lazy array is a Dask array."""
+
+    def _read(self, data: Any, axes: str, where: dict[str, int | slice], order: str) -> Any:
+        key = tuple(where.get(role, slice(None)) for role in axes)
+        if isinstance(data, np.ndarray):
+            part = _take(data, key)
+        elif is_dask_collection(data):
+            part = da.asarray(data)[key]
+        else:
+            shape = np.broadcast_to(0, data.shape)[key].shape
+            part = da.from_delayed(delayed(partial(_take, data, key))(), shape, data.dtype)
+        left = [role for role, index in zip(axes, key, strict=True) if isinstance(index, slice)]
+        return part.transpose([left.index(role) for role in order])
+
+    def sample(self, index: Index, core: Window, mask: Any) -> Any:
+        """A task for a core's share of the pixels that `intensity_limits` takes from the whole frame."""
+        stride = sampling_stride(self.frame_shape)
+        window = [
+            slice(min(part.start + -part.start % stride, part.stop), part.stop, stride) for part in core
+        ]
+        inside = True if mask is None else self.annotation(mask, "mask", index, window) != 0
+        return delayed(_inside)(self.pixels(index, self.channels, window), inside)
+
+    def limits(self, samples: Sequence[Array]) -> Floats:
+        return intensity_limits(np.concatenate(samples, 1), rgb=self.rgb)
+
+
+def _inside(pixels: Array, inside: Any) -> Array:
+    return pixels[:, np.broadcast_to(inside, pixels.shape[1:])]

@@ -1,0 +1,57 @@
+"""Segment all tiles of all frames."""
+
+from collections.abc import Generator
+from contextlib import closing
+from functools import partial
+from itertools import islice, product
+from typing import Any
+
+from dask.delayed import delayed
+
+from napari_curvseg.engine.arrays import Floats
+from napari_curvseg.engine.parallel import Window
+from napari_curvseg.engine.progress import step
+from napari_curvseg.stacks.layout import Index, Layout
+from napari_curvseg.stacks.tiles.plan import Tiling, at_once
+from napari_curvseg.stacks.tiles.reading import LazyLayout
+from napari_curvseg.stacks.tiles.schedule import Watch, computed
+from napari_curvseg.stacks.tiles.stitch import StitchedHierarchy, stitch
+from napari_curvseg.stacks.tiles.tile import segment_tile
+
+
+def _by_frame(layout: Layout, tiling: Tiling, task: Any) -> Generator[list[Any], None, None]:
+    """For each frame in turn, the values of `task((index, core), watch)` for its tiles."""
+    indices, cores = layout.indices, tiling.cores
+    with closing(computed(task, list(product(indices, cores)), at_once(layout, tiling))) as values:
+        for _ in indices:
+            yield list(islice(values, len(cores)))
+
+
+def _limits(layout: LazyLayout, tiling: Tiling, mask: Any) -> dict[Index, Floats]:
+    """Each frame's intensity limits, which its tiles share."""
+    samples = _by_frame(layout, tiling, lambda place, _: layout.sample(place[0], place[1], mask))
+    return dict(zip(layout.indices, map(layout.limits, samples), strict=True))
+
+
+def stitched_frames(
+    layout: Layout, tiling: Tiling, mask: Any, seeds: Any, walls: Any
+) -> list[StitchedHierarchy]:
+    lazy = LazyLayout(layout.image, layout.recipe)
+    with step(0, 0.05, "Reading intensities"):
+        limits = _limits(lazy, tiling, mask)
+
+    def task(place: tuple[Index, Window], watch: Watch) -> Any:
+        index, core = place
+        window = tiling.window(core)
+        within = tuple(slice(c.start - w.start, c.stop - w.start) for c, w in zip(core, window, strict=True))
+        work = partial(
+            segment_tile, core=within, recipe=layout.recipe, floor=tiling.floor, progress=watch.tell
+        )
+        return delayed(work)(
+            lazy.frame(index, window, mask=mask, walls=walls, limits=limits[index]),
+            None if seeds is None else lazy.annotation(seeds, "seed image", index, window),
+        )
+
+    name = "Segmenting frames" if tiling.size == tiling.shape else "Segmenting tiles"
+    with step(0.05, 1, name), closing(_by_frame(layout, tiling, task)) as frames:
+        return [stitch(tiling, tiles) for tiles in frames]
