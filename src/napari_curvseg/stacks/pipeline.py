@@ -6,12 +6,15 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, TypeVar, cast
 
+import numpy as np
+
 from napari_curvseg.engine import stages
 from napari_curvseg.engine.affinity import Affinity
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.cut.levels import size_filters
 from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.progress import each, step
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.recipe.fields import STAGES, Stage
@@ -39,6 +42,11 @@ class _OnDemand(Sequence[Segmentation]):
     def __getitem__(self, which: Any) -> Any:
         chosen = self._indices[which]
         return list(map(self._segment, chosen)) if isinstance(which, slice) else self._segment(chosen)
+
+
+def _stitching_key(recipe: Recipe, n_segments: int | None) -> object:
+    """A k-way cut needs the stages for each reading of it, where other cuts need only their hierarchy."""
+    return (recipe.up_to("labels"), n_segments) if recipe.cut_method == "k-way" else recipe.up_to("cut")
 
 
 class Pipeline:
@@ -117,14 +125,14 @@ class Pipeline:
         with step(0, 0.05):
             recipe = self.resolve(recipe)
         with step(0.05, 1):
-            if self._has("labels", recipe.up_to("cut")):
+            if self._has("labels", _stitching_key(recipe, n_segments)):
                 return self._stitched(recipe, n_segments, cast(Any, self._kept["labels"][1])[0])
             if self.tile is None and self._has("edges", recipe.up_to("edges")):
                 return self._staged(recipe, n_segments)
             layout = self.layout(recipe)
             tiling = plan(layout, self.tile)
             short = len(layout.indices) == 1 or math.prod(layout.shape) <= MOST_KEPT
-            if self.tile is None and tiling.size == tiling.shape and short:
+            if self.tile is None and tiling.whole and short:
                 return self._staged(recipe, n_segments)
             return self._stitched(recipe, n_segments, tiling)
 
@@ -148,16 +156,17 @@ class Pipeline:
         from napari_curvseg.stacks.tiles.run import stitched_frames
 
         def again(index: Index) -> Segmentation:
-            if tiling.size != tiling.shape:
+            if not tiling.whole:
                 raise CurvsegError("A tiled result keeps no stages; segment a crop to see or correct them.")
             return stages.cut(self._build(recipe, index, self._detect(recipe, index)), recipe, n_segments)
 
         layout = self.layout(recipe)
-        filters = size_filters(layout.frame(layout.indices[0], [slice(0, 1)] * len(layout.space)), recipe)
+        pixel = np.zeros([1] * (1 + len(layout.space)))
+        filters = size_filters(Frame(pixel, pixel, layout.spacing, pixel_size=layout.pixel_size), recipe)
         _, frames = self._keep(
             "labels",
-            recipe.up_to("cut"),
-            lambda: (tiling, stitched_frames(layout, tiling, self.mask, self.seeds, self.walls)),
+            _stitching_key(recipe, n_segments),
+            lambda: (tiling, stitched_frames(layout, tiling, self.mask, self.seeds, self.walls, n_segments)),
         )
         stitched = StitchedHierarchies(layout, tuple(replace(f, filters=filters) for f in frames), tiling)
         return StitchedResult(layout, recipe, _OnDemand(again, layout.indices), n_segments, stitched=stitched)

@@ -3,8 +3,9 @@
 import itertools
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import psutil
@@ -16,9 +17,9 @@ from napari_curvseg.stacks.layout import Layout
 TileSize = int | Sequence[int] | None
 
 CONTEXT = {2: 1.6, 3: 0.6}  # diameters of halo beyond the reach of the edges; in 3D it is dear
-WINDOW = {2: 2560**2, 3: 256**3}  # pixels of a tile with its halo, where the diameter allows
+WINDOW = {2: 2048**2, 3: 256**3}  # pixels of a tile with its halo, where the diameter allows
 SMALLEST_TILE = 8
-WORKING_MEMORY = 1.5e9  # bytes for the tiles that one machine has in hand, unless one tile needs more
+WORKING_MEMORY = 2e9  # bytes for the tiles that one machine has in hand, unless one tile needs more
 FINEST_UP_TO = 2**27  # pixels; beyond them, the merges below FLOOR are made for good
 FLOOR = 0.2
 
@@ -51,6 +52,10 @@ class Tiling:
         return tuple(-(-length // size) for length, size in zip(self.shape, self.size, strict=True))
 
     @property
+    def whole(self) -> bool:
+        return self.size == self.shape
+
+    @property
     def cores(self) -> list[Window]:
         return list(itertools.product(*self.spans))
 
@@ -73,12 +78,8 @@ def free_memory() -> int:
 
 def working_memory(layout: Layout, pixels: int) -> float:
     """About the most bytes that the stages hold at once for so many pixels."""
-    own = 2 * len(layout.channels) * layout.image.data.dtype.itemsize
-    return float(pixels * ({2: 56, 3: 72}[len(layout.space)] + own))
-
-
-def fits(layout: Layout, pixels: int) -> bool:
-    return working_memory(layout, pixels) <= free_memory()
+    own = len(layout.channels) * layout.image.data.dtype.itemsize
+    return float(pixels * (layout.recipe.demands.bytes_per_pixel + own))
 
 
 def require(memory: float, work: str, remedy: str) -> None:
@@ -118,34 +119,49 @@ def _divided(tiling: Tiling, pixels: float, halos: float) -> Tiling:
     return tiling
 
 
-def _checked(tile: TileSize, space: str) -> tuple[int, ...]:
-    sizes = np.ravel(np.array(tile))
-    if len(sizes) not in (1, len(space)) or sizes.dtype.kind not in "iu" or sizes.min() < SMALLEST_TILE:
+def _checked(tile: Any, space: str) -> tuple[int, ...]:
+    sizes = list(tile) if isinstance(tile, Iterable) else [tile] * len(space)
+    if len(sizes) != len(space) or not all(
+        isinstance(n, int | np.integer) and n >= SMALLEST_TILE for n in sizes
+    ):
         raise CurvsegError(
             f"The tile size is {tile!r}; give a whole number of pixels, at least {SMALLEST_TILE},"
             f" or one for each of {', '.join(space)}."
         )
-    return tuple(np.broadcast_to(sizes, len(space)).tolist())
+    return tuple(map(int, sizes))
+
+
+def _cut(layout: Layout, tile: TileSize, lazy: bool) -> Tiling:
+    tiling, recipe = _whole(layout), layout.recipe
+    if tile is not None:
+        tiling = replace(tiling, size=tuple(map(min, _checked(tile, layout.space), tiling.shape)))
+    work = working_memory(layout, tiling.pixels)
+    if not recipe.demands.tiles:
+        remedy = "crop or shrink the image, or choose a preset for cells"
+        if not tiling.whole:
+            raise CurvsegError(f"This {recipe.preset} recipe cannot be tiled; give no tile size, {remedy}.")
+        require(work, f"This {recipe.preset} recipe cannot be tiled, and a whole frame", remedy)
+    elif tile is not None:
+        require(work, "One tile with its margin", "give a smaller tile size, or none")
+    elif lazy or work > free_memory():
+        tiling = _divided(tiling, WINDOW[len(layout.space)], 3)
+        tiling = _divided(tiling, free_memory() / 2 / working_memory(layout, 1), 1)
+        remedy = "shrink the image" + ", or segment plane by plane" * (len(layout.space) > 2)
+        require(working_memory(layout, tiling.pixels), "With objects this wide, even one tile", remedy)
+    return tiling
 
 
 def plan(layout: Layout, tile: TileSize = None) -> Tiling:
-    """The tiles for a resolved recipe. An array in memory stays whole if it can; refuses what cannot fit."""
-    tiling, lazy = _whole(layout), not isinstance(layout.image.data, np.ndarray)
-    if tile is not None:
-        tiling = replace(tiling, size=tuple(map(min, _checked(tile, layout.space), tiling.shape)))
-    elif lazy or not fits(layout, tiling.pixels):
-        tiling = _divided(tiling, WINDOW[len(layout.space)], 3)
-        tiling = _divided(tiling, free_memory() / working_memory(layout, 1), 1)
-    work = working_memory(layout, tiling.pixels)
-    smaller = "give a smaller tile size" if tile is not None else "shrink the image, as its objects are wide"
-    require(
-        work, "One tile with its margin", smaller + ", or segment plane by plane" * (len(tiling.shape) > 2)
-    )
-    pixels = math.prod(layout.shape)
-    if lazy or tile is not None or tiling.size != tiling.shape or 6 * pixels > free_memory():
-        floor = min(FLOOR, layout.recipe.level) if pixels > FINEST_UP_TO else 0
+    """The tiles for a resolved recipe. An array in memory stays whole if it can. Refuses what cannot fit."""
+    recipe, pixels = layout.recipe, math.prod(layout.shape)
+    recipe.check_frame(layout.frame_shape)
+    lazy = not isinstance(layout.image.data, np.ndarray)
+    tiling = _cut(layout, tile, lazy)
+    if lazy or tile is not None or not tiling.whole or 6 * pixels > free_memory():
+        floor = min(FLOOR, recipe.level) if pixels > FINEST_UP_TO and recipe.demands.tiles else 0
         tiling = replace(tiling, floor=floor, lazy=True)
-    require(work + _hierarchy_memory(layout, tiling), "This image's hierarchy", "segment it in parts")
+    if not tiling.whole or len(layout.indices) > 1:
+        require(_hierarchy_memory(layout, tiling), "This image's hierarchy", "segment it in parts")
     return tiling
 
 
@@ -160,9 +176,10 @@ def _hierarchy_memory(layout: Layout, tiling: Tiling) -> float:
 
 def require_stages(layout: Layout) -> None:
     """Refuse an image whose stages cannot all be kept in memory."""
+    layout.recipe.check_frame(layout.frame_shape)
     frame, pixels = math.prod(layout.frame_shape), math.prod(layout.shape)
     require(
-        working_memory(layout, frame) + working_memory(layout, pixels - frame) / 2,
+        working_memory(layout, frame) + working_memory(layout, pixels - frame) / 3,
         "Keeping this image's stages",
         "look at the stages of a crop or of one frame, and segment the whole in one go, which works in tiles",
     )

@@ -43,7 +43,7 @@ class StitchedResult(Result):
 
     @property
     def tiled(self) -> bool:
-        return self.stitched.tiling.size != self.stitched.tiling.shape
+        return not self.stitched.tiling.whole
 
     @cached_property
     def hierarchy(self) -> StitchedHierarchies:
@@ -52,7 +52,10 @@ class StitchedResult(Result):
     @cached_property
     def tables(self) -> list[Ints]:
         level = self.recipe.level if self.n_segments is None else None
-        return [frame.table(level, n_segments=self.n_segments) for frame in self.stitched.frames]
+        return [
+            frame.table(level, n_segments=self.n_segments) if frame.direct is None else frame.direct
+            for frame in self.stitched.frames
+        ]
 
     @property
     def completed(self) -> Any:

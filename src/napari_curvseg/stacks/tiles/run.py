@@ -16,7 +16,7 @@ from napari_curvseg.stacks.tiles.plan import Tiling, at_once
 from napari_curvseg.stacks.tiles.reading import LazyLayout
 from napari_curvseg.stacks.tiles.schedule import Watch, computed
 from napari_curvseg.stacks.tiles.stitch import StitchedHierarchy, stitch
-from napari_curvseg.stacks.tiles.tile import segment_tile
+from napari_curvseg.stacks.tiles.tile import background, segment_tile
 
 
 def _by_frame(layout: Layout, tiling: Tiling, task: Any) -> Generator[list[Any], None, None]:
@@ -34,9 +34,13 @@ def _limits(layout: LazyLayout, tiling: Tiling, mask: Any) -> dict[Index, Floats
 
 
 def stitched_frames(
-    layout: Layout, tiling: Tiling, mask: Any, seeds: Any, walls: Any
+    layout: Layout, tiling: Tiling, mask: Any, seeds: Any, walls: Any, n_segments: int | None
 ) -> list[StitchedHierarchy]:
     lazy = LazyLayout(layout.image, layout.recipe)
+    background(()).table(n_segments=n_segments)  # bad input is refused now, not after hours
+    for array, name in ((mask, "mask"), (seeds, "seed image"), (walls, "wall image")):
+        if array is not None:
+            lazy.annotation(array, name, layout.indices[0], tiling.cores[0])
     with step(0, 0.05, "Reading intensities"):
         limits = _limits(lazy, tiling, mask)
 
@@ -45,13 +49,18 @@ def stitched_frames(
         window = tiling.window(core)
         within = tuple(slice(c.start - w.start, c.stop - w.start) for c, w in zip(core, window, strict=True))
         work = partial(
-            segment_tile, core=within, recipe=layout.recipe, floor=tiling.floor, progress=watch.tell
+            segment_tile,
+            core=within,
+            recipe=layout.recipe,
+            n_segments=n_segments,
+            floor=tiling.floor,
+            progress=watch.tell,
         )
         return delayed(work)(
             lazy.frame(index, window, mask=mask, walls=walls, limits=limits[index]),
             None if seeds is None else lazy.annotation(seeds, "seed image", index, window),
         )
 
-    name = "Segmenting frames" if tiling.size == tiling.shape else "Segmenting tiles"
+    name = "Segmenting frames" if tiling.whole else "Segmenting tiles"
     with step(0.05, 1, name), closing(_by_frame(layout, tiling, task)) as frames:
         return [stitch(tiling, tiles) for tiles in frames]

@@ -18,12 +18,16 @@ from napari_curvseg.stacks.tiles.tile import Face, Tile
 
 @dataclass(frozen=True, eq=False)
 class StitchedHierarchy(Hierarchy):
-    """A hierarchy whose `nodes` are a `Mosaic`. What it would count in them was counted in the tiles."""
+    """A hierarchy whose `nodes` are a `Mosaic`. What it would count in them was counted in the tiles.
+
+    `direct` is the table of a k-way cut, which no level gives.
+    """
 
     nodes: Any
     _: KW_ONLY
     node_sizes: Ints
     border_nodes: Mask
+    direct: Ints | None
 
     @cached_property
     def sizes(self) -> Ints:
@@ -87,4 +91,5 @@ def stitch(tiling: Tiling, tiles: Sequence[Tile]) -> StitchedHierarchy:
         np.where(forest.levels < 2e-9, 0, forest.levels),
         node_sizes=sizes,
         border_nodes=_on_border(tiling, tiles, starts),
+        direct=tiles[0].direct,
     )

@@ -30,7 +30,7 @@ class Face(NamedTuple):
 class Tile(NamedTuple):
     """A core's nodes, numbered from 1, with each one's size and seed, and the merges among them.
 
-    `faces` holds the first and the last face along each axis.
+    `faces` holds the first and the last face along each axis. `direct` is the table of a k-way cut.
     """
 
     nodes: Packed
@@ -40,15 +40,22 @@ class Tile(NamedTuple):
     pairs: Ints
     levels: Floats
     faces: list[list[Face]]
+    direct: Ints | None
 
 
 def segment_tile(
-    frame: Frame, seeds: Ints | None, core: Window, recipe: Recipe, floor: float, progress: Progress
+    frame: Frame,
+    seeds: Ints | None,
+    core: Window,
+    recipe: Recipe,
+    n_segments: int | None,
+    floor: float,
+    progress: Progress,
 ) -> Tile:
     """Run the stages on a window, and cut out the `core`. Merges up to level `floor` are final."""
     seeds = None if seeds is None else checked_seeds(seeds)
     with watching(progress):
-        hierarchy, completed = _stages(frame, seeds, core, recipe)
+        hierarchy, completed, direct = _stages(frame, seeds, core, recipe, n_segments)
         nodes = hierarchy.nodes[core]
         if nodes.shape == frame.shape and not floor:
             pairs, levels = _merges(hierarchy)
@@ -60,21 +67,28 @@ def segment_tile(
             seeded = node_seeds(nodes, None if seeds is None else seeds[core])
         sizes = np.bincount(nodes.ravel(), minlength=len(seeded))
         faces = [[_face(nodes, hierarchy, core, axis, end) for end in (0, -1)] for axis in range(nodes.ndim)]
-        return Tile(pack(nodes), completed, sizes, seeded, pairs, levels, faces)
+        return Tile(pack(nodes), completed, sizes, seeded, pairs, levels, faces, direct)
 
 
-def _stages(frame: Frame, seeds: Ints | None, core: Window, recipe: Recipe) -> tuple[Hierarchy, Packed]:
+def background(shape: tuple[int, ...]) -> Hierarchy:
+    """The hierarchy of a frame with nothing in it."""
+    no_pairs, no_seeds = np.empty((0, 2), np.int32), np.zeros(1, np.int32)
+    return Hierarchy.from_merges(np.zeros(shape, np.int32), no_pairs, np.empty(0), no_seeds)
+
+
+def _stages(
+    frame: Frame, seeds: Ints | None, core: Window, recipe: Recipe, n_segments: int | None
+) -> tuple[Hierarchy, Packed, Ints | None]:
     if frame.valid is not None and not frame.valid[core].any():
-        nothing, none = np.zeros(frame.shape, np.int32), np.zeros(1, np.int32)
-        empty = Hierarchy.from_merges(nothing, np.empty((0, 2), np.int32), np.empty(0), none)
-        return empty, pack(nothing[core] > 0)
+        return background(frame.shape), pack(frame.valid[core]), None
     with step(0, 0.5):
         edges = stages.detect_edges(frame, recipe)
     with step(0.5, 0.7):
         affinity = stages.build_affinity(edges, recipe, seeds)
     with step(0.7, 0.9):
-        hierarchy = stages.cut(affinity, recipe).hierarchy
-    return hierarchy.filtered(NO_FILTERS), pack(edges.imagined[core])
+        cut = stages.cut(affinity, recipe, n_segments)
+    direct = cut.table if recipe.cut_method == "k-way" else None
+    return cut.hierarchy.filtered(NO_FILTERS), pack(edges.imagined[core]), direct
 
 
 def _merges(hierarchy: Hierarchy) -> tuple[Ints, Floats]:
