@@ -10,7 +10,7 @@ import tifffile
 import zarr
 
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.io.formats import tiff
+from napari_curvseg.io import images
 from napari_curvseg.io.images import count_series, read_image
 
 
@@ -164,7 +164,7 @@ def test_jpeg_lies_as_napari_shows_it(tmp_path):
     ],
 )
 def test_large_tiffs_are_lazy_and_travel(tif, monkeypatch, options):
-    monkeypatch.setattr(tiff, "LAZY_BYTES", 100)
+    monkeypatch.setattr(images, "LAZY_BYTES", 100)
     data = noise(2, 5, 40, 50, dtype=np.uint16)
     tifffile.imwrite(tif, data, ome=True, metadata={"axes": "TZYX"}, **options)
     lazy = pickle.loads(pickle.dumps(read_image(tif).data))
@@ -252,7 +252,7 @@ def test_unusable_files(tmp_path, name, content, message):
 @pytest.mark.parametrize("compression", [None, "zlib"])
 @pytest.mark.parametrize("kind", [{}, {"metadata": None}, {"imagej": True}, {"ome": True}])
 def test_a_truncated_tiff_never_gives_part_of_itself(tif, monkeypatch, kind, compression, lazy):
-    monkeypatch.setattr(tiff, "LAZY_BYTES", 0 if lazy else 10**9)
+    monkeypatch.setattr(images, "LAZY_BYTES", 0 if lazy else 10**9)
     data = noise(6, 16, 16)
     tifffile.imwrite(tif, data, compression=compression, **kind)
     content = tif.read_bytes()

@@ -59,9 +59,8 @@ def test_other_programs_see_ome_metadata(tmp_path):
 
 @both_formats
 def test_lazy_labels_are_streamed(tmp_path, name, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_PIXELS", 64**2)
-    monkeypatch.setattr(tiff, "LAZY_BYTES", 1000)
-    monkeypatch.setattr(tiff, "_TILE", 32)
+    monkeypatch.setattr(blocks, "SIDE", 64)
+    monkeypatch.setattr(tiff, "CHUNK", 1000)
     monkeypatch.setattr(ome_zarr, "_CHUNK", 64)
     labels, asked = numbered(150, 130), []
 
@@ -73,7 +72,7 @@ def test_lazy_labels_are_streamed(tmp_path, name, monkeypatch):
             return labels[key]
 
     write_labels(tmp_path / name, da.from_array(Watched(), 32, name=False), Image(labels, "YX", (1, 1)))
-    assert sum(asked) == labels.size
+    assert sum(asked) == 2 * labels.size  # once for their range, and once to write them
     assert np.array_equal(np.asarray(read_labels(tmp_path / name).data), labels)
     if name.endswith("zarr"):
         assert np.array_equal(zarr.open(tmp_path / name)["2"], labels[::4, ::4])
@@ -110,13 +109,15 @@ def test_refusals(tmp_path):
         write_labels(tmp_path / "a.tif", labels.T, Image(labels, "YX"))
 
 
-def test_rois_cover_exactly_their_pixels(tmp_path):
+@pytest.mark.parametrize("side", [4, 100])
+def test_rois_cover_exactly_their_pixels(tmp_path, monkeypatch, side):
+    monkeypatch.setattr(blocks, "SIDE", side)
     labels = np.random.default_rng(0).integers(0, 3, (2, 12, 14)) * 70_000
     labels[0] = 0
     labels[0, :3, 2:7], labels[0, 5:10, 5:10], labels[0, 7, 7] = 1, 2, 3
     write_rois(tmp_path / "rois.zip", labels, Image(labels, "TYX"))
     rois = roifile.roiread(tmp_path / "rois.zip")
-    assert [roi.name for roi in rois] == ["1-t1", "2-t1", "3-t1", "70000-t2", "140000-t2"]
+    assert {roi.name for roi in rois} == {"1-t1", "2-t1", "3-t1", "70000-t2", "140000-t2"}
     assert len(rois[0].coordinates()) == 4
     centres = np.indices((12, 14)).reshape(2, -1).T[:, ::-1] + 0.5
     for roi in rois:
@@ -128,13 +129,13 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
     names = ["=1+1.tif", "-ctrl.tif", "+dox.tif", "@é.tif", 'a,"b".tif']
     write_table(tmp_path / "a.csv", pd.DataFrame({"file": names, "value": -1.5}))
     write_table(tmp_path / "b.csv", pd.DataFrame({"file": ["NA"], "other": [7]}))
-    join_tables(tmp_path / "all.csv", [tmp_path / "a.csv", tmp_path / "b.csv"])
+    join_tables(tmp_path / "all.csv", {tmp_path / "a.csv": {}, tmp_path / "b.csv": {"folder": "=b"}})
     with (tmp_path / "all.csv").open(encoding="utf-8-sig", newline="") as file:
         assert list(csv.reader(file)) == [
-            ["file", "value", "other"],
-            *([f"'{name}", "-1.5", ""] for name in names[:4]),
-            [names[4], "-1.5", ""],
-            ["NA", "", "7"],
+            ["folder", "file", "value", "other"],
+            *(["", f"'{name}", "-1.5", ""] for name in names[:4]),
+            ["", names[4], "-1.5", ""],
+            ["'=b", "NA", "", "7"],
         ]
 
 
@@ -144,4 +145,4 @@ def test_outlines_show_the_middle_plane(tmp_path):
     data = np.full((3, 2, 400, 400), np.nan)
     write_outlines(tmp_path / "a.png", labels, Image(data, "ZCYX"))
     picture = np.asarray(PIL.Image.open(tmp_path / "a.png"))
-    assert np.flatnonzero(picture.any(axis=(0, 2))).tolist() == [99]
+    assert np.flatnonzero(picture.any(axis=(0, 2))).tolist() == [199]

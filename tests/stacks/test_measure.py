@@ -11,7 +11,15 @@ from skimage.segmentation import clear_border
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.stacks import blocks
 from napari_curvseg.stacks.image import Image
-from napari_curvseg.stacks.measure import measure, measure_cells, measure_junctions
+from napari_curvseg.stacks.measure import frames, measure
+
+
+def measure_cells(*arguments):
+    return measure(*arguments)[0]
+
+
+def measure_junctions(*arguments):
+    return measure(*arguments)[1]
 
 
 def tissue(*shape, cells=40):
@@ -91,27 +99,11 @@ def test_a_junction_s_intensity_and_completed_share():
 def test_blocks_of_lazy_arrays_give_the_same_tables(shape, monkeypatch):
     labels, image, completed = tissue(*shape)
     whole = measure(labels, image, completed)
-    monkeypatch.setattr(blocks, "BLOCK_PIXELS", 32**2 if len(shape) == 2 else 64**2)
+    monkeypatch.setattr(blocks, "SIDE", 32)
+    monkeypatch.setitem(frames.STEP, len(shape), (11,) * len(shape))
     lazy = Image(da.from_array(image.data), image.axes, image.spacing)
     for found, expected in zip(measure(da.from_array(labels, 15), lazy, completed), whole, strict=True):
         assert_frame_equal(found, expected)
-
-
-@both_dimensions
-def test_a_region_gives_the_whole_image_s_rows(shape):
-    labels, image, completed = tissue(*shape)
-    cells, junctions = measure(labels, image, completed)
-    for cell in regionprops(labels)[::3]:
-        inside = np.setdiff1d(labels[cell.slice], np.delete(labels, _flat(labels, cell.slice)))
-        found = measure(labels, image, completed, region=cell.slice)
-        assert cell.label in inside
-        touching = junctions["label_a"].isin(inside) | junctions["label_b"].isin(inside)
-        assert_frame_equal(found[0], cells[cells["label"].isin(inside)].reset_index(drop=True))
-        assert_frame_equal(found[1], junctions[touching].reset_index(drop=True))
-
-
-def _flat(array, region):
-    return np.arange(array.size).reshape(array.shape)[region].ravel()
 
 
 def test_a_projected_movie():

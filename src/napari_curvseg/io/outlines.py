@@ -1,5 +1,7 @@
 """A picture of the outlines on the image, for checking a result at a glance."""
 
+import io
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,48 +9,51 @@ import numpy as np
 import PIL.Image
 from PIL.PngImagePlugin import PngInfo
 
+from napari_curvseg.engine.arrays import Array
+from napari_curvseg.engine.frame import Frame
+from napari_curvseg.engine.parallel import in_background
 from napari_curvseg.engine.recipe import Recipe
-from napari_curvseg.io.images import PathLike
-from napari_curvseg.io.recipes import recipe_text
-from napari_curvseg.io.whole import whole
+from napari_curvseg.io.records import Source, record_text
+from napari_curvseg.io.whole import PathLike, whole
 from napari_curvseg.stacks.image import Image
-from napari_curvseg.stacks.matching import check_labels
-from napari_curvseg.stacks.measure.frames import Frame
+from napari_curvseg.stacks.layout import Layout
+from napari_curvseg.stacks.matching import label_layout
 
-_LARGEST, _SMALLEST = 4096, 600  # pixels a side
+_LARGEST, _SMALLEST = 4096, 1000  # pixels a side
 _OUTLINE = (255, 200, 0)
 
 
 def write_outlines(
-    path: PathLike, labels: Any, image: Image, recipe: Recipe | None = None, *, overwrite: bool = False
+    path: PathLike,
+    labels: Any,
+    image: Image,
+    recipe: Recipe | None = None,
+    *,
+    inputs: Sequence[Source] = (),
+    overwrite: bool = False,
 ) -> None:
     """Write a PNG of the middle plane of the middle frame; of a huge plane, the centre."""
-    check_labels(labels, image)
-    sizes = dict(zip(image.axes.replace("C", ""), labels.shape, strict=True))
-    middle = {axis: sizes[axis] // 2 for axis in "TZ" if axis in sizes}
-    margins = {axis: max(sizes[axis] - _LARGEST, 0) // 2 for axis in "YX"}
-    window = {axis: slice(margin, sizes[axis] - margin) for axis, margin in margins.items()}
-    frame, block = Frame(labels, image, None, middle, window), tuple(window.values())
-
-    plane, channels = frame.read(labels, block), np.stack(frame.channels(block), axis=-1)
-    if image.rgb:
-        picture = _stretched(channels)
-    else:
-        grey = np.max([_stretched(channel) for channel in np.moveaxis(channels, -1, 0)], axis=0)
-        picture = np.dstack([grey] * 3)
-    zoom = max(1, _SMALLEST // max(plane.shape))
-    plane, picture = (array.repeat(zoom, axis=0).repeat(zoom, axis=1) for array in (plane, picture))
-    picture[:-1][plane[:-1] != plane[1:]] = _OUTLINE
-    picture[:, :-1][plane[:, :-1] != plane[:, 1:]] = _OUTLINE
-
+    layout = label_layout(labels, image, planes=True)
+    layout = Layout(image, layout.recipe.replace(channel=recipe and recipe.channel))
+    index = tuple(layout.shape[layout.axes.index(role)] // 2 for role in layout.series)
+    window = [slice(max(n - _LARGEST, 0) // 2, min(n, (n + _LARGEST) // 2)) for n in layout.frame_shape]
     info = PngInfo()
-    info.add_itxt("Description", recipe_text(recipe))
+    info.add_itxt("Description", record_text(recipe, inputs))
+
+    def encode() -> bytes:
+        picture = _drawn(layout.frame(index, window), layout.annotation(labels, "label image", index, window))
+        PIL.Image.fromarray(picture).save(content := io.BytesIO(), "PNG", pnginfo=info, compress_level=1)
+        return content.getvalue()
+
     with whole(Path(path), overwrite) as draft:
-        PIL.Image.fromarray(picture).save(draft, "PNG", pnginfo=info, compress_level=1)
+        draft.write_bytes(in_background(encode))
 
 
-def _stretched(pixels: np.ndarray) -> np.ndarray:
-    pixels = pixels.astype(np.float32)
-    finite = pixels[np.isfinite(pixels)]
-    low, high = np.percentile(finite[:: 1 + finite.size // 2**18], [0.2, 99.8]) if finite.size else (0, 1)
-    return np.asarray(np.nan_to_num((pixels - low) / (high - low or 1)).clip(0, 1) * 255, np.uint8)
+def _drawn(frame: Frame, labels: Array) -> Array:
+    shown = frame.colour() if frame.rgb else frame.grey().clip(0, 1)[..., None]
+    zoom = max(1, _SMALLEST // max(labels.shape))
+    labels, picture = (a.repeat(zoom, 0).repeat(zoom, 1) for a in (labels, (255 * shown).astype(np.uint8)))
+    picture = picture if frame.rgb else picture.repeat(3, -1)
+    picture[:-1][labels[:-1] != labels[1:]] = _OUTLINE
+    picture[:, :-1][labels[:, :-1] != labels[:, 1:]] = _OUTLINE
+    return picture

@@ -9,9 +9,6 @@ from typing import Any
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.stacks.image import Image
 
-LAZY_BYTES = 256 * 2**20
-"""Pixels beyond this size stay on the disk until they are needed."""
-
 _MICROMETRES = {
     **dict.fromkeys(["pm", "picometer"], 1e-6),
     **dict.fromkeys(["å", "angstrom"], 1e-4),
@@ -45,7 +42,7 @@ class Stored:
     """Pixels as a file describes them.
 
     In `axes`, any letter but T, C, Z, Y and X is an axis of unknown role. `steps` holds `step_along`
-    by axis letter. `record` is the text that this package stored with labels that it wrote.
+    by axis letter.
     """
 
     data: Any
@@ -53,7 +50,6 @@ class Stored:
     steps: Mapping[str, float | None] = field(default_factory=dict)
     rgb: bool = False
     channel_names: tuple[str, ...] = ()
-    record: str = ""
 
     def image(self, name: str, axes: str | None, spacing: tuple[float, ...] | None) -> Image:
         """Settle the roles of the axes and the calibration; what the user gives wins over the file."""

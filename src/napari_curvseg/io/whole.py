@@ -1,20 +1,55 @@
-"""Outputs appear whole or not at all."""
+"""Outputs appear whole or not at all, and replace nothing unasked."""
 
+import os
 import shutil
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.io.formats.ome_zarr import is_zarr
+
+PathLike = str | os.PathLike[str]
+
+
+def is_zarr(path: Path) -> bool:
+    return any((path / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to write into a plain error."""
+    try:
+        yield
+    except OSError as error:
+        raise CurvsegError(
+            f"{path} cannot be written ({error.strerror or error}): choose another place."
+        ) from error
 
 
 def check_free(path: Path, overwrite: bool) -> None:
     """Refuse to replace anything unasked, and a folder other than a zarr even when asked."""
-    if path.is_dir() and not is_zarr(path):
-        raise CurvsegError(f"{path} is a folder: choose another name.")
-    if path.exists() and not overwrite:
-        raise CurvsegError(f"{path} already exists: choose another name, or replace it with --overwrite.")
+    with writing(path):
+        if path.is_dir() and not is_zarr(path):
+            raise CurvsegError(f"{path} is a folder: choose another name.")
+        if path.exists() and not overwrite:
+            raise CurvsegError(f"{path} already exists: choose another name, or allow overwriting.")
+
+
+def check_writable(folder: Path) -> None:
+    """Make a folder and try it, so that no work is done in vain."""
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+
+
+def check_apart(outputs: Iterable[Path], inputs: Iterable[PathLike]) -> None:
+    """Refuse an output that would replace an input, whatever the user allows."""
+    files = [Path(file).resolve() for file in inputs]
+    taken = {str(path).casefold() for file in files for path in (file, *file.parents)}
+    for output in outputs:
+        if str(output.resolve()).casefold() in taken:
+            raise CurvsegError(f"{output} is an input, which is never replaced: choose another output.")
 
 
 @contextmanager
@@ -23,19 +58,16 @@ def whole(path: Path, overwrite: bool) -> Iterator[Path]:
 
     What a killed process leaves in the hidden folder is cleared by the next write to the same path.
     """
+    check_free(path, overwrite)
     scratch = path.parent / f".{path.name}.partial"
     try:
-        check_free(path, overwrite)
-        shutil.rmtree(scratch, ignore_errors=True)
-        scratch.mkdir(parents=True)
-        draft = scratch / path.name
-        yield draft
-        if path.is_dir():  # a folder cannot be replaced in one step
-            path.rename(scratch / f"{path.name}.old")
-        draft.replace(path)
-    except OSError as error:
-        raise CurvsegError(
-            f"{path} cannot be written ({error.strerror or error}): choose another place."
-        ) from error
+        with writing(path):
+            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.mkdir(parents=True)
+            draft = scratch / "draft"
+            yield draft
+            if path.is_dir():  # a folder cannot be replaced in one step
+                path.rename(scratch / "old")
+            draft.replace(path)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)

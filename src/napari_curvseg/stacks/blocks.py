@@ -1,44 +1,34 @@
-"""Walk over an array that may be larger than memory."""
+"""Read an array that may be larger than memory, in short steps."""
 
-import math
-from collections.abc import Iterator
-from itertools import product
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
 
+import numpy as np
+
+from napari_curvseg.engine.arrays import Array
+from napari_curvseg.engine.parallel import Window, in_background
 from napari_curvseg.engine.progress import report
 
-Block = tuple[slice, ...]
-
-BLOCK_PIXELS = 4096**2
+SIDE = 2048  # of the block that is read at once, unless a chunk is larger
 
 
-def blocks(
-    shape: tuple[int, ...], chunks: tuple[int, ...] | None = None, *, whole_planes: bool = False
-) -> Iterator[Block]:
-    """Slices of about `BLOCK_PIXELS` that cover an array in order. Reports the progress.
-
-    Their sides are multiples of `chunks` where those are smaller, so that no chunk is computed twice.
-    """
-    stacked = len(shape) > 2 and shape[-3] > 1
-    side = math.isqrt(BLOCK_PIXELS) // (4 if stacked else 1)
-    plane = [length if whole_planes else min(length, side) for length in shape[-2:]]
-    wanted = [*[1] * len(shape), max(1, BLOCK_PIXELS // math.prod(plane)), *plane][-len(shape) :]
-    sizes = [
-        size - size % chunk if chunk <= size < length else size
-        for size, chunk, length in zip(wanted, chunks or [1] * len(shape), shape, strict=True)
-    ]
-    spans = [
-        [slice(start, min(start + size, length)) for start in range(0, length, size)]
-        for size, length in zip(sizes, shape, strict=True)
-    ]
-    total = math.prod(map(len, spans))
-    for done, block in enumerate(product(*spans)):
-        report(done / total)
-        yield block
+def windows(shape: Sequence[int], chunks: Sequence[Sequence[int]] | None = None) -> list[Window]:
+    """Windows that cover an array without cutting any of its Dask `chunks`, so none is computed twice."""
+    room, parts = SIDE**2, []
+    for axis in reversed(range(len(shape))):
+        ends, cuts = np.cumsum(chunks[axis] if chunks else np.ones(shape[axis], int)), [0]
+        for start, end in itertools.pairwise([0, *ends.tolist()]):
+            if end - cuts[-1] > min(room, SIDE) and start > cuts[-1]:
+                cuts.append(start)
+        parts.append([slice(*pair) for pair in itertools.pairwise([*cuts, shape[axis]])])
+        room //= max(part.stop - part.start for part in parts[-1])
+    return list(itertools.product(*reversed(parts)))
 
 
-def grown(block: Block, margin: int, shape: tuple[int, ...]) -> Block:
-    """The block with a margin, as far as the array reaches."""
-    return tuple(
-        slice(max(span.start - margin, 0), min(span.stop + margin, length))
-        for span, length in zip(block, shape, strict=True)
-    )
+def read_blocks(data: Any) -> Iterator[tuple[Window, Array]]:
+    """Each window of a NumPy or Dask array, with its values. Reports the progress."""
+    parts = windows(data.shape, getattr(data, "chunks", None))
+    for done, window in enumerate(parts):
+        report(done / len(parts))
+        yield window, in_background(np.asarray, data[window])

@@ -1,1 +1,1 @@
-"""One module for each family of files, with its `SUFFIXES`, `count(path)` and `read(path, series)`."""
+"""One module for each family of files, with its `count` of series, `read` and `description`."""

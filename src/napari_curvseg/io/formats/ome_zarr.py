@@ -10,24 +10,23 @@ import zarr
 
 from napari_curvseg.engine.progress import step
 from napari_curvseg.io.stored import Stored, step_along
-from napari_curvseg.stacks.blocks import blocks
+from napari_curvseg.io.whole import is_zarr
+from napari_curvseg.stacks.blocks import read_blocks
 from napari_curvseg.stacks.image import Image
-
-SUFFIXES = (".zarr",)
 
 _ROLES = {"time": "T", "channel": "C"}
 _CHUNK = 1024
 
 
-def is_zarr(path: Path) -> bool:
-    return any((path / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))
+def description(path: Path) -> str:
+    return str(zarr.open(path, mode="r").attrs.get("curvseg", ""))
 
 
 def count(path: Path) -> int:
     return len(list(_images(path)))
 
 
-def read(path: Path, series: int) -> Stored:
+def read(path: Path, series: int, lazy_bytes: int) -> Stored:
     node = list(_images(path.resolve()))[series]
     if isinstance(node, zarr.Array):
         names = getattr(node.metadata, "dimension_names", None) or node.attrs.get("_ARRAY_DIMENSIONS")
@@ -52,7 +51,6 @@ def read(path: Path, series: int) -> Stored:
             for role, size, axis in zip(axes, scale, described, strict=True)
         },
         channel_names=tuple(channel.get("label") or "" for channel in channels),
-        record=node.attrs.get("curvseg", ""),
     )
 
 
@@ -66,7 +64,7 @@ def write(path: Path, labels: Image, record: str) -> None:
     while True:
         level = len(datasets)
         with step(1 - 4.0**-level, 1 - 4.0 ** -(level + 1)):
-            array = _store(group, str(level), data)
+            array = store(path / str(level), data)
         scale = [sizes.get(axis, 1.0) * (2**level if axis in "YX" else 1) for axis in labels.axes]
         datasets.append(
             {"path": str(level), "coordinateTransformations": [{"type": "scale", "scale": scale}]}
@@ -83,16 +81,18 @@ def write(path: Path, labels: Image, record: str) -> None:
     group.update_attributes({"multiscales": [pyramid], "image-label": {"version": "0.4"}, "curvseg": record})
 
 
-def _store(group: zarr.Group, name: str, data: Any) -> Any:
-    array = group.create_array(
-        name,
+def store(path: Path, data: Any) -> Any:
+    """Copy a NumPy or Dask array into a new zarr array."""
+    array = zarr.create_array(
+        path,
         shape=data.shape,
         dtype=data.dtype,
         chunks=(1,) * (data.ndim - 2) + tuple(min(length, _CHUNK) for length in data.shape[-2:]),
         chunk_key_encoding={"name": "v2", "separator": "/"},
+        zarr_format=2,
     )
-    for block in blocks(data.shape, getattr(data, "chunksize", None)):
-        array[block] = np.asarray(data[block])
+    for window, values in read_blocks(data):
+        array[window] = values
     return array
 
 

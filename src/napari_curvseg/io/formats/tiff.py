@@ -1,8 +1,8 @@
 """TIFF, with the metadata of OME-TIFF and ImageJ."""
 
-import math
 import re
 import struct
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,21 +10,17 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-import dask.array as da
 import numpy as np
 import tifffile
-import zarr
 from tifffile import PHOTOMETRIC, RESUNIT
 
-from napari_curvseg.engine.progress import report
-from napari_curvseg.io.stored import LAZY_BYTES, Stored, step_along
-from napari_curvseg.stacks.blocks import blocks
+from napari_curvseg.engine.parallel import CHUNK, parallel_map
+from napari_curvseg.engine.progress import report, step
+from napari_curvseg.io.stored import Stored, step_along
 from napari_curvseg.stacks.image import Image
 
-SUFFIXES = (".tif", ".tiff", ".btf")
-
 _PRINTED_PIXEL = 20.0  # µm. Resolution tags coarser than this (72 to 1,200 dpi) are meant for paper.
-_TILE = 1024
+_STRIPS = 16  # compressed in one step
 
 Steps = dict[str, float | None]
 
@@ -34,17 +30,22 @@ def count(path: Path) -> int:
         return len(images)
 
 
-def read(path: Path, series: int) -> Stored:
+def description(path: Path) -> str:
+    with tifffile.TiffFile(path) as file:
+        return ElementTree.fromstring(file.ome_metadata or "<OME/>").findtext("{*}Image/{*}Description", "")
+
+
+def read(path: Path, series: int, lazy_bytes: int) -> Stored:
     with _open(path) as (file, images):
         image = images[series]
         _check_whole(file, image)
         page, axes = image.keyframe, image.axes
-        steps, names, record = _tag_steps(page), tuple[str, ...](), ""
+        steps, names = _tag_steps(page), tuple[str, ...]()
         if image.kind == "ome":
-            steps, names, record = _ome_metadata(file.ome_metadata, file.series.index(image))
+            steps, names = _ome_metadata(file.ome_metadata, file.series.index(image))
         elif image.kind == "imagej":
             steps |= _imagej_steps(file.imagej_metadata, page)
-        data = _lazy(path, series, image) if image.nbytes > LAZY_BYTES else image.asarray()
+        data = _lazy(path, series, image) if image.nbytes > lazy_bytes else image.asarray()
         if image.kind not in ("ome", "imagej"):  # in these, a colour table only tints the measured values
             data, axes = _as_shown(data, axes, page)
 
@@ -52,47 +53,48 @@ def read(path: Path, series: int) -> Stored:
         axes = axes.replace("SYX", "QYX")
     rgb = "S" in axes and "C" not in axes and page.photometric != PHOTOMETRIC.SEPARATED
     rgb = rgb and page.photometric != PHOTOMETRIC.MINISBLACK and data.shape[axes.index("S")] in (3, 4)
-    return Stored(data, axes if "C" in axes else axes.replace("S", "C"), steps, rgb, names, record)
+    return Stored(data, axes if "C" in axes else axes.replace("S", "C"), steps, rgb, names)
 
 
 def write(path: Path, labels: Image, record: str) -> None:
-    """Write OME-TIFF, a plane at a time, or a row of tiles at a time where planes are large."""
-    data = labels.data
+    """Write OME-TIFF in compressed strips, which ImageJ opens without a plugin."""
+    data, rows = labels.data, max(1, CHUNK // labels.data.shape[-1])
+    if not isinstance(data, np.ndarray):  # strips cut across chunks, which would be computed many times
+        from napari_curvseg.io.formats.ome_zarr import store
+
+        with step(0, 0.7):
+            data = store(path.with_name("strips"), data)
     metadata: dict[str, Any] = {"axes": labels.axes, "Description": record}
     for axis, size in zip("XYZ", reversed(labels.spacing or ()), strict=False):
         metadata |= {f"PhysicalSize{axis}": size, f"PhysicalSize{axis}Unit": "µm"}
     if labels.interval:
         metadata |= {"TimeIncrement": labels.interval, "TimeIncrementUnit": "s"}
-    tiled = math.prod(data.shape[-2:]) * data.dtype.itemsize > LAZY_BYTES
     tifffile.imwrite(
         path,
-        _tiles(data) if tiled else _planes(data),
+        _strips(data, rows),
         shape=data.shape,
         dtype=data.dtype,
-        tile=(_TILE, _TILE) if tiled else None,
+        rowsperstrip=rows,
         ome=True,
         bigtiff=data.nbytes > 2**31,
         photometric="minisblack",
         compression="zlib",
-        compressionargs={"level": 1},
         resolution=(1e4 / labels.spacing[-1], 1e4 / labels.spacing[-2]) if labels.spacing else None,
         resolutionunit=RESUNIT.CENTIMETER if labels.spacing else None,
         metadata=metadata,
     )
 
 
-def _planes(data: Any) -> Iterator[np.ndarray]:
-    for block in blocks(data.shape, whole_planes=True):
-        yield from np.asarray(data[block]).reshape(-1, *data.shape[-2:])
-
-
-def _tiles(data: Any) -> Iterator[np.ndarray]:
-    height, width = data.shape[-2:]
-    tops = [(index, top) for index in np.ndindex(data.shape[:-2]) for top in range(0, height, _TILE)]
-    for done, (index, top) in enumerate(tops):
-        report(done / len(tops))
-        row = np.asarray(data[(*index, slice(top, top + _TILE))])
-        yield from (row[:, left : left + _TILE] for left in range(0, width, _TILE))
+def _strips(data: Any, rows: int) -> Iterator[bytes]:
+    size = rows * _STRIPS
+    bands = [(*index, slice(top, top + size)) for index in np.ndindex(data.shape[:-2]) for top in range(0, data.shape[-2], size)]
+    for done, window in enumerate(bands):
+        report(done / len(bands))
+        band = data[window]
+        with step(0, 0):
+            strips = [band[top : top + rows] for top in range(0, len(band), rows)]
+            packed = parallel_map(lambda strip: zlib.compress(strip.tobytes(), 1), strips)
+        yield from packed
 
 
 @contextmanager
@@ -135,7 +137,7 @@ def _check_whole(file: Any, image: Any) -> None:
 def _tag_steps(page: Any) -> Steps:
     unit = {RESUNIT.INCH: "inch", RESUNIT.CENTIMETER: "cm"}.get(page.resolutionunit)
     steps = _resolution_steps(page, unit)
-    return {axis: step for axis, step in steps.items() if step and step < _PRINTED_PIXEL}
+    return {axis: size for axis, size in steps.items() if size and size < _PRINTED_PIXEL}
 
 
 def _resolution_steps(page: Any, unit: Any) -> Steps:
@@ -163,7 +165,7 @@ def _imagej_steps(metadata: dict[str, Any], page: Any) -> Steps:
     return steps | {"Z": step_along("Z", depth, depth_unit)}
 
 
-def _ome_metadata(xml: str, index: int) -> tuple[Steps, tuple[str, ...], str]:
+def _ome_metadata(xml: str, index: int) -> tuple[Steps, tuple[str, ...]]:
     image = ElementTree.fromstring(xml).findall("{*}Image")[index]
     (pixels,) = image.findall("{*}Pixels")
     steps = {
@@ -172,7 +174,7 @@ def _ome_metadata(xml: str, index: int) -> tuple[Steps, tuple[str, ...], str]:
     }
     steps["T"] = step_along("T", pixels.get("TimeIncrement"), pixels.get("TimeIncrementUnit", "s"))
     names = tuple(channel.get("Name", "") for channel in pixels.findall("{*}Channel"))
-    return steps, names if any(names) else (), image.findtext("{*}Description", "")
+    return steps, names if any(names) else ()
 
 
 def _as_shown(data: Any, axes: str, page: Any) -> tuple[Any, str]:
@@ -187,7 +189,7 @@ def _as_shown(data: Any, axes: str, page: Any) -> tuple[Any, str]:
     palette = (palette >> 8 if palette.max() > 255 else palette).astype(np.uint8)
     grey = not np.ptp(palette, axis=1).any()
     planes = [
-        data.map_blocks(column.take, dtype=np.uint8) if isinstance(data, da.Array) else column[data]
+        column.take(data) if isinstance(data, np.ndarray) else data.map_blocks(column.take, dtype=np.uint8)
         for column in palette.T[: 1 if grey else 3]
     ]
     return (planes[0], axes) if grey else (np.stack(planes, axis=-1), axes + "S")
@@ -210,11 +212,15 @@ class _OnDisk:
     def __getitem__(self, key: Any) -> np.ndarray:
         if self.offset is not None:
             return np.array(np.memmap(self.path, self.dtype, "r", self.offset, self.shape)[key])
-        with _open(self.path) as (_, images), images[self.series].aszarr(level=0) as store:
-            return np.asarray(zarr.open_array(store, mode="r")[key])
+        import zarr
+
+        with _open(self.path) as (_, images), images[self.series].aszarr(level=0) as pages:
+            return np.asarray(zarr.open_array(pages, mode="r")[key])
 
 
 def _lazy(path: Path, series: int, image: Any) -> Any:
+    import dask.array as da  # with zarr, a second's start-up that ordinary files do without
+
     offset = image.dataoffset
     dtype = image.dtype if offset is None else image.dtype.newbyteorder(image.parent.byteorder)
     page, sides = image.keyframe, {"Y": 2048, "X": 2048, "S": -1, "Z": "auto"}

@@ -5,16 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.io.stored import LAZY_BYTES, Stored, step_along
+from napari_curvseg.io.stored import Stored, step_along
 
-SUFFIXES = (".nd2", ".czi", ".lif")
 
 
 def count(path: Path) -> int:
     return len(_open(path).scenes)
 
 
-def read(path: Path, series: int) -> Stored:
+def description(path: Path) -> str:
+    return ""
+
+
+def read(path: Path, series: int, lazy_bytes: int) -> Stored:
     file = _open(path)
     file.set_scene(series)
     sizes = dict(file.dims.items())  # with the tiles of a mosaic stitched
@@ -28,7 +31,7 @@ def read(path: Path, series: int) -> Stored:
     if "T" in axes and file.time_interval:
         steps["T"] = file.time_interval.total_seconds()
     return Stored(
-        data if data.nbytes > LAZY_BYTES else data.compute(),
+        data if data.nbytes > lazy_bytes else data.compute(),
         axes.replace("S", "C") if rgb else axes,
         steps,
         rgb,

@@ -1,125 +1,91 @@
-"""Gather the sums of each frame, a block at a time."""
+"""Gather the sums of one frame, a block at a time."""
 
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from napari_curvseg.engine.arrays import Array
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.stacks.blocks import Block, blocks, grown
-from napari_curvseg.stacks.image import Image
+from napari_curvseg.engine.parallel import Window, blocks, in_background, parallel_map
+from napari_curvseg.engine.progress import each
+from napari_curvseg.stacks.blocks import windows
+from napari_curvseg.stacks.layout import Index, Layout
 from napari_curvseg.stacks.measure.sums import MARGIN, OUTSIDE, cell_sums, wall_sums
+
+STEP = {2: (1024, 1024), 3: (32, 128, 128)}
+Sums = tuple[pd.DataFrame, pd.DataFrame]
 
 
 @dataclass(frozen=True)
-class Frame:
-    """A window on one plane or volume of the labels, read in Z, Y, X order."""
+class LabelledFrame:
+    """One plane or volume of an image, its labels and its completed contours."""
 
+    layout: Layout
+    index: Index
     labels: Any
-    image: Image
     completed: Any
-    index: dict[str, int]
-    """The position along each axis of the labels that is not measured."""
-    window: dict[str, slice]
-    """The extent along each axis that is."""
-
-    @property
-    def axes(self) -> str:
-        return self.image.axes.replace("C", "")
 
     @property
     def spacing(self) -> list[float]:
-        spatial = [axis for axis in "ZYX" if axis in self.axes]
-        sizes = dict(zip(spatial, self.image.spacing or [1.0] * len(spatial), strict=True))
-        return [sizes[axis] for axis in self.window]
+        """In micrometres, or in pixels if the image has no calibration."""
+        return list(self.layout.image.spacing or (1.0, 1.0, 1.0))[-len(self.layout.space) :]
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self.labels.shape[self.axes.index(axis)] for axis in self.window)
+    def channel_names(self) -> list[str]:
+        """A distinct name for each channel, or one empty name if there is only one. Alpha is no channel."""
+        count, names = len(self.layout.channels), list(self.layout.image.channel_names)
+        if count == 1:
+            return [""]
+        if self.layout.rgb:
+            return ["red", "green", "blue"]
+        distinct = all(names) and len(set(names)) == len(names) == count
+        return names if distinct else [f"c{n}" for n in range(count)]
 
-    def sums(self, *, intensity_on_walls: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """`cell_sums` and `wall_sums` of the cells that lie wholly in the window."""
-        window = tuple(self.window.values())
-        cells, walls, cut = [], [], []
-        for part in blocks(tuple(span.stop - span.start for span in window), self._chunks()):
-            block = tuple(
-                slice(whole.start + span.start, whole.start + span.stop)
-                for span, whole in zip(part, window, strict=True)
-            )
-            # Walls on the window's near sides belong to the pixels before it.
-            owned = tuple(
-                slice(max(span.start - 1, 0), span.stop) if span.start == whole.start else span
-                for span, whole in zip(block, window, strict=True)
-            )
-            read = grown(owned, MARGIN, self.shape)
-            pad = [
-                (MARGIN - o.start + r.start, MARGIN + o.stop - r.stop)
-                for o, r in zip(owned, read, strict=True)
-            ]
-            labels = self.read(self.labels, read)
-            if labels.min() < 0:
-                raise CurvsegError("The labels hold negative numbers: use 0 for background.")
-            channels = self.channels(read)
-            core = _within(block, read)
-            cells.append(cell_sums(labels[core], [c[core] for c in channels], [s.start for s in block]))
-            cut.append(_ids_beyond(labels, _within(window, read)))
+    def sums(self) -> Sums:
+        """The whole frame's `cell_sums` and `wall_sums`."""
+        layout, chunks = self.layout, None
+        if hasattr(self.labels, "dask"):
+            chunks = [self.labels.chunks[layout.axes.index(role)] for role in layout.space]
+        parts = each(self._window_sums, windows(layout.frame_shape, chunks))
+        cells, walls = in_background(_added, parts)
+        return cells[cells.index > 0], walls
 
-            layers = {f"i{n}": channel for n, channel in enumerate(channels)} if intensity_on_walls else {}
-            if self.completed is not None:
-                layers["completed"] = self.read(self.completed, read).astype(bool, copy=False)
-            signed = labels.astype(np.int32 if np.can_cast(labels.dtype, np.int32) else np.int64, copy=False)
-            padded = {name: np.pad(layer, pad) for name, layer in layers.items()}
-            walls.append(wall_sums(np.pad(signed, pad, constant_values=OUTSIDE), padded, self.spacing))
+    def _window_sums(self, window: Window) -> Sums:
+        labels, layers = in_background(self._read, window)
+        inner = (slice(MARGIN, -MARGIN),) * labels.ndim
 
-        cell = pd.concat(cells).groupby(level=0).sum(skipna=False)
-        cell = cell[(cell.index > 0) & ~cell.index.isin(np.concatenate(cut))]
-        wall = pd.concat(walls).groupby(["a", "b"], as_index=False).sum(skipna=False)
-        return cell, wall[wall["a"].isin(cell.index) | wall["b"].isin(cell.index)]
+        def block_sums(block: Window) -> Sums:
+            around = tuple(slice(part.start, part.stop + 2 * MARGIN) for part in block)
+            near = {name: np.ascontiguousarray(layer[around]) for name, layer in layers.items()}
+            channels = [layer[inner] for name, layer in near.items() if name != "completed"]
+            origin = [outer.start + part.start for outer, part in zip(window, block, strict=True)]
+            cells = cell_sums(labels[around][inner], channels, origin)
+            return cells, wall_sums(np.ascontiguousarray(labels[around]), near, self.spacing)
 
-    def _chunks(self) -> tuple[int, ...] | None:
-        sizes = getattr(self.labels, "chunksize", None)
-        return sizes and tuple(sizes[self.axes.index(axis)] for axis in self.window)
+        return _added(parallel_map(block_sums, blocks(labels[inner].shape, STEP[labels.ndim])))
 
-    def read(self, data: Any, block: Block) -> np.ndarray:
-        """A block of the labels, or of an array shaped like them."""
-        return self._read(data, self.axes, block)
-
-    def _read(self, data: Any, axes: str, block: Block, **index: int) -> np.ndarray:
-        where: dict[str, int | slice] = {**self.index, **index, **dict(zip(self.window, block, strict=True))}
-        kept = [axis for axis in axes if axis in self.window]
-        pixels = np.asarray(data[tuple(where[axis] for axis in axes)])
-        return pixels.transpose([kept.index(axis) for axis in self.window])
-
-    def channels(self, block: Block) -> list[np.ndarray]:
-        """Each channel's pixels; their maximum over Z if the labels are those of a projection."""
-        data, axes = self.image.data, self.image.axes
-        projected = "Z" in axes and self.labels.shape[self.axes.index("Z")] == 1
-        depths = [{"Z": z} for z in range(data.shape[axes.index("Z")])] if projected else [{}]
-        return [
-            reduce(np.fmax, (self._read(data, axes, block, C=channel, **depth) for depth in depths))
-            for channel in range(len(channel_names(self.image)))
-        ]
+    def _read(self, window: Window) -> tuple[Array, dict[str, Array]]:
+        """The labels, and the layers that are summed along walls, with `MARGIN` pixels on every side."""
+        layout, read, missing = self.layout, [], []
+        for part, length in zip(window, layout.frame_shape, strict=True):
+            read.append(slice(max(part.start - MARGIN, 0), part.stop + MARGIN))
+            missing.append((max(MARGIN - part.start, 0), max(part.stop + MARGIN - length, 0)))
+        labels = layout.annotation(self.labels, "label image", self.index, read)
+        if labels.min() < 0:
+            raise CurvsegError("The labels hold negative numbers: use 0 for background.")
+        signed = labels.astype(np.int32 if np.can_cast(labels.dtype, np.int32) else np.int64, copy=False)
+        layers = {f"i{n}": c for n, c in enumerate(layout.pixels(self.index, layout.channels, read))}
+        if self.completed is not None:
+            layers["completed"] = layout.annotation(self.completed, "completion", self.index, read) != 0
+        padded = {name: np.pad(layer, missing) for name, layer in layers.items()}
+        return np.pad(signed, missing, constant_values=OUTSIDE), padded
 
 
-def channel_names(image: Image) -> list[str]:
-    """A distinct name for each channel, or one empty name if there is only one. Alpha is no channel."""
-    count = image.data.shape[image.axes.index("C")] if "C" in image.axes else 1
-    if count == 1:
-        return [""]
-    if image.rgb:
-        return ["red", "green", "blue"]
-    names = list(image.channel_names)
-    return names if all(names) and len(set(names)) == len(names) == count else [f"c{n}" for n in range(count)]
-
-
-def _within(block: Block, read: Block) -> Block:
-    """`block` in the coordinates of the pixels that were read from `read`."""
-    return tuple(slice(max(b.start - r.start, 0), b.stop - r.start) for b, r in zip(block, read, strict=True))
-
-
-def _ids_beyond(labels: np.ndarray, window: Block) -> np.ndarray:
-    beyond = np.ones(labels.shape, bool)
-    beyond[window] = False
-    return np.unique(labels[beyond]).astype(np.int64)
+def _added(parts: list[Sums]) -> Sums:
+    cells, walls = (pd.concat(tables) for tables in zip(*parts, strict=True))
+    return (
+        cells.groupby(level=0).sum(skipna=False),
+        walls.groupby(["a", "b"], as_index=False).sum(skipna=False),
+    )

@@ -1,0 +1,115 @@
+"""What an output records about its making, so that it can be made again."""
+
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.images import is_image, reading
+from napari_curvseg.io.recipes import parse_recipe, recipe_text
+from napari_curvseg.io.whole import PathLike, whole
+
+
+class _Facts(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class Source(_Facts):
+    """One image of an input file, and what the user said about it beside the recipe.
+
+    `chosen` names the recipe's values that were found by looking, at this image `alone` or at its batch.
+    """
+
+    file: str = ""
+    checksum: str = ""
+    series: int | None = None
+    axes: str | None = None
+    spacing: tuple[float, ...] | None = None
+    mask: str | None = None
+    mask_checksum: str = ""
+    n_segments: int | None = None
+    chosen: tuple[str, ...] = ()
+    alone: bool = False
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What the labels depend on, apart from the file and the recipe."""
+        return self.model_dump(include={"axes", "spacing", "mask", "n_segments"}, exclude_none=True)
+
+    @property
+    def content(self) -> tuple[object, ...]:
+        """Equal for two sources that give the same labels, wherever their files lie."""
+        return self.checksum, self.series, self.axes, self.spacing, self.mask_checksum, self.n_segments
+
+
+class LabelFacts(_Facts):
+    axes: str
+    largest: int
+
+
+class Record(_Facts):
+    """A recipe, the release that wrote it, and the inputs that it was used on."""
+
+    recipe: Recipe | None = None
+    version: str = ""
+    inputs: tuple[Source, ...] = ()
+    labels: LabelFacts | None = None
+
+
+def record_text(
+    recipe: Recipe | None,
+    inputs: Sequence[Source] = (),
+    labels: LabelFacts | None = None,
+    *,
+    commented: bool = False,
+) -> str:
+    facts = Record(inputs=tuple(inputs), labels=labels).model_dump(exclude_defaults=True)
+    return recipe_text(recipe, commented=commented, **facts)
+
+
+def write_recipe(
+    path: PathLike, recipe: Recipe | None, *, inputs: Sequence[Source] = (), overwrite: bool = False
+) -> None:
+    """Write a recipe as TOML, with a comment on each parameter."""
+    with whole(Path(path), overwrite) as draft:
+        draft.write_text(record_text(recipe, inputs, commented=True), encoding="utf-8")
+
+
+def read_record(path: PathLike) -> Record:
+    """The record in a recipe file, or in labels, ROIs or an outline picture. It is empty if there is none."""
+    path = Path(path)
+    try:
+        recipe, facts = parse_recipe(_text(path))
+        return Record(**facts).model_copy(update={"recipe": recipe})
+    except ValidationError as error:
+        key = ".".join(map(str, error.errors()[0]["loc"]))
+        reason = f"{key} is not understood; put the recipe's values above the first [table]."
+    except (OSError, zipfile.BadZipFile) as error:
+        reason = f"It cannot be read ({getattr(error, 'strerror', error)}); check the path."
+    except CurvsegError as error:
+        reason = str(error)
+    raise CurvsegError(f"{path.name}: {reason.removeprefix(f'{path.name} ')}")
+
+
+def read_recipe(path: PathLike) -> Recipe:
+    """Read a recipe from a TOML file, or from labels, ROIs or an outline picture that were made with it."""
+    recipe = read_record(path).recipe
+    if recipe is None:
+        raise CurvsegError(f"{Path(path).name} holds no recipe: give a TOML file, or labels made by curvseg.")
+    return recipe
+
+
+def _text(path: Path) -> str:
+    if is_image(path):
+        with reading(path) as file_format:
+            text = str(file_format.description(path))
+    elif path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            text = archive.comment.decode(errors="replace")
+    else:
+        return path.read_text("utf-8-sig", errors="replace")
+    return text if text.startswith("format = ") else ""
