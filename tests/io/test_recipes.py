@@ -35,7 +35,9 @@ def test_auto_keeps_a_value_that_equals_the_default(toml):
 def test_a_stored_recipe_outlives_a_retuned_preset(toml, monkeypatch):
     recipe = Recipe(preset="dark-membranes", diameter=20)
     write_recipe(toml, recipe)
-    monkeypatch.setitem(PRESETS, "dark-membranes", PRESETS["dark-membranes"] | {"gap": 2.5, "max_diameter": 90})
+    monkeypatch.setitem(
+        PRESETS, "dark-membranes", PRESETS["dark-membranes"] | {"gap": 2.5, "max_diameter": 90}
+    )
     assert dict(read_recipe(toml)) == dict(recipe)
 
 
@@ -82,7 +84,9 @@ def test_format_1_as_written_by_hand_opens(toml, encoding):
     """
     toml.write_text(text, encoding, newline="\r\n")
     record = read_record(toml)
-    assert dict(record.recipe) == dict(Recipe(preset="dark-membranes", diameter=12, diameter_unit="um", gap=0.25))
+    assert dict(record.recipe) == dict(
+        Recipe(preset="dark-membranes", diameter=12, diameter_unit="um", gap=0.25)
+    )
     assert record.inputs == (Source(file="a.tif", spacing=(2, 0.5, 0.5)),)
 
 

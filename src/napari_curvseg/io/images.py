@@ -65,7 +65,9 @@ def read_stored(path: PathLike, series: int | None = None, *, lazy: bool = False
     if count == 0:
         raise CurvsegError(f"{path.name} holds no image: copy or export it again.")
     if (series is None and count > 1) or not 0 <= (series or 0) < count:
-        raise CurvsegError(f"{path.name} holds {count} series: choose one from 0 to {count - 1} with --series.")
+        raise CurvsegError(
+            f"{path.name} holds {count} series: choose one from 0 to {count - 1} with --series."
+        )
     with reading(path) as file_format:
         stored: Stored = file_format.read(path, series or 0, 0 if lazy else LAZY_BYTES)
     return stored

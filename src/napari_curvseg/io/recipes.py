@@ -23,8 +23,8 @@ FACTS = ("version", "inputs", "labels")
 _BOUNDS = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "up to", "exclusiveMaximum": "below"}
 
 
-def recipe_text(recipe: Recipe | None, *, commented: bool = False, **facts: Any) -> str:
-    """The whole recipe, less the parameters that do not apply, followed by tables of `facts`."""
+def recipe_text(recipe: Recipe | None, *, commented: bool = False) -> str:
+    """The whole recipe, less the parameters that do not apply."""
     parts = [tomli_w.dumps({"format": FORMAT, "version": __version__})]
     if recipe:
         own = {"preset": recipe.preset} | recipe.overrides
@@ -36,7 +36,7 @@ def recipe_text(recipe: Recipe | None, *, commented: bool = False, **facts: Any)
         elif commented:
             note = "# The preset that auto chooses sets the rest. To fix a value, remove the # before it.\n"
             parts += [note, _lines(rest, commented, prefix="# ")]
-    return "\n".join(filter(None, [*parts, tomli_w.dumps(facts)]))
+    return "\n".join(parts)
 
 
 def _lines(values: Mapping[str, Any], commented: bool, prefix: str = "") -> str:

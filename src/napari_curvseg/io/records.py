@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import tomli_w
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from napari_curvseg.engine.errors import CurvsegError
@@ -67,8 +68,11 @@ def record_text(
     *,
     commented: bool = False,
 ) -> str:
-    facts = Record(inputs=tuple(inputs), labels=labels).model_dump(exclude_defaults=True)
-    return recipe_text(recipe, commented=commented, **facts)
+    tables: list[tuple[str, _Facts]] = [("[[inputs]]", source) for source in inputs]
+    tables += [("[labels]", labels)] if labels else []
+    return recipe_text(recipe, commented=commented) + "".join(
+        f"\n{header}\n{tomli_w.dumps(facts.model_dump(exclude_defaults=True))}" for header, facts in tables
+    )
 
 
 def write_recipe(

@@ -25,7 +25,13 @@ _MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a composite ROI's path
 
 
 def write_rois(
-    path: PathLike, labels: Any, image: Image, recipe: Recipe | None = None, *, inputs: Sequence[Source] = (), overwrite: bool = False
+    path: PathLike,
+    labels: Any,
+    image: Image,
+    recipe: Recipe | None = None,
+    *,
+    inputs: Sequence[Source] = (),
+    overwrite: bool = False,
 ) -> None:
     """Write one ROI for each cell in each plane, named by its label, for ImageJ's ROI Manager.
 
@@ -61,7 +67,9 @@ def _rois(plane: Any) -> Iterator[tuple[int, ImagejRoi]]:
             ids = np.union1d(block[:, 1:][block[:, 1:] != block[:, :-1]], np.pad(block[:, 0], 1))
             groups.append([label for label in map(int, ids[1:]) if label not in boxes])
             origin = np.array([part.start for part in window] * 2)
-            for label, (y, x) in zip(ids[1:], scipy.ndimage.find_objects(np.searchsorted(ids, block)), strict=True):
+            for label, (y, x) in zip(
+                ids[1:], scipy.ndimage.find_objects(np.searchsorted(ids, block)), strict=True
+            ):
                 box = np.add(origin, (y.start, x.start, y.stop, x.stop))
                 boxes[int(label)] = _around([box, boxes[label]]) if label in boxes else box
     for group in filter(None, groups):

@@ -25,7 +25,7 @@ def write_table(path: PathLike, table: pd.DataFrame, *, overwrite: bool = False)
 
 
 def join_tables(path: Path, parts: Mapping[Path, Mapping[str, Any]]) -> None:
-    """Write CSVs one below the other, each after its own leading values, with all the columns that any has."""
+    """Write CSVs one below the other, each after its leading values, with all the columns that any has."""
     names = [name for leading in parts.values() for name in leading]
     names += [name for part in parts for name in pd.read_csv(part, nrows=0, encoding=_ENCODING)]
     header = pd.DataFrame(columns=list(dict.fromkeys(names)))
@@ -33,10 +33,14 @@ def join_tables(path: Path, parts: Mapping[Path, Mapping[str, Any]]) -> None:
         header.to_csv(file, index=False)
         for done, (part, leading) in enumerate(parts.items()):
             values = {name: _as_text(value) for name, value in leading.items()}
-            with pd.read_csv(part, dtype=object, na_filter=False, encoding=_ENCODING, chunksize=_ROWS) as steps:
+            with pd.read_csv(
+                part, dtype=object, na_filter=False, encoding=_ENCODING, chunksize=_ROWS
+            ) as steps:
                 for rows in steps:
                     report(done / len(parts))
-                    rows.assign(**values).reindex(columns=header.columns).to_csv(file, index=False, header=False)
+                    rows.assign(**values).reindex(columns=header.columns).to_csv(
+                        file, index=False, header=False
+                    )
 
 
 def _as_text(value: object) -> object:

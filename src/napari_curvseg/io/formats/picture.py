@@ -13,7 +13,6 @@ import PIL.Image
 from napari_curvseg.io.stored import Stored
 
 
-
 def count(path: Path) -> int:
     return 1
 

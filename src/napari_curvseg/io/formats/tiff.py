@@ -87,7 +87,11 @@ def write(path: Path, labels: Image, record: str) -> None:
 
 def _strips(data: Any, rows: int) -> Iterator[bytes]:
     size = rows * _STRIPS
-    bands = [(*index, slice(top, top + size)) for index in np.ndindex(data.shape[:-2]) for top in range(0, data.shape[-2], size)]
+    bands = [
+        (*index, slice(top, top + size))
+        for index in np.ndindex(data.shape[:-2])
+        for top in range(0, data.shape[-2], size)
+    ]
     for done, window in enumerate(bands):
         report(done / len(bands))
         band = data[window]

@@ -8,7 +8,6 @@ from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.io.stored import Stored, step_along
 
 
-
 def count(path: Path) -> int:
     return len(_open(path).scenes)
 

@@ -10,7 +10,7 @@ from napari_curvseg.engine.arrays import Array
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window, blocks, in_background, parallel_map
 from napari_curvseg.engine.progress import each
-from napari_curvseg.stacks.blocks import windows
+from napari_curvseg.stacks.blocks import grown, windows
 from napari_curvseg.stacks.layout import Index, Layout
 from napari_curvseg.stacks.measure.sums import MARGIN, OUTSIDE, cell_sums, wall_sums
 
@@ -68,10 +68,10 @@ class LabelledFrame:
 
     def _read(self, window: Window) -> tuple[Array, dict[str, Array]]:
         """The labels, and the layers that are summed along walls, with `MARGIN` pixels on every side."""
-        layout, read, missing = self.layout, [], []
-        for part, length in zip(window, layout.frame_shape, strict=True):
-            read.append(slice(max(part.start - MARGIN, 0), part.stop + MARGIN))
-            missing.append((max(MARGIN - part.start, 0), max(part.stop + MARGIN - length, 0)))
+        layout, read = self.layout, grown(window, MARGIN, self.layout.frame_shape)
+        missing = [
+            (MARGIN - w.start + r.start, MARGIN + w.stop - r.stop) for w, r in zip(window, read, strict=True)
+        ]
         labels = layout.annotation(self.labels, "label image", self.index, read)
         if labels.min() < 0:
             raise CurvsegError("The labels hold negative numbers: use 0 for background.")
