@@ -1,12 +1,13 @@
 """A whole image's segmentation, over all of its frames."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from napari_curvseg.engine import stages
 from napari_curvseg.engine.affinity import Affinity
 from napari_curvseg.engine.arrays import Array, Ints
 from napari_curvseg.engine.cut import Segmentation
@@ -15,6 +16,14 @@ from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.stacks.layout import Layout
+
+
+class Steering(NamedTuple):
+    """What the user gave beside the image, shaped like the labels or like one plane of them."""
+
+    mask: Any = None
+    seeds: Any = None
+    walls: Any = None
 
 
 def running_on(tables: Sequence[Ints]) -> list[Ints]:
@@ -63,6 +72,13 @@ class Result:
     recipe: Recipe
     frames: Sequence[Segmentation]
     n_segments: int | None = None
+    steering: Steering = Steering()  # noqa: RUF009
+
+    def read_out(self, recipe: Recipe, n_segments: int | None = None) -> "Result":
+        """The same cut at another recipe's level and with its filters, without running the stages again."""
+        frames = tuple(stages.read_out(frame, recipe, n_segments) for frame in self.frames)
+        layout = replace(self.layout, recipe=recipe)
+        return replace(self, layout=layout, recipe=recipe, frames=frames, n_segments=n_segments)
 
     @property
     def tiled(self) -> bool:

@@ -1,17 +1,49 @@
 """A result that keeps compressed hierarchies in place of the stages."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from napari_curvseg.engine import stages
 from napari_curvseg.engine.arrays import Ints
+from napari_curvseg.engine.cut import Segmentation
+from napari_curvseg.engine.cut.hierarchy import Filters
+from napari_curvseg.engine.cut.levels import size_filters
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.frame import Frame
+from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.stacks.layout import Index, Layout
 from napari_curvseg.stacks.result import Hierarchies, Result, running_on
 from napari_curvseg.stacks.tiles.mosaic import Painter, lazy_array
 from napari_curvseg.stacks.tiles.plan import Tiling
 from napari_curvseg.stacks.tiles.stitch import StitchedHierarchy
+
+
+def filters_of(layout: Layout) -> Filters:
+    pixel = np.zeros([1] * (1 + len(layout.space)))
+    return size_filters(Frame(pixel, pixel, layout.spacing, pixel_size=layout.pixel_size), layout.recipe)
+
+
+@dataclass(frozen=True, eq=False)
+class OnDemand(Sequence[Segmentation]):
+    """Frames that are `cut` when they are asked for. There is no `cut` for frames that were tiled."""
+
+    cut: Callable[[Index], Segmentation] | None
+    layout: Layout
+    n_segments: int | None
+
+    def __len__(self) -> int:
+        return len(self.layout.indices)
+
+    def __getitem__(self, which: Any) -> Any:
+        if isinstance(which, slice):
+            return [self[i] for i in range(len(self))[which]]
+        if self.cut is None:
+            raise CurvsegError("A tiled result keeps no stages; segment a crop to see or correct them.")
+        return stages.read_out(self.cut(self.layout.indices[which]), self.layout.recipe, self.n_segments)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +67,19 @@ class StitchedHierarchies(Hierarchies):
         return self.paint([p for table, frame in parts for p in frame.nodes.painters(table)], np.int32)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(frozen=True, eq=False)
 class StitchedResult(Result):
-    """Its `frames` run a frame's stages again when they are asked for; those cut into tiles refuse to."""
+    frames: OnDemand
+    stitched: StitchedHierarchies = field(kw_only=True)
 
-    stitched: StitchedHierarchies
+    def read_out(self, recipe: Recipe, n_segments: int | None = None) -> "StitchedResult":
+        layout = replace(self.layout, recipe=recipe)
+        forests = tuple(replace(f, filters=filters_of(layout), direct=None) for f in self.stitched.frames)
+        frames, stitched = (
+            OnDemand(self.frames.cut, layout, n_segments),
+            replace(self.stitched, frames=forests),
+        )
+        return StitchedResult(layout, recipe, frames, n_segments, self.steering, stitched=stitched)
 
     @property
     def tiled(self) -> bool:
@@ -52,10 +92,10 @@ class StitchedResult(Result):
     @cached_property
     def tables(self) -> list[Ints]:
         level = self.recipe.level if self.n_segments is None else None
-        return [
-            frame.table(level, n_segments=self.n_segments) if frame.direct is None else frame.direct
-            for frame in self.stitched.frames
-        ]
+        forests = self.stitched.frames
+        if self.recipe.cut_method == "k-way":  # another reading of it needs the eigenvectors again
+            return [self.frames[i].table if f.direct is None else f.direct for i, f in enumerate(forests)]
+        return [forest.table(level, n_segments=self.n_segments) for forest in forests]
 
     @property
     def completed(self) -> Any:

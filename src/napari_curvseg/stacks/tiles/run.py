@@ -1,21 +1,24 @@
 """Segment all tiles of all frames."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice, product
 from typing import Any
 
 from dask.delayed import delayed
 
 from napari_curvseg.engine.arrays import Floats
+from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.parallel import Window
 from napari_curvseg.engine.progress import step
 from napari_curvseg.stacks.layout import Index, Layout
+from napari_curvseg.stacks.result import Steering
 from napari_curvseg.stacks.tiles.plan import Tiling, at_once
 from napari_curvseg.stacks.tiles.reading import LazyLayout
+from napari_curvseg.stacks.tiles.result import OnDemand, StitchedHierarchies, StitchedResult, filters_of
 from napari_curvseg.stacks.tiles.schedule import Watch, computed
-from napari_curvseg.stacks.tiles.stitch import StitchedHierarchy, stitch
+from napari_curvseg.stacks.tiles.stitch import stitch
 from napari_curvseg.stacks.tiles.tile import background, segment_tile
 
 
@@ -33,10 +36,16 @@ def _limits(layout: LazyLayout, tiling: Tiling, mask: Any) -> dict[Index, Floats
     return dict(zip(layout.indices, map(layout.limits, samples), strict=True))
 
 
-def stitched_frames(
-    layout: Layout, tiling: Tiling, mask: Any, seeds: Any, walls: Any, n_segments: int | None
-) -> list[StitchedHierarchy]:
-    lazy = LazyLayout(layout.image, layout.recipe)
+def run_tiles(
+    layout: Layout,
+    tiling: Tiling,
+    steering: Steering,
+    n_segments: int | None,
+    cut_frame: Callable[[Index], Segmentation],
+) -> StitchedResult:
+    """`cut_frame` runs the stages on one whole frame, should the result be asked for them."""
+    lazy, filters = LazyLayout(layout.image, layout.recipe), filters_of(layout)
+    mask, seeds, walls = steering
     background(()).table(n_segments=n_segments)  # bad input is refused now, not after hours
     for array, name in ((mask, "mask"), (seeds, "seed image"), (walls, "wall image")):
         if array is not None:
@@ -63,4 +72,8 @@ def stitched_frames(
 
     name = "Segmenting frames" if tiling.whole else "Segmenting tiles"
     with step(0.05, 1, name), closing(_by_frame(layout, tiling, task)) as frames:
-        return [stitch(tiling, tiles) for tiles in frames]
+        stitched = StitchedHierarchies(
+            layout, tuple(stitch(tiling, tiles, filters) for tiles in frames), tiling
+        )
+    again = OnDemand(lru_cache(1)(cut_frame) if tiling.whole else None, layout, n_segments)
+    return StitchedResult(layout, layout.recipe, again, n_segments, steering, stitched=stitched)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from napari_curvseg.engine.arrays import Floats, Ints, Mask
-from napari_curvseg.engine.cut.hierarchy import Hierarchy
+from napari_curvseg.engine.cut.hierarchy import Filters, Hierarchy
 from napari_curvseg.engine.parallel import in_background
 from napari_curvseg.engine.progress import report
 from napari_curvseg.stacks.tiles.mosaic import Mosaic
@@ -71,7 +71,7 @@ def _on_border(tiling: Tiling, tiles: Sequence[Tile], starts: Ints) -> Mask:
     return touching
 
 
-def stitch(tiling: Tiling, tiles: Sequence[Tile]) -> StitchedHierarchy:
+def stitch(tiling: Tiling, tiles: Sequence[Tile], filters: Filters) -> StitchedHierarchy:
     """Number the tiles' nodes on from each other, and grow one forest from their merges and the seams."""
     starts = np.cumsum([0, *(len(tile.sizes) - 1 for tile in tiles)], dtype=np.int32)
     pairs, levels = map(np.concatenate, zip(*_merges(tiling, tiles, starts), strict=True))
@@ -89,6 +89,7 @@ def stitch(tiling: Tiling, tiles: Sequence[Tile]) -> StitchedHierarchy:
         forest.parent,
         forest.step,
         np.where(forest.levels < 2e-9, 0, forest.levels),
+        filters,
         node_sizes=sizes,
         border_nodes=_on_border(tiling, tiles, starts),
         direct=tiles[0].direct,
