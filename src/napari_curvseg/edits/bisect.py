@@ -3,20 +3,23 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import linalg
 from scipy import ndimage as ndi
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
 from skimage.segmentation import watershed
 
 from napari_curvseg.edits.windows import Point
-from napari_curvseg.engine.arrays import Floats, Ints, Mask
+from napari_curvseg.engine.affinity import symmetric_matrix
+from napari_curvseg.engine.arrays import Ints, Mask
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.cut.hierarchy import NO_FILTERS
+from napari_curvseg.engine.cut.split import best_split, normalized_cut
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window
 
-MOST_GROUPS = 250  # a cell of more nodes is first coarsened along the hierarchy
-EIGENVECTORS = 3
-GLUE = 1e-9  # of the mean degree; holds a cell in several parts together for the solvers
+MOST_GROUPS = 1000  # a cell of more nodes is first coarsened along the hierarchy
+THRESHOLDS = 40
+LEAK = 1e-9  # of the largest degree; gives a potential to parts of the cell that touch neither point
 STRAIGHTNESS = 0.02  # energy for each pixel of distance; makes a cut through a flat area straight
 
 
@@ -34,42 +37,23 @@ def _groups(segmentation: Segmentation, nodes: Ints, apart: Sequence[int]) -> In
     return groups
 
 
-def _weights(segmentation: Segmentation, groups: Ints) -> Floats:
-    graph, count = segmentation.affinity.graph, groups.max()
+def _weights(segmentation: Segmentation, groups: Ints) -> sparse.csr_array:
+    graph = segmentation.affinity.graph
     near = np.flatnonzero(groups.take(graph.pairs[:, 0]))
-    a, b = groups[graph.pairs[near]].T
-    weights = np.bincount(a * (count + 1) + b, graph.sums[near, 0], (count + 1) ** 2)
-    weights = weights.reshape(count + 1, -1)[1:, 1:]
-    return np.asarray(weights + weights.T + GLUE * (weights.sum() or 1) / count**2)
+    return symmetric_matrix(groups[graph.pairs[near]], graph.sums[near, 0], groups.max() + 1)[1:, 1:]
 
 
-def _sweep(weights: Floats, values: Floats) -> tuple[float, Mask]:
-    """The least normalized cut that a threshold on the values gives, and its upper side."""
-    order = np.argsort(values, kind="stable")
-    ordered = weights[order][:, order]
-    volume = np.cumsum(ordered.sum(1))
-    cut = np.cumsum(np.triu(ordered, 1).sum(1) - np.tril(ordered, -1).sum(1))[:-1]
-    ncut = cut / volume[:-1] + cut / (volume[-1] - volume[:-1])
-    return float(ncut.min()), np.argsort(order) > ncut.argmin()
-
-
-def _best_cut(weights: Floats) -> Mask:
-    """Shi and Malik's two-way cut, from whichever of the first eigenvectors gives the best."""
-    degrees = np.diag(weights.sum(1))
-    vectors = linalg.eigh(
-        degrees - weights, degrees, subset_by_index=[1, min(EIGENVECTORS, len(weights) - 1)]
-    )[1]
-    return min((_sweep(weights, vector) for vector in vectors.T), key=lambda found: found[0])[1]
-
-
-def _best_cut_between(weights: Floats, first: int, second: int) -> Mask:
-    """The best cut along the potential that rises from 0 at one node to 1 at the other."""
-    laplacian = np.diag(weights.sum(1)) - weights
-    free = np.setdiff1d(np.arange(len(weights)), [first, second])
-    potential = np.zeros(len(weights))
-    potential[free] = np.linalg.solve(laplacian[free][:, free], weights[free, second])
-    potential[first], potential[second] = -1, 2
-    return _sweep(weights, potential)[1]
+def _best_cut_between(weights: sparse.csr_array, first: int, second: int) -> Mask:
+    """The side of `second` in the best cut across the potential that rises to it from `first`."""
+    degrees = weights.sum(1)
+    held = np.full(len(degrees), LEAK * degrees.max() or 1)
+    held[[first, second]] /= LEAK**2
+    source = np.zeros(len(degrees))
+    source[second] = held[second]
+    potential = spsolve(sparse.csc_array(sparse.diags_array(degrees + held) - weights), source)
+    sides = potential[:, None] > np.quantile(potential, np.linspace(0, 1, THRESHOLDS), method="lower")
+    sides[first], sides[second] = False, True
+    return np.asarray(sides[:, normalized_cut(weights, sides).argmin()])
 
 
 def _far_ends(cell: Mask, spacing: Sequence[float]) -> list[Point]:
@@ -90,9 +74,12 @@ def bisect(segmentation: Segmentation, window: Window, cell: Mask, points: Seque
     apart = [int(nodes[point]) for point in points]
     groups = _groups(segmentation, nodes[cell], apart)
     sides = np.zeros(cell.shape, np.int32)
-    if groups.max() > 1 and (not points or (all(apart) and apart[0] != apart[1])):
-        weights = _weights(segmentation, groups)
-        upper = _best_cut_between(weights, *groups[apart] - 1) if points else _best_cut(weights)
+    weights, upper = _weights(segmentation, groups), None
+    if points and all(apart) and apart[0] != apart[1]:
+        upper = _best_cut_between(weights, *groups[apart] - 1)
+    elif not points and (split := best_split(weights, thresholds=THRESHOLDS)):
+        upper = split.side
+    if upper is not None:
         sides = np.r_[0, 1 + upper].astype(np.int32)[groups].take(nodes)
         for side in (1, 2):  # only one connected part of each side stands
             parts = ndi.label(sides == side)[0]

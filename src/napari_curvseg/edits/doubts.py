@@ -101,14 +101,14 @@ def scores(found: Candidates, level: float) -> Floats:
     return -abs(found.level - level)
 
 
-def doubts_in(sheet: Sheet, settled: Sequence[tuple[Point, ...]], count: int) -> Iterator[Doubt]:
+def doubts_in(sheet: Sheet, settled: Sequence[Ints], count: int) -> Iterator[Doubt]:
     """A frame's most doubtful borders, in its own coordinates.
 
     None lies between two corrected cells, or between two pixels that are listed together in `settled`.
     """
     found, pieces = candidates(sheet), sheet.pieces
     score = scores(found, sheet.segmentation.recipe.level)
-    done = {frozenset(int(sheet.ids[pieces.image[pixel]]) for pixel in pixels) for pixels in settled}
+    done = {frozenset(sheet.ids[pieces.image[tuple(pixels.T)]].tolist()) for pixels in settled}
     rows = np.flatnonzero(~np.isin(found.ids, sheet.pinned[sheet.pinned > 0]).all(1))
     for row in rows[np.argsort(-score[rows], kind="stable")]:
         first, second = found.ids[row].tolist()

@@ -1,48 +1,29 @@
 """A result under an ordered list of edits, with undo and redo."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from itertools import count
-from typing import Any, NamedTuple, Self
+from itertools import count, islice
+from typing import Any, Self
 
 import numpy as np
 
+from napari_curvseg.edits.change import Change
 from napari_curvseg.edits.edit import Edit, pins_in, z_reading
+from napari_curvseg.edits.positions import Position, by_frame, frame_view, in_labels, in_one_frame
 from napari_curvseg.edits.sheet import Sheet
-from napari_curvseg.edits.windows import Point, around, frame_order, frame_view, in_labels
+from napari_curvseg.edits.windows import around
 from napari_curvseg.engine import stages
 from napari_curvseg.engine.arrays import Ints
+from napari_curvseg.engine.cut import Segmentation
+from napari_curvseg.engine.cut.hierarchy import look_up
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.engine.parallel import Window
 from napari_curvseg.engine.progress import each
-from napari_curvseg.engine.recipe import Recipe, use
+from napari_curvseg.engine.recipe import use
 from napari_curvseg.stacks.layout import Index, Layout
 from napari_curvseg.stacks.result import Result, running_on
 
-
-class Change(NamedTuple):
-    """What an action did to the labels. Windows have one slice for each of their axes.
-
-    `ids` changed, appeared or vanished, and `region` holds those cells whole. `neighbours` touch them, and
-    `surroundings` holds both whole. The windows are None if no pixel changed.
-    """
-
-    region: Window | None = None
-    ids: tuple[int, ...] = ()
-    neighbours: tuple[int, ...] = ()
-    surroundings: Window | None = None
-
-    def then(self, later: "Change") -> "Change":
-        """This change and a later one together."""
-        if not (self.region and self.surroundings and later.region and later.surroundings):
-            return self if self.region else later
-        ids = {*self.ids, *later.ids}
-        return Change(
-            around(self.region, later.region),
-            tuple(sorted(ids)),
-            tuple(sorted({*self.neighbours, *later.neighbours} - ids)),
-            around(self.surroundings, later.surroundings),
-        )
+MOST_PIXELS = 2**29
 
 
 def extent(layout: Layout) -> dict[str, int]:
@@ -50,34 +31,37 @@ def extent(layout: Layout) -> dict[str, int]:
     return {role: layout.size(role) for role in layout.axes}
 
 
-def check_fit(result: Result, made_on: Mapping[str, int] | None = None) -> None:
-    """Refuse a result that cannot be corrected, or not by edits `made_on` an image of that extent."""
-    if not isinstance(result, Result):
-        raise CurvsegError(
-            "Only a result held in memory can be corrected, not a tiled one;"
-            " segment a crop or a single frame of the image, and correct that."
-        )
-    if made_on is not None and list(made_on.items()) != list(extent(result.layout).items()):
-        old, new = (", ".join(f"{r} {n}" for r, n in e.items()) for e in (made_on, extent(result.layout)))
+def check_extent(layout: Layout, made_on: Mapping[str, int]) -> None:
+    if list(made_on.items()) != list(extent(layout).items()):
+        old, new = (", ".join(f"{r} {n}" for r, n in sizes.items()) for sizes in (made_on, extent(layout)))
         raise CurvsegError(
             f"The corrections were made on an image of size {old}, and this one has {new};"
             " use them with their own image."
         )
 
 
+def _checked(result: Result) -> Result:
+    if not isinstance(result, Result):
+        raise CurvsegError(f"A {type(result).__name__} cannot be corrected; give the result of `segment`.")
+    if result.tiled or math.prod(result.layout.shape) > MOST_PIXELS:
+        raise CurvsegError(
+            f"A result that is tiled, or has over {MOST_PIXELS:,} pixels, cannot be corrected;"
+            " segment a crop or fewer frames of the image, and correct that."
+        )
+    return result
+
+
 class History:
     """The labels of a `result` with the `edits` laid over them, in order.
 
     `labels` is this object's own array. Edits, undo and redo write into it; a new level or result
-    replaces it.
+    replaces it. Only the frames that are worked on get a sheet.
     """
 
     labels: Ints
-    result: Result
 
     def __init__(self, result: Result, edits: Sequence[Edit] = (), undone: Sequence[Edit] = ()) -> None:
-        check_fit(result)
-        self._done, self._undone = list(edits), list(undone)
+        self.result, self._done, self._undone = _checked(result), list(edits), list(undone)
         self._sheets: dict[Index, Sheet] = {}
         self._show(result)
 
@@ -95,7 +79,7 @@ class History:
 
     @property
     def n_cells(self) -> int:
-        return sum(len(np.unique(sheet.ids[sheet.ids > 0])) for sheet in self._sheets.values())
+        return sum(len(np.setdiff1d(self._ids_in(index), 0)) for index in self._names)
 
     def undo(self) -> Change | None:
         """Take back the last edit; None if there is none."""
@@ -107,107 +91,115 @@ class History:
 
     def follow(self, result: Result) -> Ints:
         """Go on with another result of the same image, and return the new labels."""
-        check_fit(result, extent(self.result.layout))
+        check_extent(_checked(result).layout, extent(self._layout))
         self._show(result)
         return self.labels
 
     def on(self, result: Result) -> Self:
         """The same edits on another result of the same image. This object stays as it is."""
-        check_fit(result, extent(self.result.layout))
+        check_extent(_checked(result).layout, extent(self._layout))
         return type(self)(result, self._done, self._undone)
 
     def adjust(self, *, n_segments: int | None = None, **parameters: Any) -> Ints:
         """Change `level`, `min_diameter`, `max_diameter` or `drop_border`, and return the new labels."""
         recipe = self.result.recipe.replace(**parameters)
-        if late := [
-            name for name in parameters if name in Recipe.model_fields and use(name).stage != "labels"
-        ]:
+        if early := [name for name in parameters if use(name).stage != "labels"]:
             raise CurvsegError(
-                f"A new {late[0]} needs a rerun; segment again, and pass the result to `follow`."
+                f"A new {early[0]} needs a rerun; segment again, and pass the result to `follow`."
             )
-        frames = tuple(stages.read_out(frame, recipe, n_segments) for frame in self.result.frames)
-        return self.follow(Result(Layout(self.result.layout.image, recipe), recipe, frames))
+        if n_segments is None and "level" not in parameters:
+            n_segments = self.result.n_segments
+        return self.follow(self.result.read_out(recipe, n_segments))
 
-    def renamed(self) -> dict[Point, int]:
-        """A pixel and the id of each automatic cell whose id is not the result's own."""
-        found, layout = {}, self.result.layout
-        numbers = running_on([frame.table for frame in self.result.frames])
-        for (index, sheet), own in zip(self._sheets.items(), numbers, strict=True):
-            odd = np.flatnonzero((sheet.ids > 0) & (sheet.cell > 0) & (sheet.ids != own[sheet.pieces.node]))
-            for piece in odd[np.unique(sheet.ids[odd], return_index=True)[1]].tolist():
-                found[in_labels(layout, [*index, *sheet.pieces.pixel_of(piece)])] = int(sheet.ids[piece])
-        return found
+    def prepare(self, point: Position) -> None:
+        """Get a point's frame ready for edits. A long movie keeps no stages, so this segments it again."""
+        self._sheet(in_one_frame(self._layout, [point])[0])
 
-    def rename(self, names: Mapping[Point, int]) -> None:
-        """Give automatic cells the ids that `renamed` found."""
-        self._show(self.result, names)
+    def numbering(self) -> Ints:
+        """A row of a point and an id for each cell, in the frames whose ids are not the result's own."""
+        rows = [np.zeros((0, len(self._layout.axes) + 1), int)]
+        for index, names in self._names.items():
+            if (index in self._sheets and self._sheets[index].edited) or names.max() > self.result.count:
+                frame = frame_view(self._layout, self.labels, index)
+                starts = np.flatnonzero(np.diff(frame.ravel(), prepend=0))
+                ids, first = np.unique(frame.flat[starts], return_index=True)
+                points = in_labels(self._layout, [*index, *np.unravel_index(starts[first], frame.shape)])
+                rows.append(np.stack(np.broadcast_arrays(*points, ids), 1))
+        return np.concatenate(rows)
 
-    def _active(self, layout: Layout, edits: Sequence[Edit]) -> dict[Index, list[Edit]]:
-        """The edits that hold under this layout, by frame."""
-        z, by_frame = z_reading(layout), defaultdict(list)
+    def renumber(self, rows: Ints) -> None:
+        """Give the automatic cells the ids that `numbering` found for the same result and edits."""
+        self._fresh = count(max(next(self._fresh), int(rows[:, -1].max(initial=0)) + 1))
+        for index, chosen, pixels in by_frame(self._layout, rows[:, :-1]) if len(rows) else []:
+            sheet = self._sheet(index)
+            sheet.rename(pixels, rows[chosen, -1])
+            sheet.settle(self._fresh)
+            frame_view(self._layout, self.labels, index)[:] = sheet.draw()
+
+    @property
+    def _layout(self) -> Layout:
+        return self.result.layout
+
+    def _ids_in(self, index: Index) -> Ints:
+        return self._sheets[index].ids if index in self._sheets else self._names[index]
+
+    def _active(self, edits: Sequence[Edit], layout: Layout | None = None) -> dict[Index, list[Edit]]:
+        """The edits that hold under the layout, by frame."""
+        z, found = z_reading(layout or self._layout), defaultdict(list)
         for edit in edits:
             if edit.z == z:
-                by_frame[edit.frame].append(edit)
-        return by_frame
+                found[edit.frame].append(edit)
+        return found
 
-    def _show(self, result: Result, names: Mapping[Point, int] | None = None) -> None:
-        layout, names = result.layout, names or {}
-        active, frames = (
-            self._active(layout, self._done),
-            dict(zip(layout.indices, result.frames, strict=True)),
-        )
-
-        def sheet_for(index: Index) -> Sheet:
-            if index in self._sheets and self._sheets[index].pieces.affinity is frames[index].affinity:
-                return self._sheets[index]
-            sheet = Sheet(frames[index])
-            if active[index]:
-                window = around(*(edit.window for edit in active[index]))
-                sheet.pin(window, pins_in(active[index], window))
-            return sheet
-
-        sheets = dict(zip(frames, each(sheet_for, list(frames)), strict=True))
-        used: dict[Index, list[int]] = defaultdict(list)
-        for edit in self._done + self._undone:
-            used[edit.frame] += edit.ids
-        numbers = running_on([frame.table for frame in result.frames])
-        highest = max(
-            *(int(table.max()) for table in numbers), *(max(ids, default=0) for ids in used.values()), 0
-        )
-        self._fresh = count(max([highest, *names.values()]) + 1)
-        for (index, sheet), own in zip(sheets.items(), numbers, strict=True):
-            others = [number for frame, ids in used.items() if frame != index for number in ids]
-            sheet.follow(frames[index], own, used.get(index, []), others)
+    def _sheet(self, index: Index) -> Sheet:
+        if index not in self._sheets:
+            segmentation = self.result.frames[self._layout.indices.index(index)]
+            sheet = Sheet(segmentation)
+            sheet.follow(segmentation, self._names[index], [])
             sheet.settle(self._fresh)
-        self.result, self._sheets = result, sheets
+            self._sheets = {i: kept for i, kept in self._sheets.items() if kept.edited} | {index: sheet}
+        return self._sheets[index]
+
+    def _carried(self, result: Result, index: Index, edits: Sequence[Edit]) -> tuple[Sheet, Segmentation]:
+        """A frame's sheet and cut in a new result. The sheet is the old one if the nodes are."""
+        at, old = result.layout.indices.index(index), self._sheets.get(index)
+        if old and result.layout.indices == self._layout.indices:
+            if result.keeps_stages and result.frames[at].affinity is old.pieces.affinity:
+                return old, result.frames[at]
+            if result.hierarchy.frames[at].parent is self.result.hierarchy.frames[at].parent:
+                return old, stages.read_out(old.segmentation, result.recipe, result.n_segments)
+        sheet = Sheet(result.frames[at])
+        if edits:
+            window = around(*(edit.window for edit in edits))
+            sheet.pin(window, pins_in(edits, window))
+        return sheet, result.frames[at]
+
+    def _show(self, result: Result) -> None:
+        layout, indices = result.layout, result.layout.indices
+        history, active = self._active(self._done + self._undone, layout), self._active(self._done, layout)
+        opened = indices if len(indices) == 1 else list(history)
+        carried = each(lambda index: self._carried(result, index, active[index]), opened)
+        labels = None if opened == indices else np.require(result.hierarchy.draw(result.tables), None, "WE")
+
+        used = {index: [number for edit in edits for number in edit.ids] for index, edits in history.items()}
+        highest = max([result.count, *(max(edit.ids, default=0) for edit in self._done + self._undone)])
+        self.result, self._fresh, self._sheets = result, count(highest + 1), {}
         self._brushes: dict[tuple[Index, int], int] = {}
-        if names:
-            for point, number in names.items():
-                index, pixel = self._locate(point)
-                sheets[index].rename(sheets[index].pieces.image[pixel], number)
-            for sheet in sheets.values():
-                sheet.settle(self._fresh)
-        self.labels = layout.assemble([sheet.draw() for sheet in sheets.values()])
-
-    def _locate(self, point: Any) -> tuple[Index, Point]:
-        """The frame that a point of the labels lies in, and its pixel there."""
-        layout, at = self.result.layout, self._rounded([point])[0]
-        if not ((at >= 0) & (at < layout.shape)).all():
-            raise CurvsegError(
-                f"The point {tuple(at.tolist())} lies outside the image; choose one inside it."
-            )
-        ordered = tuple(at[frame_order(layout)].tolist())
-        return ordered[: len(layout.series)], ordered[len(layout.series) :]
-
-    def _rounded(self, points: Any) -> Ints:
-        axes = self.result.layout.axes
-        try:
-            array = np.array(points, float)
-        except (TypeError, ValueError):
-            array = np.zeros(0)
-        if array.shape[1:] != (len(axes),) or not len(array) or not (abs(array) < 2**31).all():
-            raise CurvsegError(f"A point needs one number for each of the labels' axes: {', '.join(axes)}.")
-        return np.asarray(np.rint(array), int)
+        own = running_on([np.arange(table.max() + 1) for table in result.tables])
+        self._names = {index: ids.astype(np.int32) for index, ids in zip(indices, own, strict=True)}
+        for (index, names), ids in zip(self._names.items(), own, strict=True):
+            lost = np.isin(names, [number for other in used.keys() - {index} for number in used[other]])
+            names[lost] = list(islice(self._fresh, lost.sum()))
+            if labels is not None and lost.any():
+                view = frame_view(layout, labels, index)
+                view[:] = look_up(names, np.maximum(view - (ids[1] - 1), 0))
+        for index, (sheet, segmentation) in zip(opened, carried, strict=True):
+            sheet.follow(segmentation, self._names[index], used.get(index, []))
+            sheet.settle(self._fresh)
+            self._sheets[index] = sheet
+            if labels is not None:
+                frame_view(layout, labels, index)[:] = sheet.draw()
+        self.labels = layout.assemble([s.draw() for s in self._sheets.values()]) if labels is None else labels
 
     def _add(self, edit: Edit) -> Change:
         self._undone.clear()
@@ -222,11 +214,10 @@ class History:
 
     def _refresh(self, edit: Edit) -> Change:
         """Bring the labels up to date after one edit has come or gone."""
-        layout = self.result.layout
-        if edit.z != z_reading(layout) or edit.kind == "dismiss":
+        if edit.z != z_reading(self._layout) or edit.kind == "dismiss":
             return Change()
-        sheet, view = self._sheets[edit.frame], frame_view(layout, self.labels, edit.frame)
-        sheet.pin(edit.window, pins_in(self._active(layout, self._done)[edit.frame], edit.window))
+        sheet, view = self._sheet(edit.frame), frame_view(self._layout, self.labels, edit.frame)
+        sheet.pin(edit.window, pins_in(self._active(self._done)[edit.frame], edit.window))
         before, exists = sheet.ids, sheet.pieces.sizes > 0
         sheet.settle(self._fresh)
         changed = (before != sheet.ids) & exists
@@ -240,8 +231,8 @@ class History:
         wider = around(region, sheet.pieces.box(changed | np.isin(sheet.ids, neighbours) & exists))
         place = [slice(i, i + 1) for i in edit.frame]
         return Change(
-            in_labels(layout, [*place, *region]),
+            in_labels(self._layout, [*place, *region]),
             tuple(ids.tolist()),
             tuple(neighbours.tolist()),
-            in_labels(layout, [*place, *wider]),
+            in_labels(self._layout, [*place, *wider]),
         )

@@ -24,6 +24,7 @@ class Sheet:
     ids: Ints
     pinned: Ints
     cell: Ints
+    edited = False
 
     def __init__(self, segmentation: Segmentation) -> None:
         self.pieces = Pieces(segmentation.affinity)
@@ -33,15 +34,15 @@ class Sheet:
 
     def pin(self, window: Window, pins: Ints) -> None:
         """Set the pins in a window, but for masked pixels. The tables stay as they were until `settle`."""
-        valid = self.pieces.affinity.edges.frame.valid
+        self.edited, valid = True, self.pieces.affinity.edges.frame.valid
         source = self.pieces.pin(window, pins if valid is None else pins * valid[window])
         self.ids, self._remembered = (np.r_[table, table[source]] for table in (self.ids, self._remembered))
         self._ever_pinned = np.r_[self._ever_pinned, self._ever_pinned[source]] | (self.pieces.pinned != 0)
 
-    def follow(self, segmentation: Segmentation, numbers: Ints, own: list[int], others: list[int]) -> None:
-        """Take a cut of the same nodes, with `numbers` for their ids.
+    def follow(self, segmentation: Segmentation, names: Ints, reserved: list[int]) -> None:
+        """Take a cut of the same nodes, with an id in `names` for each of its labels.
 
-        Ids are withheld that edits use in `others` of the frames, or in this frame's `own` for another place.
+        A segment gives up an id that is `reserved` by an edit, unless edits were made in that segment.
         """
         self.segmentation, self._segment = segmentation, segmentation.table
         hierarchy = segmentation.hierarchy
@@ -50,15 +51,16 @@ class Sheet:
             self._segment = np.where(
                 self._segment, self._segment, dropped + self._segment.max() * (dropped > 0)
             )
-        wanted = numbers.take(self.pieces.node).astype(np.int32, copy=False)
-        if withheld := [*set(own).difference(np.unique(wanted[self._ever_pinned]).tolist()), *others]:
-            wanted[np.isin(wanted, withheld)] = 0
+        wanted = names.take(segmentation.table).take(self.pieces.node)
+        if reserved:
+            wanted[np.isin(wanted, np.setdiff1d(reserved, wanted[self._ever_pinned]))] = 0
         self._remembered, self.ids = wanted, np.zeros_like(wanted)
 
-    def rename(self, piece: int, number: int) -> None:
-        """Ask for an id for the automatic cell that holds a piece."""
-        chosen = self.cell == self.cell[piece]
-        self._remembered[chosen] = self.ids[chosen] = number
+    def rename(self, pixels: Ints, ids: Ints) -> None:
+        """Ask for these ids for the automatic cells at these pixels."""
+        wanted = np.zeros(self.cell.max() + 1, np.int32)
+        wanted[self.cell[self.pieces.image[tuple(pixels.T)]]], wanted[0] = ids, 0
+        self._remembered, self.edited = np.where(self.cell, wanted[self.cell], self._remembered), True
 
     def settle(self, fresh: Iterator[int]) -> None:
         """Work out the cells, filter them, and give each its id. `fresh` supplies unused ids."""
@@ -94,10 +96,6 @@ class Sheet:
         nameless = np.flatnonzero(shown & (names == 0))
         names[nameless] = list(islice(fresh, len(nameless)))
         return names
-
-    def knows(self, number: int) -> bool:
-        """Whether a cell has this id, or would get it back by an undo."""
-        return number in self.ids or number in self._remembered
 
     def draw(self, window: Window = (), table: Ints | None = None) -> Ints:
         """The labels, or another table over the pieces, as an image."""

@@ -1,15 +1,12 @@
-"""Boxes within a frame, and where a frame lies in the labels."""
+"""Boxes within a frame."""
 
-from collections.abc import Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Iterable
 
 import numpy as np
 
-from napari_curvseg.engine.arrays import Array, Ints
+from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.engine.parallel import Window
-from napari_curvseg.stacks.layout import Index, Layout
 
-T = TypeVar("T")
 Point = tuple[int, ...]
 
 
@@ -37,17 +34,3 @@ def overlap(first: Window, second: Window) -> Window | None:
 def within(inner: Window, outer: Window) -> Window:
     """Where `inner` lies in an array that was cut out by `outer`."""
     return tuple(slice(i.start - o.start, i.stop - o.start) for i, o in zip(inner, outer, strict=True))
-
-
-def frame_order(layout: Layout) -> list[int]:
-    """The labels' axes, with those that choose a frame first."""
-    return [layout.axes.index(role) for role in layout.series + layout.space]
-
-
-def frame_view(layout: Layout, labels: Array, index: Index) -> Array:
-    return np.asarray(labels.transpose(frame_order(layout))[index])
-
-
-def in_labels(layout: Layout, values: Sequence[T]) -> tuple[T, ...]:
-    """Put one value for each series axis, then one for each axis of a frame, in the labels' order."""
-    return tuple(values[(layout.series + layout.space).index(role)] for role in layout.axes)

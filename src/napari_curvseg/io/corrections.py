@@ -1,0 +1,149 @@
+"""Corrections as a versioned NumPy archive, with what is needed to make their result again."""
+
+import json
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+from pydantic import BaseModel, NonNegativeInt
+
+from napari_curvseg.edits import Corrections, Edit
+from napari_curvseg.edits.edit import RELEASED, Kind
+from napari_curvseg.edits.history import check_extent, extent
+from napari_curvseg.engine.arrays import Array, Ints
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.recipes import parse_recipe, recipe_text
+from napari_curvseg.io.whole import PathLike, whole
+from napari_curvseg.stacks.axes import as_image
+from napari_curvseg.stacks.image import Image
+from napari_curvseg.stacks.layout import Layout
+from napari_curvseg.stacks.pipeline import Pipeline
+from napari_curvseg.stacks.result import Result
+
+FORMAT = 1
+SUFFIX = ".corrections.npz"
+STEERING = ("mask", "seeds", "walls")
+
+
+class _Entry(BaseModel):
+    kind: Kind
+    points: list[tuple[NonNegativeInt, ...]]
+    z: str
+    frame: tuple[NonNegativeInt, ...]
+    corner: tuple[NonNegativeInt, ...]
+    cells: tuple[int, ...]
+
+
+class _Header(BaseModel):
+    format: int
+    recipe: str
+    n_segments: int | None
+    axes: str
+    spacing: tuple[float, ...] | None
+    extent: dict[str, int]
+    count: int
+    edits: list[_Entry]
+
+
+@dataclass(frozen=True, eq=False)
+class Saved:
+    """A file's edits, and the recipe, mask, seeds and walls of the result that they were made on."""
+
+    edits: tuple[Edit, ...]
+    recipe: Recipe
+    mask: Array | None
+    seeds: Array | None
+    walls: Array | None
+    _header: _Header
+    _numbering: Ints
+
+    @property
+    def n_segments(self) -> int | None:
+        return self._header.n_segments
+
+    def apply(self, result: Result) -> Corrections:
+        """Lay the edits over any result of their image. With the same result, all ids are as they were."""
+        check_extent(result.layout, self._header.extent)
+        corrections = Corrections(result, self.edits)
+        if result.count == self._header.count and result.recipe.z == self.recipe.z:
+            corrections.renumber(self._numbering)
+        return corrections
+
+    def reopen(self, image: Any) -> Corrections:
+        """Segment the image as before, and apply the edits. An array gets the axes and spacing it had."""
+        image = (
+            as_image(image)
+            if isinstance(image, Image)
+            else as_image(image, self._header.axes, self._header.spacing)
+        )
+        check_extent(Layout(image, self.recipe), self._header.extent)
+        pipeline = Pipeline(image, mask=self.mask, seeds=self.seeds, walls=self.walls)
+        return self.apply(pipeline.result(self.recipe, self.n_segments))
+
+
+def write_corrections(path: PathLike, corrections: Corrections, *, overwrite: bool = False) -> None:
+    """Write the edits, with the result's recipe, mask, seeds and walls. Undone edits are left out."""
+    result, image = corrections.result, corrections.result.layout.image
+    header = _Header(
+        format=FORMAT,
+        recipe=recipe_text(result.recipe),
+        n_segments=result.n_segments,
+        axes=image.axes,
+        spacing=image.spacing,
+        extent=extent(result.layout),
+        count=result.count,
+        edits=[_Entry.model_validate(edit, from_attributes=True) for edit in corrections.edits],
+    )
+    arrays: dict[str, Any] = {f"patch_{n}": edit.patch for n, edit in enumerate(corrections.edits)}
+    arrays |= {name: np.asarray(a) for name in STEERING if (a := getattr(result.steering, name)) is not None}
+    with whole(Path(path), overwrite) as draft, draft.open("wb") as file:
+        np.savez_compressed(
+            file, header=header.model_dump_json(), numbering=corrections.numbering(), **arrays
+        )
+
+
+def read_corrections(path: PathLike) -> Saved:
+    """Read a file from `write_corrections`."""
+    name = Path(path).name
+    try:
+        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            fields = json.loads(archive["header"].item())
+            if fields["format"] > FORMAT:
+                raise CurvsegError(
+                    f"{name} has format {fields['format']}, and this version reads up to {FORMAT};"
+                    " upgrade napari-curvseg."
+                )
+            header = _Header(**fields)
+            edits = tuple(_edit(entry, archive[f"patch_{n}"], header) for n, entry in enumerate(header.edits))
+            mask, seeds, walls = (archive.get(key) for key in STEERING)
+            recipe = parse_recipe(header.recipe)[0] or Recipe()
+            numbering = archive["numbering"].astype(int).reshape(-1, len(header.extent) + 1)
+            return Saved(edits, recipe, mask, seeds, walls, header, numbering)
+    except CurvsegError:
+        raise
+    except OSError as error:
+        raise CurvsegError(f"{name} cannot be read ({error.strerror or error}); check its path.") from error
+    except (BadZipFile, EOFError, KeyError, TypeError, ValueError, zlib.error) as error:
+        raise CurvsegError(f"{name} is damaged or holds no corrections; choose a {SUFFIX} file.") from error
+
+
+def _edit(entry: _Entry, patch: Array, header: _Header) -> Edit:
+    space = "ZYX" if entry.z == "3d" else "YX"
+    series = [role for role in "TZ" if role in header.extent and role not in space]
+    ends = [*np.add(entry.frame, 1), *np.add(entry.corner, patch.shape)]
+    inside = all(end <= header.extent[role] for end, role in zip(ends, [*series, *space], strict=True))
+    if not inside or patch.dtype.kind != "i" or patch.min() < RELEASED:
+        raise ValueError("an edit lies outside its image")
+    return Edit(
+        entry.kind,
+        tuple(entry.points),
+        entry.z,
+        entry.frame,
+        entry.corner,
+        patch.astype(np.int32),
+        entry.cells,
+    )
