@@ -1,0 +1,191 @@
+"""How much work corrections take: actions to reach an F1, errors among the doubts, and latency.
+
+A simulated user who knows the truth corrects each image, once from our default result and once from
+scikit-image's Sato watershed. Both starts get the true diameter, the same user and the same tools: the
+watershed is given to `segment` as seeds, so its cells are cut along our own graph. Neither may use the
+slider, which the watershed lacks. A drag that merges, a two-point cut and a painted cell count one each.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage as ndi
+from sets import Case, load
+from skimage import filters, morphology, segmentation
+
+import napari_curvseg as cs
+from napari_curvseg.edits import Corrections, Doubt
+
+GOAL, FIRST, SIDE, LONGEST = 0.95, 20, 2048, 0.1
+
+
+def sato_watershed(image: np.ndarray, diameter: float) -> np.ndarray:
+    relief = filters.sato(image.astype(np.float32), [0.04 * diameter], black_ridges=False)
+    seeds = morphology.local_minima(ndi.gaussian_filter(relief, 0.2 * diameter))
+    return segmentation.watershed(relief, ndi.label(seeds)[0])
+
+
+def segment(case: Case, **options: object) -> cs.Result:
+    return cs.segment(case.image, case.preset, case.diameter, axes=case.axes, spacing=case.spacing, **options)
+
+
+def deepest(area: np.ndarray) -> tuple[int, ...]:
+    """Where a user would click: the point furthest inside."""
+    box = ndi.find_objects(area.view(np.int8))[0]
+    depth = ndi.distance_transform_edt(np.pad(area[box], 1))
+    at = np.unravel_index(depth.argmax(), depth.shape)
+    return tuple(int(i - 1 + part.start) for i, part in zip(at, box, strict=True))
+
+
+def next_action(corrections: Corrections, truth: np.ndarray, tried: set[object]) -> str:
+    """Make the merge or cut that promises most, counting a new match twice as much as one stray cell less.
+
+    A cut is planned as if it would follow the truth, and counts even if it does not. The brush is the
+    last resort.
+    """
+    labels, width = corrections.labels, int(truth.max()) + 1
+    shared = np.bincount((labels.astype(int) * width + truth).ravel(), minlength=(labels.max() + 1) * width)
+    shared = shared.reshape(-1, width)
+    shared[0] = 0
+    true_sizes, scored = np.bincount(truth.ravel()), shared[:, 1:].sum(1)
+    counted, owner = scored > shared[:, 0], shared.argmax(1)
+    iou = shared / np.maximum(scored[:, None] + true_sizes - shared, 1)
+    missing = (iou[counted].max(0) <= 0.5) & (true_sizes > 0)
+    missing[0] = False
+    plans = []
+    for cell in np.flatnonzero(np.bincount(owner[counted], minlength=width)[1:] > 1) + 1:
+        own = np.flatnonzero((owner == cell) & counted)
+        inside = shared[own, cell].sum()
+        matches = inside / (scored[own].sum() + true_sizes[cell] - inside) > 0.5
+        plans.append((len(own) - 1 + 2 * (int(matches) - int(not missing[cell])), "merge", cell, tuple(own)))
+    for found, cell in zip(*np.nonzero(shared * missing > 0.1 * true_sizes), strict=True):
+        other = np.where(np.arange(width) == cell, 0, shared[found]).argmax()
+        if shared[found, other] > 0.1 * shared[found, cell] and other != cell:
+            share = shared[found, [cell, other]] / true_sizes[[cell, other]]
+            gain = 2 * ((share > 0.5) & missing[[cell, other]]).sum() - 1
+            plans.append((max(gain, 0) + 0.5 * share[0], "part", cell, (found, other, shared[found].sum())))
+    gain, kind, cell, about = max((p for p in plans if p[1:] not in tried), default=(0, "", 0, ()))
+    tried.add((kind, cell, about))
+    if gain <= 0:
+        cell = np.argmax(true_sizes * missing)
+        corrections.paint(truth == cell, labels.max() + 1)
+        return "paint"
+    if kind == "merge":
+        corrections.merge(*(deepest(labels == found) for found in about))
+    else:
+        corrections.part(*(deepest((labels == about[0]) & (truth == side)) for side in (cell, about[1])))
+    return kind
+
+
+def actions_needed(result: cs.Result, case: Case) -> list[str]:
+    corrections, actions, tried = Corrections(result), [], set()
+    while case.scores(corrections.labels)[0] < GOAL:
+        if len(actions) > 10 * case.truth.max():
+            raise RuntimeError("the simulated user does not reach the goal")
+        actions.append(next_action(corrections, case.truth, tried))
+    return actions
+
+
+def doubts_wrong(result: cs.Result, case: Case) -> list[bool]:
+    """For every border in the order of doubt, whether it is an error. Those in unlabelled areas are skipped.
+
+    Each side belongs to the true cell that holds most of it. A merged border's sides are what `flip` gives.
+    """
+    corrections = Corrections(result)
+
+    def owners(doubt: Doubt) -> list[int]:
+        box = tuple(slice(max(at - doubt.width, 0), at + doubt.width + 1) for at in doubt.position)
+        if doubt.merged:
+            corrections.flip(doubt)
+        labels = corrections.labels
+        found = [np.bincount(case.truth[box][labels[box] == labels[p]]).argmax() for p in doubt.points]
+        corrections.undo()
+        return found
+
+    judged = [(doubt.merged, *owners(doubt)) for doubt in corrections.doubts(10**9)]
+    return [(first != second) == merged for merged, first, second in judged if first and second]
+
+
+def latencies(case: Case, rounds: int = 40) -> dict[str, list[float]]:
+    """Seconds for each kind of action on one large image, as the edits pile up."""
+    image = np.pad(case.image, (0, SIDE), mode="symmetric")[:SIDE, :SIDE]
+    result = cs.segment(image, case.preset, case.diameter)
+    corrections, rng, seconds = Corrections(result), np.random.default_rng(0), defaultdict(list)
+    finest = result.hierarchy.labels(level=0)
+    table, reach = np.arange(finest.max() + 1, dtype=np.int32), int(case.diameter)
+
+    def timed(name: str, action: Callable[..., object], *arguments: object, **options: object) -> None:
+        start = time.perf_counter()
+        try:
+            action(*arguments, **options)
+        except cs.CurvsegError:  # the random point suits no such action
+            return
+        seconds[name].append(time.perf_counter() - start)
+
+    for _ in range(rounds):
+        a, b, c, d, e = rng.integers(2 * reach, SIDE - 2 * reach, (5, 2))
+        timed("merge", corrections.merge_along, [a, a + reach])
+        timed("split", corrections.split, b)
+        timed("part", corrections.part, c, c + reach // 4)
+        timed("delete", corrections.delete, d)
+        timed("paint", corrections.paint, tuple(np.indices((5, reach)) + e[:, None, None]), 0)
+        timed("undo", corrections.undo)
+        timed("redo", corrections.redo)
+        timed("doubts", corrections.doubts, FIRST)
+        timed("slider", corrections.adjust, level=rng.uniform(0.35, 0.65))
+        timed("one look-up", table.__getitem__, finest)
+    return seconds
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds microscopy/")
+    parser.add_argument("--set", default="endothelium-junctions")
+    parser.add_argument("--only", choices=["actions", "doubts", "latency"])
+    options = parser.parse_args()
+    cases, short = load(options.data / "microscopy" / options.set), []
+
+    if options.only in (None, "actions"):
+        print(f"Actions to reach F1 {GOAL}\nimage  our F1  actions  Sato F1  actions")
+        totals: tuple[list[str], list[str]] = [], []
+        for number, case in enumerate(cases):
+            watershed = sato_watershed(case.image, case.diameter)
+            starts, row = [segment(case), segment(case, seeds=watershed)], f"{number:5}"
+            if not np.allclose(case.scores(starts[1].labels), case.scores(watershed)):
+                raise RuntimeError("the seeds did not give the watershed's cells")
+            for start, total in zip(starts, totals, strict=True):
+                total += (actions := actions_needed(start, case))
+                row += f"{case.scores(start.labels)[0]:8.3f}{len(actions):9}"
+            print(row, flush=True)
+        for name, total in zip(("ours", "Sato"), totals, strict=True):
+            print(f"{name}: {len(total)} =", " + ".join(f"{total.count(k)} {k}" for k in sorted(set(total))))
+        print(f"ratio {len(totals[0]) / len(totals[1]):.2f}, target <= 0.5")
+        short += ["actions"] * (2 * len(totals[0]) > len(totals[1]))
+
+    if options.only in (None, "doubts"):
+        wrong = [doubts_wrong(segment(case), case) for case in cases]
+        first, chance = [sum(w[:FIRST]) for w in wrong], np.mean([FIRST * np.mean(w) for w in wrong])
+        print(f"\nReal errors in the first {FIRST} doubts: {np.mean(first):.1f}", *([int(n)] for n in first))
+        print(f"expected in {FIRST} random borders: {chance:.1f}")
+
+    if options.only in (None, "latency"):
+        print(f"\nMilliseconds on {SIDE}x{SIDE}  median  longest")
+        seconds = latencies(cases[0])
+        for name, times in seconds.items():
+            print(f"{name:25}{1000 * np.median(times):8.1f}{1000 * max(times):9.1f}")
+        print(f"slider over one look-up {np.median(seconds['slider']) / np.median(seconds['one look-up']):.2f}")
+        short += [name for name, times in seconds.items() if max(times) > LONGEST]
+
+    print("\nshort: " + ", ".join(short) if short else "\nall targets hold")
+    return int(bool(short))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
