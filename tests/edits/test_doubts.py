@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+import napari_curvseg as cs
+from napari_curvseg.edits import Corrections
+from napari_curvseg.samples.tissue import epithelium
+
+
+@pytest.fixture(scope="module")
+def tissue():
+    image, truth = epithelium((256, 256), 20, broken=0.6, noise=0.3)
+    return cs.segment(image, "bright-membranes", 20), truth
+
+
+def test_errors_come_first(tissue):
+    result, truth = tissue
+    doubts = Corrections(result).doubts(10_000)
+    wrong = [(truth[d.points[0]] != truth[d.points[1]]) == d.merged for d in doubts]
+    assert np.mean(wrong[:20]) > 3 * np.mean(wrong) > 0
+    assert {d.merged for d in doubts} == {False, True}
+
+
+@pytest.mark.parametrize("shape", [(96, 96), (32, 40, 40)])
+def test_a_doubt_lies_on_its_border_and_flips(shape):
+    result = cs.segment(epithelium(shape, 16)[0], "bright-membranes", 16, axes="ZYX"[-len(shape) :])
+    corrections = Corrections(result)
+    for doubt in corrections.doubts(30):
+        labels = corrections.labels
+        assert tuple(labels[p] for p in doubt.points) == doubt.ids
+        assert doubt.merged == (doubt.ids[0] == doubt.ids[1])
+        near = labels[tuple(slice(max(i - 1, 0), i + 2) for i in doubt.position)]
+        assert set(doubt.ids) <= set(near.ravel())
+        corrections.flip(doubt)
+        assert (labels[doubt.points[0]] != labels[doubt.points[1]]) == doubt.merged
+        corrections.undo()
+
+
+@pytest.mark.parametrize("answer", ["flip", "dismiss"])
+def test_settled_doubts_drop_out_until_undone(tissue, answer):
+    corrections = Corrections(tissue[0])
+    first, seen = corrections.doubts(5), []
+    for _ in range(25):
+        (doubt,) = corrections.doubts(1)
+        assert set(doubt.points) not in seen
+        seen.append(set(doubt.points))
+        getattr(corrections, answer)(doubt)
+    assert np.array_equal(corrections.labels, tissue[0].labels) == (answer == "dismiss")
+    while corrections.can_undo:
+        corrections.undo()
+    assert corrections.doubts(5) == first
+
+
+def test_an_empty_result_has_no_doubts():
+    assert Corrections(cs.segment(np.full((20, 20), np.nan), "bright-membranes", 10)).doubts() == []
