@@ -180,7 +180,9 @@ def main() -> int:
         seconds = latencies(cases[0])
         for name, times in seconds.items():
             print(f"{name:25}{1000 * np.median(times):8.1f}{1000 * max(times):9.1f}")
-        print(f"slider over one look-up {np.median(seconds['slider']) / np.median(seconds['one look-up']):.2f}")
+        print(
+            f"slider over one look-up {np.median(seconds['slider']) / np.median(seconds['one look-up']):.2f}"
+        )
         short += [name for name, times in seconds.items() if max(times) > LONGEST]
 
     print("\nshort: " + ", ".join(short) if short else "\nall targets hold")

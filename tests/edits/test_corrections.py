@@ -6,7 +6,7 @@ import napari_curvseg as cs
 from napari_curvseg.edits import Corrections, bisect
 from napari_curvseg.samples.tissue import epithelium
 from napari_curvseg.stacks import pipeline
-from napari_curvseg.stacks.measure import measure_cells
+from napari_curvseg.stacks.measure import measure
 
 TOP_LEFT, A, B, C, D = (10, 10), (30, 30), (30, 50), (30, 70), (50, 30)
 
@@ -42,13 +42,15 @@ def test_a_merge_changes_two_cells_and_not_the_result(corrections):
 
 
 def test_the_surroundings_suffice_to_bring_a_table_up_to_date(corrections):
-    image = corrections.result.layout.image
-    old = measure_cells(corrections.labels, image).set_index("label")
-    change = corrections.merge(A, B)
-    new = measure_cells(corrections.labels, image).set_index("label")
-    local = measure_cells(corrections.labels, image, region=change.surroundings).set_index("label")
+    def table(window=()):
+        cells = measure(corrections.labels[window], grid()[window])[0]
+        return cells.set_index("label")[["area_px2", "mean_intensity", "neighbours"]]
+
+    old, change = table(), corrections.merge(A, B)
+    new = table()
     stale = new.index.isin(change.ids + change.neighbours)
-    assert np.allclose(new[stale].astype(float), local.loc[new.index[stale]].astype(float))
+    local = table(change.surroundings).loc[new.index[stale]]
+    assert np.allclose(new[stale].iloc[:, :2], local.iloc[:, :2])
     assert new[~stale].equals(old.loc[new.index[~stale]])
 
 

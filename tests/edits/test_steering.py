@@ -68,7 +68,9 @@ def test_no_segment_crosses_a_wall_from_edge_to_edge(seed, diameter):
     walls = np.zeros((size, size), bool)
     walls[line(left, 0, right, size - 1)] = True
     height = np.arange(size)[:, None] - np.linspace(left, right, size)
-    result = cs.segment(epithelium(walls.shape, diameter, seed=seed)[0], "bright-membranes", diameter, walls=walls)
+    result = cs.segment(
+        epithelium(walls.shape, diameter, seed=seed)[0], "bright-membranes", diameter, walls=walls
+    )
     for level in 0, 0.25, 0.5, 0.75:
         labels, margin = result.hierarchy.labels(level), 0.1 * diameter
         assert not set(labels[height > margin]) & set(labels[height < -margin])

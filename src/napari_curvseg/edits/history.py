@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count, islice
 from typing import Any, Self
 
@@ -59,6 +59,7 @@ class History:
     """
 
     labels: Ints
+    _fresh: Iterator[int]
 
     def __init__(self, result: Result, edits: Sequence[Edit] = (), undone: Sequence[Edit] = ()) -> None:
         self.result, self._done, self._undone = _checked(result), list(edits), list(undone)
@@ -123,8 +124,8 @@ class History:
                 frame = frame_view(self._layout, self.labels, index)
                 starts = np.flatnonzero(np.diff(frame.ravel(), prepend=0))
                 ids, first = np.unique(frame.flat[starts], return_index=True)
-                points = in_labels(self._layout, [*index, *np.unravel_index(starts[first], frame.shape)])
-                rows.append(np.stack(np.broadcast_arrays(*points, ids), 1))
+                place: list[Any] = [*index, *np.unravel_index(starts[first], frame.shape)]
+                rows.append(np.stack(np.broadcast_arrays(*in_labels(self._layout, place), ids), 1))
         return np.concatenate(rows)
 
     def renumber(self, rows: Ints) -> None:
@@ -179,7 +180,7 @@ class History:
         history, active = self._active(self._done + self._undone, layout), self._active(self._done, layout)
         opened = indices if len(indices) == 1 else list(history)
         carried = each(lambda index: self._carried(result, index, active[index]), opened)
-        labels = None if opened == indices else np.require(result.hierarchy.draw(result.tables), None, "WE")
+        labels = None if opened == indices else np.require(np.asarray(result.hierarchy.draw(result.tables)), None, "W")
 
         used = {index: [number for edit in edits for number in edit.ids] for index, edits in history.items()}
         highest = max([result.count, *(max(edit.ids, default=0) for edit in self._done + self._undone)])
