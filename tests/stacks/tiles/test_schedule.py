@@ -69,8 +69,12 @@ def test_a_cluster_gives_the_local_result_also_when_it_loses_a_worker(tmp_path, 
         "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
         "local_directory": str(tmp_path),
     }
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster):
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
         np.testing.assert_array_equal(segment(stored).labels.compute(), expected)
+        in_tasks = client.map(
+            lambda image: cs.segment(image, "bright-membranes", 14, tile=64).count, [IMAGE[:99], IMAGE[:98]]
+        )
+        assert min(task.result(120) for task in in_tasks) > 100
         lost = []
 
         def lose_a_worker(done, name):

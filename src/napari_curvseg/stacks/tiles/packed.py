@@ -1,6 +1,6 @@
 """Compressed arrays. An image of nodes takes about a tenth of its memory this way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import imagecodecs
 import numpy as np
@@ -12,7 +12,7 @@ from napari_curvseg.engine.arrays import Array
 class Packed:
     shape: tuple[int, ...]
     dtype: str
-    data: bytes
+    data: bytes = field(repr=False)
 
     def unpack(self) -> Array:
         array = np.empty(self.shape, self.dtype)

@@ -170,7 +170,7 @@ def _hierarchy_memory(layout: Layout, tiling: Tiling) -> float:
     diameter = layout.recipe.diameter_in_pixels(layout.pixel_size)
     cell = max(diameter ** len(tiling.shape) / math.prod(layout.spacing), 1)
     nodes = min((5 if tiling.floor >= FLOOR else 40) / cell, 1 / 20)
-    packed = 0.25 if tiling.floor >= FLOOR else 0.5
+    packed = 0.3 if tiling.floor >= FLOOR else 0.5
     return math.prod(layout.shape) * (packed + 32 * nodes) + math.prod(tiling.shape) * 100 * nodes
 
 

@@ -14,6 +14,7 @@ from napari_curvseg.engine.cut.hierarchy import Filters
 from napari_curvseg.engine.cut.levels import size_filters
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.frame import Frame
+from napari_curvseg.engine.progress import report
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.stacks.layout import Index, Layout
 from napari_curvseg.stacks.result import Hierarchies, Result, running_on
@@ -59,6 +60,7 @@ class StitchedHierarchies(Hierarchies):
             return layout.assemble([lazy_array(painters, series, self.tiling, dtype)])
         stack = np.empty((len(painters), *layout.frame_shape), dtype)
         for frame, painter in zip(stack, painters, strict=True):
+            report(0)
             frame[:] = painter()
         return layout.assemble([stack])
 
@@ -70,7 +72,7 @@ class StitchedHierarchies(Hierarchies):
 @dataclass(frozen=True, eq=False)
 class StitchedResult(Result):
     frames: OnDemand
-    stitched: StitchedHierarchies = field(kw_only=True)
+    stitched: StitchedHierarchies = field(kw_only=True, repr=False)
 
     def read_out(self, recipe: Recipe, n_segments: int | None = None) -> "StitchedResult":
         layout = replace(self.layout, recipe=recipe)

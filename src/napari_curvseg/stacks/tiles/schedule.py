@@ -28,14 +28,27 @@ class Watch:
         self.done = done
 
 
+def _scheduler(at_once: int) -> tuple[Any, int]:
+    """The current scheduler, and how many tasks keep it busy."""
+    get = get_scheduler()
+    client: Any = getattr(get, "__self__", None)
+    if not hasattr(client, "nthreads"):
+        return get, at_once
+    from distributed import get_worker
+
+    try:
+        get_worker()
+    except ValueError:
+        return get, max(2 * sum(client.nthreads().values()), 8)
+    return "threads", at_once  # called in a task: workers that all waited for each other would never finish
+
+
 def computed(task: Callable[[T, Watch], Any], items: Sequence[T], at_once: int) -> Generator[Any, None, None]:
     """The value of each item's delayed task, in order. This machine computes `at_once` of them at a time.
 
     Each task is a graph of its own. In one graph, the chunks that neighbours share would pile up in memory.
     """
-    get = get_scheduler()
-    if hasattr(client := getattr(get, "__self__", None), "nthreads"):
-        at_once = max(2 * sum(client.nthreads().values()), 8)  # type: ignore[union-attr]
+    get, at_once = _scheduler(at_once)
 
     def compute(item: T, watch: Watch) -> Any:
         return task(item, watch).compute(scheduler=get)
