@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,10 @@ def _free(count: int, colour: bool) -> str:
 def as_image(source: Any, axes: str | None = None, spacing: Sequence[float] | None = None) -> Image:
     """Check an array or an `Image`. `axes` and `spacing` overrule what an `Image` says."""
     data = source.data if isinstance(source, Image) else source
+    if isinstance(data, str | PathLike):
+        raise CurvsegError("The image is a file's name; read it first, with `read_image`.")
+    if not isinstance(axes, str | None):
+        raise CurvsegError(f"The axes are {axes!r}; give them as one word, such as 'TYX'.")
     if isinstance(data, np.ma.MaskedArray):
         data = np.ma.filled(data.astype(np.result_type(data.dtype, np.float32)), np.nan)
     elif not (hasattr(data, "shape") and hasattr(data, "dtype")):
@@ -49,6 +54,8 @@ def as_image(source: Any, axes: str | None = None, spacing: Sequence[float] | No
         data = np.asarray(data)
     if data.dtype.kind not in "buif":
         raise CurvsegError(f"The image holds {data.dtype.name} values; give an array of real numbers.")
+    if np.isnan(data.shape).any():
+        raise CurvsegError("The Dask array's shape is unknown; call its `compute_chunk_sizes` first.")
     if 0 in data.shape:
         raise CurvsegError(f"The image is empty, with shape {data.shape}; give one that has pixels.")
     axes = (axes or (source.axes if isinstance(source, Image) else plain_axes(data.shape))).upper()
@@ -67,9 +74,20 @@ def as_image(source: Any, axes: str | None = None, spacing: Sequence[float] | No
         count = sum(role in axes for role in "ZYX")
         known = source.spacing if isinstance(source, Image) else None
         kept = known[-count:] if known and len(known) >= count else None
-        image = Image(data, axes, kept, rgb=axes[-1] == "C" and data.shape[-1] in (3, 4))
+        image = Image(data, axes, kept, rgb=axes[-1] == "C" and _is_colour(data))
     spacing = image.spacing if spacing is None else spacing
     return image if spacing is None else replace(image, spacing=_checked_spacing(spacing, axes))
+
+
+def _is_colour(data: Any) -> bool:
+    """Three channels, or four whose last is mostly opaque or clear. A fourth stain must not pass for alpha."""
+    if data.shape[-1] != 4:
+        return bool(data.shape[-1] == 3)
+    alpha = np.asarray(
+        data[(*(slice(n // 2, n // 2 + 1) for n in data.shape[:-3]), slice(256), slice(256), 3)]
+    )
+    opaque = np.iinfo(alpha.dtype).max if alpha.dtype.kind in "iu" else 1
+    return bool(np.isin(alpha, (0, opaque, 255)).mean() > 0.5)
 
 
 def _checked_spacing(spacing: Sequence[float], axes: str) -> tuple[float, ...]:

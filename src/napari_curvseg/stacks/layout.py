@@ -73,6 +73,10 @@ class Layout:
         """The channels that show the boundaries. Alpha is never among them."""
         count = self.size("C")
         if self.recipe.channel is None:
+            if self.recipe.boundary == "map" and count > 1 and not self.image.rgb:
+                raise CurvsegError(
+                    f"The boundary map has {count} channels, one for each class; choose the boundaries' channel."
+                )
             return list(range(min(count, 3) if self.image.rgb else count))
         if self.recipe.channel >= count:
             raise CurvsegError(
@@ -106,11 +110,11 @@ class Layout:
         return np.stack([read(channel) for channel in channels])
 
     def annotation(self, array: Any, name: str, index: Index, window: Sequence[slice] = ()) -> Array:
-        """A frame's part of a mask or the like, which is shaped like the labels or like their last axes."""
+        """A frame's part of a mask or the like, which is shaped like the labels or like one plane or volume."""
         array = array if hasattr(array, "shape") else np.asarray(array)
         count = len(array.shape)
-        axes = self.axes[len(self.axes) - count :]
-        if tuple(array.shape) != self.shape[-count:] or not {"Y", "X"} <= set(axes):
+        axes = "".join(role for role in self.axes if role in "TZYX"[-count:] or count >= len(self.axes))
+        if count < 2 or tuple(array.shape) != tuple(self.shape[self.axes.index(role)] for role in axes):
             raise CurvsegError(
                 f"The {name} has shape {tuple(array.shape)}; give it the labels' shape, {self.shape},"
                 " or that of one plane."
