@@ -3,13 +3,19 @@
 from dataclasses import replace
 
 from napari_curvseg.engine.affinity import Affinity
+from napari_curvseg.engine.affinity.cues import cue_affinity
 from napari_curvseg.engine.affinity.graph import contour_affinity
+from napari_curvseg.engine.affinity.scales import scale_affinity
 from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.engine.cut import Segmentation
+from napari_curvseg.engine.cut.kway import MOST_WAYS, direct_cut, k_way_cut
 from napari_curvseg.engine.cut.levels import merge_hierarchy, size_filters
+from napari_curvseg.engine.cut.recursive import recursive_cut
 from napari_curvseg.engine.cut.spectral import spectral_cut
 from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.edges.contours import find_contours
+from napari_curvseg.engine.edges.propagation import propagated_edges
+from napari_curvseg.engine.edges.pyramid import pyramid_edges
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
@@ -21,9 +27,9 @@ def _merge_cut(affinity: Affinity, recipe: Recipe) -> Segmentation:
     return Segmentation(affinity, recipe, hierarchy, hierarchy.parent)
 
 
-EDGE_METHODS = {"contours": find_contours}
-LINK_METHODS = {"contours": contour_affinity}
-CUT_METHODS = {"merge": _merge_cut, "spectral": spectral_cut}
+EDGE_METHODS = {"contours": find_contours, "propagation": propagated_edges, "pyramid": pyramid_edges}
+LINK_METHODS = {"contours": contour_affinity, "cues": cue_affinity, "scales": scale_affinity}
+CUT_METHODS = {"merge": _merge_cut, "spectral": spectral_cut, "recursive": recursive_cut, "k-way": k_way_cut}
 
 
 def detect_edges(frame: Frame, recipe: Recipe) -> Edges:
@@ -45,4 +51,7 @@ def read_out(segmentation: Segmentation, recipe: Recipe, n_segments: int | None 
     """The same cut, at the recipe's level and with its filters."""
     hierarchy = segmentation.hierarchy.filtered(size_filters(segmentation.affinity.edges.frame, recipe))
     table = hierarchy.table(recipe.level if n_segments is None else None, n_segments=n_segments)
+    if recipe.cut_method == "k-way" and n_segments is not None and n_segments <= MOST_WAYS:
+        direct = direct_cut(segmentation, int(n_segments)).filtered(hierarchy.filters)
+        table = direct.table(n_segments=n_segments)
     return replace(segmentation, recipe=recipe, hierarchy=hierarchy, table=table)

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe.fields import STAGES, Parameters, Stage, Use, parameter
 from napari_curvseg.engine.recipe.methods import DEMANDS, Demands, MethodParameters
+from napari_curvseg.engine.recipe.papers import PaperParameters
 from napari_curvseg.engine.recipe.parameters import (
     AffinityParameters,
     CutParameters,
@@ -31,7 +32,15 @@ class _Preset(Parameters):
     )
 
 
-class Recipe(CutParameters, AffinityParameters, EdgeParameters, MethodParameters, InputParameters, _Preset):
+class Recipe(
+    PaperParameters,
+    CutParameters,
+    AffinityParameters,
+    EdgeParameters,
+    MethodParameters,
+    InputParameters,
+    _Preset,
+):
     """A preset, and any parameters that differ from it.
 
     >>> Recipe(preset="dark-membranes", diameter=30).boundary

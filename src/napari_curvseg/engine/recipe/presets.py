@@ -2,6 +2,6 @@
 
 from typing import Any
 
-from napari_curvseg.engine.recipe import microscopy
+from napari_curvseg.engine.recipe import microscopy, papers
 
-PRESETS: dict[str, dict[str, Any]] = {"auto": {}, **microscopy.PRESETS}
+PRESETS: dict[str, dict[str, Any]] = {"auto": {}, **microscopy.PRESETS, **papers.PRESETS}

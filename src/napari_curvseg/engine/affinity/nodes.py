@@ -1,0 +1,34 @@
+"""The nodes of the papers' graphs: fragments, or single pixels."""
+
+import numpy as np
+
+from napari_curvseg.engine.affinity import Affinity
+from napari_curvseg.engine.affinity.borders import find_borders
+from napari_curvseg.engine.affinity.fragments import find_fragments
+from napari_curvseg.engine.affinity.intervening import Links, sum_links
+from napari_curvseg.engine.affinity.seeds import node_seeds, zones
+from napari_curvseg.engine.arrays import Floats, Ints
+from napari_curvseg.engine.edges import Edges
+from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.smoothing import blur
+
+SMOOTHING = 0.7  # pixels
+
+
+def basins(relief: Floats, edges: Edges, recipe: Recipe, seeds: Ints | None = None) -> Ints:
+    """The fragments of a relief, parted by the background and the seeds."""
+    frame = edges.frame
+    pitch = recipe.fragment_size * recipe.diameter_in_pixels(frame.pixel_size)
+    return find_fragments(blur(relief, SMOOTHING), frame.spacing, pitch, zones(edges.foreground, seeds))
+
+
+def summed_affinity(
+    edges: Edges, recipe: Recipe, seeds: Ints | None, fragments: Ints, links: Links, reach: int, degree: float
+) -> Affinity:
+    """Sum the links onto the recipe's nodes. A pixel far from any contour has this `degree`."""
+    nodes, spacing = fragments, edges.frame.spacing
+    if recipe.nodes == "pixels":
+        nodes = np.cumsum(fragments > 0, dtype=np.int32).reshape(fragments.shape) * (fragments > 0)
+    borders, graph = find_borders(nodes, edges.completed, spacing), sum_links(nodes, links, reach)
+    degree /= float(np.prod(spacing))
+    return Affinity(edges, recipe, fragments, nodes, borders, links, graph, degree, node_seeds(nodes, seeds))
