@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage as ndi
 from scipy import sparse
+from scipy.sparse import csgraph
 from scipy.sparse.linalg import spsolve
 from skimage.segmentation import watershed
 
 from napari_curvseg.edits.windows import Point
 from napari_curvseg.engine.affinity import symmetric_matrix
-from napari_curvseg.engine.arrays import Ints, Mask
+from napari_curvseg.engine.arrays import Floats, Ints, Mask
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.cut.hierarchy import NO_FILTERS
 from napari_curvseg.engine.cut.split import best_split, normalized_cut
@@ -18,7 +19,7 @@ from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window
 
 MOST_GROUPS = 1000  # a cell of more nodes is first coarsened along the hierarchy
-THRESHOLDS = 40
+THRESHOLDS = 60
 LEAK = 1e-9  # of the largest degree; gives a potential to parts of the cell that touch neither point
 STRAIGHTNESS = 0.02  # energy for each pixel of distance; makes a cut through a flat area straight
 
@@ -43,15 +44,23 @@ def _weights(segmentation: Segmentation, groups: Ints) -> sparse.csr_array:
     return symmetric_matrix(groups[graph.pairs[near]], graph.sums[near, 0], groups.max() + 1)[1:, 1:]
 
 
-def _best_cut_between(weights: sparse.csr_array, first: int, second: int) -> Mask:
-    """The side of `second` in the best cut across the potential that rises to it from `first`."""
-    degrees = weights.sum(1)
-    held = np.full(len(degrees), LEAK * degrees.max() or 1)
+def _potential(conductance: sparse.csr_array, first: int, second: int) -> Floats:
+    """Each node's voltage with `first` held at 0 and `second` at 1."""
+    laplacian = csgraph.laplacian(conductance)
+    held = np.full(laplacian.shape[0], LEAK * laplacian.max() or 1)
     held[[first, second]] /= LEAK**2
-    source = np.zeros(len(degrees))
-    source[second] = held[second]
-    potential = spsolve(sparse.csc_array(sparse.diags_array(degrees + held) - weights), source)
-    sides = potential[:, None] > np.quantile(potential, np.linspace(0, 1, THRESHOLDS), method="lower")
+    source = held * (np.arange(len(held)) == second)
+    return np.asarray(spsolve(sparse.csc_array(laplacian + sparse.diags_array(held)), source))
+
+
+def _best_cut_between(weights: sparse.csr_array, first: int, second: int) -> Mask:
+    """The side of `second` in the best normalized cut along a line of equal potential.
+
+    With the weights cubed, the potential falls at a contour even if a point lies close to it.
+    """
+    potentials = (_potential(weights.power(power), first, second) for power in (1, 3))
+    shares = np.linspace(0, 1, THRESHOLDS)
+    sides = np.hstack([p[:, None] > np.quantile(p, shares, method="lower") for p in potentials])
     sides[first], sides[second] = False, True
     return np.asarray(sides[:, normalized_cut(weights, sides).argmin()])
 

@@ -5,7 +5,7 @@ import numpy as np
 from napari_curvseg.edits.pieces import Pieces
 from napari_curvseg.engine.arrays import Ints, Mask
 from napari_curvseg.engine.cut.hierarchy import find_root, same_seed_pairs
-from napari_curvseg.engine.parallel import kernel
+from napari_curvseg.engine.parallel import in_background, kernel
 
 THINNEST = 0.15  # diameters; a thinner remnant is a sliver of the pinned cell beside it
 
@@ -26,6 +26,12 @@ def _connect(pairs: Ints, segment: Ints, pinned: Ints, root: Ints, contacts: Int
     for piece in range(len(root)):
         root[piece] = root[root[piece]]
     return count
+
+
+def load_kernel() -> None:
+    """Compile or load now what the first edit would otherwise wait for."""
+    none = np.zeros(0, np.int32)
+    in_background(_connect, none.reshape(0, 2), none, none, none, none)
 
 
 def divide(pieces: Pieces, segment: Ints, shown: Mask, diameter: float) -> tuple[Ints, Ints]:

@@ -6,11 +6,11 @@ from itertools import islice
 import numpy as np
 
 from napari_curvseg.edits.pieces import Pieces
-from napari_curvseg.edits.remnants import divide
+from napari_curvseg.edits.remnants import divide, load_kernel
 from napari_curvseg.engine.arrays import Ints, Mask
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.cut.hierarchy import NO_FILTERS, look_up
-from napari_curvseg.engine.parallel import Window
+from napari_curvseg.engine.parallel import Window, in_background
 
 
 class Sheet:
@@ -27,6 +27,8 @@ class Sheet:
     edited = False
 
     def __init__(self, segmentation: Segmentation) -> None:
+        load_kernel()
+        in_background(segmentation.hierarchy.joining_levels, np.zeros((0, 2), np.int32))  # likewise, for doubts
         self.pieces = Pieces(segmentation.affinity)
         self._ever_pinned: Mask = np.zeros(len(self.pieces.node), bool)
         self._remembered: Ints = np.zeros_like(self.pieces.node)
