@@ -9,7 +9,7 @@ from scipy.sparse import csgraph
 from scipy.sparse.linalg import spsolve
 from skimage.segmentation import watershed
 
-from napari_curvseg.edits.windows import Point
+from napari_curvseg.edits.windows import Point, between
 from napari_curvseg.engine.affinity import symmetric_matrix
 from napari_curvseg.engine.arrays import Floats, Ints, Mask
 from napari_curvseg.engine.cut import Segmentation
@@ -17,10 +17,12 @@ from napari_curvseg.engine.cut.hierarchy import NO_FILTERS
 from napari_curvseg.engine.cut.split import best_split, normalized_cut
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window
+from napari_curvseg.stacks.blocks import grown
 
 MOST_GROUPS = 1000  # a cell of more nodes is first coarsened along the hierarchy
 THRESHOLDS = 60
 LEAK = 1e-9  # of the largest degree; gives a potential to parts of the cell that touch neither point
+REACH = 2  # diameters around two points that share a node, in which a contour between them is sought
 STRAIGHTNESS = 0.02  # energy for each pixel of distance; makes a cut through a flat area straight
 
 
@@ -72,33 +74,43 @@ def _far_ends(cell: Mask, spacing: Sequence[float]) -> list[Point]:
     return [tuple(pixels[along.argmin()]), tuple(pixels[along.argmax()])]
 
 
-def bisect(segmentation: Segmentation, window: Window, cell: Mask, points: Sequence[Point] = ()) -> Ints:
-    """Mark the two sides of the cell in a window with 1 and 2; with `points`, the first's side is 1.
+def _along_contours(segmentation: Segmentation, window: Window, cell: Mask, points: Sequence[Point]) -> Mask:
+    """The second point's side of the strongest contour between two points, looking only near them."""
+    edges = segmentation.affinity.edges
+    reach = int(REACH * segmentation.recipe.diameter_in_pixels(edges.frame.pixel_size))
+    near = grown(between(np.min(points, 0), np.max(points, 0) + 1), reach, cell.shape)
+    sides = np.zeros(cell.shape, np.int32)
+    sides[points[0]], sides[points[1]] = 1, 2
+    energy = edges.completed[window][near]
+    sides[near] = watershed(energy, sides[near], mask=cell[near], compactness=STRAIGHTNESS)
+    return np.asarray(sides == 2)
 
-    The cut runs between nodes. Where it must cross one, it follows the strongest contour in it.
+
+def _main_part(area: Mask, point: Point | None) -> Mask:
+    """The connected part that holds the point, or else the largest."""
+    parts, count = ndi.label(area)
+    if count == 1:
+        return area
+    return np.asarray(parts == (parts[point] if point else np.bincount(parts[area]).argmax()))
+
+
+def bisect(segmentation: Segmentation, window: Window, cell: Mask, points: Sequence[Point] = ()) -> Mask:
+    """One side of the cell in a window; with two `points`, the second's. A connected cell's sides are too.
+
+    The cut runs between nodes, unless both points or the whole cell lie in one.
     """
     if cell.sum() < 2:
         raise CurvsegError("This cell is a single pixel and cannot be split; merge or delete it.")
-    edges, nodes = segmentation.affinity.edges, segmentation.affinity.nodes[window] * cell
+    nodes = segmentation.affinity.nodes[window] * cell
     apart = [int(nodes[point]) for point in points]
     groups = _groups(segmentation, nodes[cell], apart)
-    sides = np.zeros(cell.shape, np.int32)
-    weights, upper = _weights(segmentation, groups), None
+    weights = _weights(segmentation, groups)
     if points and all(apart) and apart[0] != apart[1]:
-        upper = _best_cut_between(weights, *groups[apart] - 1)
+        side = np.r_[False, _best_cut_between(weights, *groups[apart] - 1)][groups].take(nodes)
     elif not points and (split := best_split(weights, thresholds=THRESHOLDS)):
-        upper = split.side
-    if upper is not None:
-        sides = np.r_[0, 1 + upper].astype(np.int32)[groups].take(nodes)
-        for side in (1, 2):  # only one connected part of each side stands
-            parts = ndi.label(sides == side)[0]
-            main = parts[points[side - 1]] if points else np.bincount(parts[parts > 0]).argmax()
-            sides[(parts > 0) & (parts != main)] = 0
+        side = np.r_[False, split.side][groups].take(nodes)
     else:
-        for side, point in enumerate(points or _far_ends(cell, edges.frame.spacing), 1):
-            sides[point] = side
-    if (cell & (sides == 0)).any():
-        compactness = STRAIGHTNESS if np.count_nonzero(sides) == 2 else 0
-        sides = watershed(edges.completed[window], sides, mask=cell, compactness=compactness)
-        sides[cell & (sides == 0)] = 1
-    return sides
+        ends = points or _far_ends(cell, segmentation.affinity.edges.frame.spacing)
+        side = _along_contours(segmentation, window, cell, ends)
+    first, second = points or (None, None)
+    return _main_part(cell & ~_main_part(cell & ~side, first), second)

@@ -196,9 +196,10 @@ class Corrections(History):
             ]
             if apart[0] == apart[1]:
                 raise CurvsegError("The two points are the same; put one on each side of the missing border.")
-        sides = bisect(self._sheet(index).segmentation, window, cell, apart)
-        ids = [number, next(self._fresh)][:: 1 if (sides == 1).sum() >= (sides == 2).sum() else -1]
-        return self._pin(kind, points, index, window, np.array([0, *ids], np.int32).take(sides), ids)
+        side = bisect(self._sheet(index).segmentation, window, cell, apart)
+        ids = [number, next(self._fresh)]
+        smaller = side if 2 * side.sum() <= cell.sum() else cell & ~side
+        return self._pin(kind, points, index, window, np.where(smaller, ids[1], cell * number), ids)
 
     def _paint(self, index: Index, pixels: Ints, labels: Ints) -> Change:
         sheet = self._sheet(index)
