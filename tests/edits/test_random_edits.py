@@ -80,7 +80,7 @@ def check_change(change, before, after):
         assert not outside.any()
 
 
-@pytest.mark.parametrize(("axes", "seed"), [(a, s) for a in ("YX", "ZYX", "TYX") for s in range(4)])
+@pytest.mark.parametrize(("axes", "seed"), [(a, s) for a in ("YX", "ZYX", "TYX") for s in (0, 1, 6, 31, 42)])
 def test_every_correction_is_honoured(axes, seed):
     rng, movie = np.random.default_rng(seed), axes == "TYX"
     originals = [result(axes, r).affinity.nodes.copy() for r in range(3) if not movie]

@@ -22,8 +22,9 @@ from napari_curvseg.engine.progress import each
 from napari_curvseg.engine.recipe import use
 from napari_curvseg.stacks.layout import Index, Layout
 from napari_curvseg.stacks.result import Result, running_on
+from napari_curvseg.stacks.tiles.plan import FINEST_UP_TO
 
-MOST_PIXELS = 2**29
+
 
 
 def extent(layout: Layout) -> dict[str, int]:
@@ -43,9 +44,9 @@ def check_extent(layout: Layout, made_on: Mapping[str, int]) -> None:
 def _checked(result: Result) -> Result:
     if not isinstance(result, Result):
         raise CurvsegError(f"A {type(result).__name__} cannot be corrected; give the result of `segment`.")
-    if result.tiled or math.prod(result.layout.shape) > MOST_PIXELS:
+    if result.tiled or math.prod(result.layout.shape) > FINEST_UP_TO:
         raise CurvsegError(
-            f"A result that is tiled, or has over {MOST_PIXELS:,} pixels, cannot be corrected;"
+            f"A result that is tiled, or has over {FINEST_UP_TO:,} pixels, cannot be corrected;"
             " segment a crop or fewer frames of the image, and correct that."
         )
     return result

@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_curvseg.edits.pieces import Pieces
-from napari_curvseg.engine.arrays import Ints, Mask
+from napari_curvseg.engine.arrays import Floats, Ints, Mask
 from napari_curvseg.engine.cut.hierarchy import find_root, same_seed_pairs
 from napari_curvseg.engine.parallel import in_background, kernel
 
@@ -34,12 +34,24 @@ def load_kernel() -> None:
     in_background(_connect, none.reshape(0, 2), none, none, none, none)
 
 
+def _hosts(pieces: Pieces, slivers: Ints, across: Ints, length: Floats) -> tuple[Ints, Ints]:
+    """Each sliver, and the piece across its border in the node with which it shares the most.
+
+    The pins play no part, or an edit to one cell could draw a sliver away from another.
+    """
+    node = pieces.node[across]
+    row = np.unique(slivers.astype(np.int64) << 32 | node, return_inverse=True)[1]
+    order = np.lexsort([*pieces.low[across].T, node, -np.bincount(row, length).round(2)[row]])
+    found, first = np.unique(slivers[order], return_index=True)
+    return found, across[order[first]]
+
+
 def divide(pieces: Pieces, segment: Ints, shown: Mask, diameter: float) -> tuple[Ints, Ints]:
     """Each piece's automatic cell and its pin; at most one of the two is not 0.
 
     `segment` gives each piece's segment, and `shown` whether the filters let that through. A segment
     that holds pinned pieces falls into its connected remnants, which get numbers above all segments'.
-    A sliver takes the pin with which it shares the longest border.
+    A sliver takes the pin of a piece beside it.
     """
     pinned, count = pieces.pinned.copy(), segment.max() + 1
     entered = np.zeros(count, bool)
@@ -61,16 +73,14 @@ def divide(pieces: Pieces, segment: Ints, shown: Mask, diameter: float) -> tuple
     remnant = number[root[left]]
 
     a, b = pairs[contacts].T
-    beside, pin = number[root[np.where(pinned[a], b, a)]], pinned[a] + pinned[b]
+    beside, across = number[root[np.where(pinned[a], b, a)]], np.where(pinned[a], a, b)
     length = pieces.borders.length[contacts].astype(float)
     volume = np.bincount(remnant, pieces.sizes[left]) * np.prod(pieces.affinity.edges.frame.spacing)
     sliver = (volume < THINNEST * diameter * np.bincount(beside, length, len(heads))) & shown[heads]
     sliver[remnant[seeds > 0]] = False
-    keys, row = np.unique(beside.astype(np.int64) << 32 | pin.astype(np.uint32), return_inverse=True)
-    keys = keys[np.lexsort([-np.bincount(row, length).round(2), keys >> 32])]
-    owners, longest = np.unique(keys >> 32, return_index=True)
-    host = np.zeros(len(heads), np.int32)
-    host[owners] = keys[longest].astype(np.int32)
-    pinned[left] = (host * sliver)[remnant]
+    thin, host = sliver[beside], np.zeros(len(heads), np.int32)
+    slivers, chosen = _hosts(pieces, beside[thin], across[thin], length[thin])
+    host[slivers] = pinned[chosen]
+    pinned[left] = host[remnant]
     cell[left] = (count + remnant) * ~sliver[remnant]
     return cell, pinned
