@@ -3,10 +3,10 @@
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import tomli_w
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, ValidationError
 
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
@@ -27,14 +27,24 @@ class Source(_Facts):
 
     file: str = ""
     checksum: str = ""
-    series: int | None = None
+    series: NonNegativeInt | None = None
     axes: str | None = None
     spacing: tuple[float, ...] | None = None
     mask: str | None = None
     mask_checksum: str = ""
-    n_segments: int | None = None
+    n_segments: PositiveInt | None = None
     chosen: tuple[str, ...] = ()
     alone: bool = False
+
+    @classmethod
+    def given(cls, *, axes: str | None, mask: PathLike | None, **settings: Any) -> Self:
+        """The user's settings for any file."""
+        try:
+            return cls(axes=axes and axes.upper(), mask=mask and str(mask), **settings)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            reason = problem["msg"].replace("Input", "it", 1)
+            raise CurvsegError(f"{problem['loc'][0]} is {problem['input']!r}, but {reason}.") from None
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -70,9 +80,10 @@ def record_text(
 ) -> str:
     tables: list[tuple[str, _Facts]] = [("[[inputs]]", source) for source in inputs]
     tables += [("[labels]", labels)] if labels else []
-    return recipe_text(recipe, commented=commented) + "".join(
+    text = recipe_text(recipe, commented=commented) + "".join(
         f"\n{header}\n{tomli_w.dumps(facts.model_dump(exclude_defaults=True))}" for header, facts in tables
     )
+    return text.encode(errors="replace").decode()  # a file's name may hold bytes that are no letters
 
 
 def write_recipe(

@@ -18,7 +18,10 @@ def write_table(path: PathLike, table: pd.DataFrame, *, overwrite: bool = False)
     """Write a CSV. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
     text = table.select_dtypes(exclude=["number", "bool"]).columns
     safe = table.assign(**{name: table[name].map(_as_text) for name in text}).rename(columns=_as_text)
-    with whole(Path(path), overwrite) as draft, draft.open("w", encoding=_ENCODING, newline="") as file:
+    with (
+        whole(Path(path), overwrite) as draft,
+        draft.open("w", encoding=_ENCODING, errors="replace", newline="") as file,
+    ):
         for rows in spans(len(safe), _ROWS):
             report(rows.start / max(len(safe), 1))
             safe.iloc[rows].to_csv(file, index=False, header=rows.start == 0, float_format="%.10g")
@@ -29,7 +32,7 @@ def join_tables(path: Path, parts: Mapping[Path, Mapping[str, Any]]) -> None:
     names = [name for leading in parts.values() for name in leading]
     names += [name for part in parts for name in pd.read_csv(part, nrows=0, encoding=_ENCODING)]
     header = pd.DataFrame(columns=list(dict.fromkeys(names)))
-    with path.open("w", encoding=_ENCODING, newline="") as file:
+    with path.open("w", encoding=_ENCODING, errors="replace", newline="") as file:
         header.to_csv(file, index=False)
         for done, (part, leading) in enumerate(parts.items()):
             values = {name: _as_text(value) for name, value in leading.items()}

@@ -1,0 +1,3 @@
+from napari_curvseg.cli import app
+
+app(prog_name="curvseg")

@@ -1,0 +1,79 @@
+"""Find a batch's files, and tell them apart by their content."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.progress import report
+from napari_curvseg.io.images import image_stem, is_image
+from napari_curvseg.io.records import Record, read_record
+from napari_curvseg.io.whole import PathLike
+
+
+def find_images(
+    inputs: Iterable[PathLike], *, recursive: bool = False, mask: str | None = None
+) -> list[Path]:
+    """The named files and the images in the named folders, each once. Masks and our own outputs are not."""
+    found: dict[Path, Path] = {}
+    for path in (Path(os.path.abspath(name)) for name in inputs):  # noqa: PTH100, links keep their names
+        files = [path]
+        if path.is_dir() and not is_image(path):
+            files = list(_within(path, recursive, Path(mask).resolve() if mask else None))
+            if not files:
+                remedy = "check the path" if recursive else "check the path, or include its subfolders"
+                raise CurvsegError(f"The folder {path} holds no images: {remedy}.")
+        for file in files:
+            found.setdefault(file.resolve(), file)
+    if not found:
+        raise CurvsegError("There is nothing to segment: give some files or a folder.")
+    return list(found.values())
+
+
+def _within(folder: Path, recursive: bool, mask: Path | None) -> Iterator[Path]:
+    try:
+        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise CurvsegError(f"{folder} cannot be read ({error.strerror}): check its permissions.") from error
+    for path in paths:
+        report(0)
+        if path.resolve() == mask:
+            continue
+        if is_image(path):
+            if not record_in(path).version:
+                yield path
+        elif recursive and path.is_dir() and not path.is_symlink():
+            yield from _within(path, recursive, mask)
+
+
+def record_in(path: Path) -> Record:
+    """A file's record; an empty one if the file cannot be read."""
+    try:
+        return read_record(path)
+    except CurvsegError:
+        return Record()
+
+
+def mask_for(file: Path, mask: Path) -> Path:
+    """The mask itself, or from a folder of masks the one that is named like the file."""
+    if is_image(mask) or not mask.is_dir():
+        return mask
+    stem = image_stem(file)
+    found = [path for path in mask.iterdir() if is_image(path) and image_stem(path) in (stem, f"{stem}_mask")]
+    if len(found) != 1:
+        raise CurvsegError(f"{mask} holds {len(found)} masks named {stem} or {stem}_mask: put one there.")
+    return found[0]
+
+
+def checksum(path: Path) -> str:
+    """A digest of a file, or of all the files in a zarr."""
+    digest = hashlib.sha256()
+    files = sorted(filter(Path.is_file, path.rglob("*")), key=Path.as_posix) if path.is_dir() else [path]
+    for done, file in enumerate(files):
+        digest.update(os.fsencode(file.relative_to(path).as_posix()))
+        with file.open("rb") as content:
+            while piece := content.read(2**24):
+                report(done / len(files))
+                digest.update(piece)
+    return digest.hexdigest()[:24]

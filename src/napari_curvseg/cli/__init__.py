@@ -1,0 +1,59 @@
+"""The `curvseg` command. The engine loads only once a command runs, so that --help is quick."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from napari_curvseg.cli.demo import demo
+from napari_curvseg.cli.parameters import RecipeFile, build_recipe, with_parameters
+from napari_curvseg.cli.segment import segment
+from napari_curvseg.cli.terminal import plain_errors, say, tolerate_any_text
+from napari_curvseg.io.records import record_text, write_recipe
+from napari_curvseg.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
+)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        say(f"napari-curvseg {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
+) -> None:
+    """Segment images whose boundaries are faint, broken or made of texture."""
+    tolerate_any_text()
+
+
+app.command()(segment)
+
+
+@app.command()
+@with_parameters
+def recipe(
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="The TOML file. Left out, the recipe is printed.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an existing file.")] = False,
+    recipe_file: RecipeFile = None,
+    **parameters: Any,
+) -> None:
+    """Write a recipe to edit, with a comment on each parameter.
+
+    curvseg recipe --preset dark-membranes -o recipe.toml
+    """
+    with plain_errors():
+        built, _ = build_recipe(recipe_file, parameters)
+        if output:
+            write_recipe(output, built, overwrite=overwrite)
+        else:
+            typer.echo(record_text(built, commented=True).encode(), nl=False)
+
+
+app.command()(demo)
