@@ -1,5 +1,7 @@
+import os
 import pickle
 import sys
+from pathlib import Path
 
 import dask.array as da
 import imagecodecs
@@ -272,3 +274,29 @@ def test_a_truncated_picture_is_refused(tmp_path, name):
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-500])
     with pytest.raises(CurvsegError, match="incomplete"):
         read_image(tmp_path / name)
+
+
+@pytest.mark.skipif("CURVSEG_DATA" not in os.environ, reason="needs the data folder")
+@pytest.mark.parametrize(
+    ("name", "axes", "shape", "spacing"),
+    [
+        ("cluster.nd2", "TZCYX", (3, 10, 2, 31, 38), (0.5, 0.1678, 0.1678)),
+        ("epithelium_stack.tif", "ZYX", (30, 199, 206), (1, 1, 1)),
+        ("float64_epithelium.ome.tif", "YX", (199, 206), (1, 1)),
+        ("gray16.png", "YX", (371, 371), None),
+        ("imagej_bigendian_16bit.tif", "YX", (371, 371), (0.122, 0.122)),
+        ("imagej_hyperstack_tzcyx.tif", "TZCYX", (2, 3, 2, 169, 169), (0.125, 0.1242, 0.1242)),
+        ("imagej_zcyx_8bit.tif", "ZCYX", (25, 2, 50, 50), (0.05446, 0.4356, 0.4356)),
+        ("imagej_zstack_calibrated.tif", "ZYX", (6, 263, 263), (3, 0.0852, 0.0852)),
+        ("lzw_nuclei.tif", "YX", (1344, 1024), None),
+        ("mitotic_plate.ome.zarr", "TCZYX", (1, 1, 6, 263, 263), (3, 0.0852, 0.0852)),
+        ("palette_packbits_apple_cells.tif", "YX", (256, 256), None),
+        ("rgba_nuclei.png", "YXC", (256, 320, 4), None),
+        ("single_plane.czi", "YX", (325, 475), (1.083, 1.083)),
+        ("timeseries_4frames_tagged_rgb.tif", "TYX", (4, 291, 430), None),
+    ],
+)
+def test_real_files(name, axes, shape, spacing):
+    image = read_image(Path(os.environ["CURVSEG_DATA"], "files", name))
+    assert (image.axes, image.data.shape, image.rgb) == (axes, shape, axes == "YXC")
+    assert image.spacing == (spacing and pytest.approx(spacing, rel=1e-3))

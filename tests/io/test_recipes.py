@@ -50,8 +50,8 @@ def test_none_overrules_the_preset(toml, monkeypatch):
 def test_naming_another_preset_by_hand_takes_effect(toml):
     write_recipe(toml, Recipe(preset="dark-membranes", diameter=20))
     text = toml.read_text("utf-8").replace('preset = "dark-membranes"', 'preset = "bright-membranes"')
-    toml.write_text(text, "utf-8")
-    assert dict(read_recipe(toml)) == dict(Recipe(preset="bright-membranes", diameter=20))
+    toml.write_text(text.replace('channel = "none"', "channel = 1"), "utf-8")
+    assert dict(read_recipe(toml)) == dict(Recipe(preset="bright-membranes", diameter=20, channel=1))
 
 
 def test_the_lines_that_auto_leaves_open_can_be_switched_on(toml):
@@ -63,8 +63,9 @@ def test_the_lines_that_auto_leaves_open_can_be_switched_on(toml):
 @pytest.mark.parametrize("preset", list(PRESETS)[1:])
 def test_a_file_holds_all_the_parameters_that_apply(toml, preset):
     write_recipe(toml, recipe := Recipe(preset=preset))
-    stored = tomllib.loads(toml.read_text("utf-8"))["presets"][preset]
-    assert {"preset", *stored} == set(filter(recipe.applies, Recipe.model_fields))
+    stored = tomllib.loads(toml.read_text("utf-8"))
+    names = {*stored.pop("presets")[preset], *stored} - {"format", "version"}
+    assert names == set(filter(recipe.applies, Recipe.model_fields))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])

@@ -32,6 +32,7 @@ def run_batch(
     series: int | None = None,
     mask: PathLike | None = None,
     n_segments: int | None = None,
+    tile: int | None = None,
     recorded: Sequence[Source] = (),
     per_file: bool = False,
     recursive: bool = False,
@@ -53,6 +54,8 @@ def run_batch(
         As for `read_image`. Without `series`, all of a file's series are segmented.
     mask
         An image file, or a folder of them that are named like the inputs.
+    n_segments, tile
+        As for `segment`.
     recorded
         The `inputs` of an earlier output's record. Their settings hold again for the very same files.
     save
@@ -66,7 +69,9 @@ def run_batch(
     """
     asked, say = recipe or Recipe(), tell or (lambda line: None)
     kinds = ["labels", *checked_kinds(save)]
-    given = Source.given(axes=axes, spacing=spacing, series=series, mask=mask, n_segments=n_segments)
+    given = Source.given(
+        axes=axes, spacing=spacing, series=series, mask=mask, n_segments=n_segments, tile=tile
+    )
     with watching(progress):
         with step(0, 0.02, "Checking the files"):
             names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs

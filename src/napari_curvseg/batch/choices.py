@@ -1,17 +1,27 @@
 """Settle what a recipe leaves open once for a whole batch, and recognise that choice later."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from napari_curvseg.batch.sources import read_source
 from napari_curvseg.engine.errors import Cancelled
-from napari_curvseg.engine.progress import step
+from napari_curvseg.engine.progress import each, report, step
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.records import Record, Source
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.layout import Layout
 from napari_curvseg.stacks.resolve import resolve
+from napari_curvseg.stacks.result import Result
 
 MOST_FILES = 5
+R = TypeVar("R")
+
+
+class Sample(NamedTuple):
+    source: Source
+    image: Image
+    mask: Any
 
 
 def left_open(recipe: Recipe) -> set[str]:
@@ -20,9 +30,12 @@ def left_open(recipe: Recipe) -> set[str]:
     }
 
 
-def chosen(asked: Recipe, used: Recipe) -> tuple[str, ...]:
-    """The values that were found by looking at images."""
-    return tuple(sorted(left_open(asked) | (used.overrides.keys() - asked.overrides.keys())))
+def with_choices(source: Source, asked: Recipe, result: Result, *, alone: bool) -> Source:
+    """The source as its outputs record it: with the values that were found by looking at images."""
+    chosen = sorted(left_open(asked) | (result.recipe.overrides.keys() - asked.overrides.keys()))
+    weights = result.frames[0].affinity.cue_weights if result.keeps_stages else {}
+    cues = ", ".join(f"{cue} {weight:.3g}" for cue, weight in weights.items())
+    return source.model_copy(update={"chosen": tuple(chosen), "alone": alone, "cue_weights": cues})
 
 
 def choice_text(asked: Recipe, used: Recipe) -> str:
@@ -51,34 +64,41 @@ def choose_for_all(sources: Sequence[Source], recipe: Recipe) -> Recipe:
     """Resolve the recipe on a few files from all over the batch. It stays open if none can be used."""
     count, total = min(len(sources), MOST_FILES), len(sources)
     shares = [sources[i * total // count : (i + 1) * total // count] for i in range(count)]
-    images: list[Image] = []
-    masks = {}
-    for index, share in enumerate(shares):
-        with step(index / count / 2, (index + 1) / count / 2):
-            for source in share:
-                if read := _usable(source, recipe):
-                    images.append(read[0])
-                    masks[source.mask] = read[1]
-                    break
-    if not images:
+    with step(0, 0.3):
+        samples = [sample for sample in each(partial(_first_usable, recipe), shares) if sample]
+    with step(0.3, 1):
+        # A file that is damaged within spoils the first attempt. It is reported when its turn comes.
+        return _attempt(_resolved, samples, recipe) or _resolved(
+            [sample for sample in samples if _attempt(_resolved, [sample], recipe)], recipe
+        )
+
+
+def _resolved(samples: Sequence[Sample], recipe: Recipe) -> Recipe:
+    if not samples:
         return recipe
-    sizes = [image.spacing[-1] if image.spacing else 0 for image in images]
+    sizes = [sample.image.spacing[-1] if sample.image.spacing else 0 for sample in samples]
     in_pixels = {"diameter", "diameter_unit", "min_diameter", "max_diameter"} & recipe.overrides.keys()
     if 0 < min(sizes) < 0.99 * max(sizes) and not in_pixels:  # several magnifications
         recipe = recipe.replace(diameter_unit="um")
-    with step(0.5, 1):
-        return resolve(images, recipe, masks.popitem()[1] if len(masks) == 1 else None)
+    one_mask = len({sample.source.mask for sample in samples}) == 1
+    return resolve([sample.image for sample in samples], recipe, samples[0].mask if one_mask else None)
 
 
-def _usable(source: Source, recipe: Recipe) -> tuple[Image, object] | None:
-    """The image and mask, unless they will fail; that is reported when their turn comes."""
-    try:
+def _first_usable(recipe: Recipe, sources: Sequence[Source]) -> Sample | None:
+    def sample(source: Source) -> Sample:
         image, mask = read_source(source, recipe)
         layout = Layout(image, recipe)
         layout.frame(layout.indices[0], [slice(0, 8)] * len(layout.space), mask=mask)
-        recipe.pixels(1, layout.pixel_size)
+        return Sample(source, image, mask)
+
+    return next(filter(None, (_attempt(sample, source) for source in sources)), None)
+
+
+def _attempt(work: Callable[..., R], *arguments: Any) -> R | None:
+    report(0)
+    try:
+        return work(*arguments)
     except Cancelled:
         raise
     except Exception:
         return None
-    return image, mask

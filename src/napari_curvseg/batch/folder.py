@@ -27,7 +27,11 @@ class Folder:
             for file in sorted((path / "labels").glob(f"*{ending}"))
         }
         records = zip(files, each(record_in, list(files.values())), strict=True)
-        self.records = {stem: record for stem, record in records if record.inputs and record.labels}
+        self.records = {
+            stem: record
+            for stem, record in records
+            if record.labels and any(s.checksum for s in record.inputs)
+        }
 
     def paths(self, stem: str, kinds: Sequence[str], label_format: str = "tiff") -> dict[str, Path]:
         endings = ENDINGS | {"labels": LABEL_ENDINGS[label_format]}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from napari_curvseg.batch.choices import as_recorded, chosen
+from napari_curvseg.batch.choices import as_recorded, with_choices
 from napari_curvseg.batch.folder import Folder, remove
 from napari_curvseg.batch.sources import segment_source
 from napari_curvseg.batch.summary import Outcome
@@ -65,9 +65,7 @@ class Job:
             )
         with step(0, 0.75):
             result = segment_source(source, self.recipe)
-        source = source.model_copy(
-            update={"chosen": chosen(self.asked, result.recipe), "alone": self.per_file}
-        )
+        source = with_choices(source, self.asked, result, alone=self.per_file)
         for path in old:  # before the new labels, whose record vouches for all that stands beside them
             check_free(path, overwrite=True)
             if path != paths["labels"]:

@@ -72,7 +72,7 @@ def finish(folder: Folder, outcomes: Sequence[Outcome]) -> None:
 def _origins(sources: Sequence[Source]) -> list[dict[str, object]]:
     """The columns that tell the sources apart: `folder` and `series` only where they are needed."""
     folders = [Path(source.file).parent.parts for source in sources]
-    shared = len(os.path.commonprefix(folders))
+    shared = len(os.path.commonprefix(folders))  # noqa: RUF071, these are parts and not characters
     columns: dict[str, Sequence[object]] = {"file": [Path(source.file).name for source in sources]}
     if len(set(folders)) > 1:
         columns["folder"] = ["/".join(parts[shared:]) for parts in folders]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from napari_curvseg.batch.choices import choice_text, chosen
+from napari_curvseg.batch.choices import choice_text, with_choices
 from napari_curvseg.batch.inputs import find_images
 from napari_curvseg.batch.sources import segment_source, sources_in
 from napari_curvseg.batch.summary import Outcome
@@ -41,7 +41,7 @@ def segment_file(
     source, *others = again or sources
     if others:
         raise CurvsegError(
-            f"{file.name} holds {len(sources)} series: choose one with --series, or give a folder as the output."
+            f"{file.name} holds {len(sources)} series: choose one with --series, or write to a folder."
         )
     paths = paths_beside(output, save)
     check_apart(paths.values(), filter(None, [source.file, source.mask]))
@@ -50,11 +50,10 @@ def segment_file(
     check_writable(output.parent)
     with step(0.02, 0.85):
         result = segment_source(source, recipe)
-    source = source.model_copy(update={"chosen": chosen(recipe, result.recipe), "alone": True})
+    source = with_choices(source, recipe, result, alone=True)
     with step(0.85, 1):
         write_result(paths, result, inputs=[source], overwrite=overwrite)
     if choice := choice_text(recipe, result.recipe):
         tell(f"Chose {choice}.")
-    tell(
-        f"{Outcome.recorded(source, 'done', '', read_record(output))}; saved {', '.join(map(str, paths.values()))}"
-    )
+    tell(str(Outcome.recorded(source, "done", "", read_record(output))))
+    tell(f"Saved {', '.join(map(str, paths.values()))}")

@@ -20,14 +20,16 @@ from napari_curvseg.stacks.result import Result
 def sources_in(file: Path, given: Source, recorded: Sequence[Source] = ()) -> list[Source]:
     """A source for each series of the file, or for the one that is `given`.
 
-    Settings that are not given come from a `recorded` use of the very same file.
+    Other settings come from a `recorded` use of the very same file, or of no file in particular.
     """
     count = count_series(file)
     numbers = [given.series] if given.series is not None or count < 2 else list(range(count))
     digest, sources = _checksum(file), []
     for series in numbers:
         series = None if count == 1 and series == 0 else series
-        earlier = next((s for s in recorded if (s.checksum, s.series) == (digest, series)), Source())
+        earlier = next(
+            (s for s in recorded if (s.checksum or digest, s.series) == (digest, series)), Source()
+        )
         settings = earlier.settings | given.settings
         if "mask" in settings:
             mask = mask_for(file, Path(settings["mask"])).absolute()
@@ -58,4 +60,4 @@ def segment_source(source: Source, recipe: Recipe) -> Result:
     with step(0, 0.03, "Reading"):
         image, mask = read_source(source, recipe)
     with step(0.03, 1):
-        return api.segment(image, recipe=recipe, mask=mask, n_segments=source.n_segments)
+        return api.segment(image, recipe=recipe, mask=mask, n_segments=source.n_segments, tile=source.tile)

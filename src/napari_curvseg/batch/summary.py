@@ -32,7 +32,8 @@ class Outcome:
         if self.status == "failed":
             return f"Failed: {self.error if self.name in self.error else f'{self.name}: {self.error}'}"
         count = f"{self.objects:,} object{'s' * (self.objects != 1)}"
-        return f"{self.stem or self.name}: {count}" + ", already done" * (self.status == "kept")
+        cues = f", cue weights {self.source.cue_weights}" if self.source.cue_weights else ""
+        return f"{self.stem or self.name}: {count}{cues}" + ", already done" * (self.status == "kept")
 
 
 @dataclass(frozen=True)

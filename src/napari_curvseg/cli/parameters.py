@@ -43,9 +43,9 @@ def _option(name: str) -> inspect.Parameter:
     ]
     option = typer.Option(
         f"--{flag}/--no-{flag}" if kind == "boolean" else f"--{flag}",
-        help=escape(" ".join([parameter_help(name), *conditions])),
+        help=escape(" ".join([parameter_help(name), *conditions, _default(name)])),
         metavar=None if kind == "boolean" else _METAVARS.get(kind, "NAME"),
-        show_default=_default(name) or False,
+        show_default=False,
         rich_help_panel=_PANELS.get(stage, f"Recipe: {stage}"),
     )
     annotation = Annotated[bool | None, option] if kind == "boolean" else Annotated[str | None, option]
@@ -55,8 +55,8 @@ def _option(name: str) -> inspect.Parameter:
 def _default(name: str) -> str:
     default = Recipe.model_fields[name].default
     if any(values.get(name, default) != default for values in PRESETS.values()):
-        return "the preset's"
-    return "" if default is None else _typed(default)
+        return "Default: the preset's."
+    return "" if default is None else f"Default: {_typed(default)}."
 
 
 def _typed(value: Any) -> str:

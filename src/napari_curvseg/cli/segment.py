@@ -22,7 +22,7 @@ def _option(panel: str, metavar: str | None, text: str, *names: str) -> Any:
 @with_parameters
 def segment(
     inputs: Annotated[
-        list[Path], Argument(metavar="INPUT...", readable=False, help="Images, or folders of images.")
+        list[Path], Argument(metavar="INPUT", readable=False, help="Images, or folders of images.")
     ],
     output: Annotated[
         Path,
@@ -77,6 +77,10 @@ def segment(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="The Dask scheduler that runs the tiles of big images.")
     ] = None,
+    tile: Annotated[
+        int | None,
+        Option(metavar="N", help="Work in tiles of this many pixels a side. Big images are tiled anyway."),
+    ] = None,
     recipe_file: RecipeFile = None,
     per_file: Annotated[
         bool,
@@ -95,7 +99,7 @@ def segment(
 
     To resume an interrupted batch, give the same command again.
     """
-    single = output.suffix.lower() in FORMATS
+    single = output.suffix.lower() in (*FORMATS, ".csv", ".zip", ".toml", ".npy")  # not a name for a folder
     with plain_errors("Stopped." if single else "Stopped. The same command resumes the batch."):
         recipe, recorded = build_recipe(recipe_file, parameters)
         settings: dict[str, Any] = {
@@ -104,8 +108,9 @@ def segment(
             "series": series,
             "mask": mask,
             "n_segments": n_segments,
+            "tile": tile,
         }
-        kinds = list(ENDINGS) if save == "all" else None if save is None else save.replace(",", " ").split()
+        kinds = None if save is None else save.replace("all", ",".join(ENDINGS)).replace(",", " ").split()
         with progress_bar(), _cluster(scheduler):
             from napari_curvseg.batch import run_batch  # the engine, which --help does without
             from napari_curvseg.batch.single import segment_file

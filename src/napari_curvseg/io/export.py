@@ -1,8 +1,11 @@
 """Save a result: its labels, and what is derived from them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from napari_curvseg.engine.progress import Progress, step, watching
 from napari_curvseg.engine.recipe import Recipe
@@ -30,7 +33,8 @@ def export(
     """
     paths = paths_beside(Path(path), save)
     with watching(progress):
-        write_result(paths, result, overwrite=overwrite)
+        inputs = [Source(n_segments=result.n_segments)] if result.n_segments else []
+        write_result(paths, result, inputs=inputs, overwrite=overwrite)
     return paths
 
 
@@ -39,7 +43,12 @@ def write_result(
 ) -> None:
     completed = result.completed if "junctions" in paths else None
     image, recipe = result.layout.image, result.recipe
-    write_outputs(paths, result.labels, image, recipe, completed, inputs=inputs, overwrite=overwrite)
+    with ExitStack() as stack:
+        if not isinstance(result.labels, np.ndarray):  # the tiles and the disk are here, not on a cluster
+            import dask
+
+            stack.enter_context(dask.config.set(scheduler="threads"))
+        write_outputs(paths, result.labels, image, recipe, completed, inputs=inputs, overwrite=overwrite)
 
 
 def write_outputs(

@@ -13,14 +13,20 @@ from typing import Any
 import tomli_w
 
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.recipe import Recipe, use
+from napari_curvseg.engine.recipe.presets import PRESETS
 from napari_curvseg.version import __version__
 
 FORMAT = 1
 FACTS = ("version", "inputs", "labels")
 """The keys that describe an output rather than the recipe."""
 
-_BOUNDS = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "up to", "exclusiveMaximum": "below"}
+_BOUNDS = {
+    "minimum": "at least",
+    "exclusiveMinimum": "above",
+    "maximum": "at most",
+    "exclusiveMaximum": "below",
+}
 
 
 def recipe_text(recipe: Recipe | None, *, commented: bool = False) -> str:
@@ -29,7 +35,9 @@ def recipe_text(recipe: Recipe | None, *, commented: bool = False) -> str:
     if recipe:
         own = {"preset": recipe.preset} | recipe.overrides
         rest = {name: value for name, value in recipe if name not in own and recipe.applies(name)}
-        parts.append(_lines(own, commented))
+        if recipe.preset != "auto":
+            own |= {name: rest.pop(name) for name in list(rest) if _personal(name)}
+        parts.append(_lines({name: own[name] for name, _ in recipe if name in own}, commented))
         if recipe.preset != "auto":
             note = "# The preset's values. They are set aside if you name another preset above.\n" * commented
             parts.append(f"{note}[presets.{recipe.preset}]\n" + "\n" * commented + _lines(rest, commented))
@@ -37,6 +45,11 @@ def recipe_text(recipe: Recipe | None, *, commented: bool = False) -> str:
             note = "# The preset that auto chooses sets the rest. To fix a value, remove the # before it.\n"
             parts += [note, _lines(rest, commented, prefix="# ")]
     return "\n".join(parts)
+
+
+def _personal(name: str) -> bool:
+    """Whether a parameter, such as the channel, stays the user's whichever preset is named."""
+    return use(name).stage in ("input", "labels") and not any(name in values for values in PRESETS.values())
 
 
 def _lines(values: Mapping[str, Any], commented: bool, prefix: str = "") -> str:
@@ -79,7 +92,7 @@ def parse_recipe(text: str) -> tuple[Recipe | None, dict[str, Any]]:
 
 def spelt_out(name: str, value: Any) -> Any:
     """TOML and command lines have no None, so "none" or "auto" leaves an optional parameter out."""
-    return None if value in ("none", "auto") and schema(name).get("optional") else value
+    return None if str(value).lower() in ("none", "auto") and schema(name).get("optional") else value
 
 
 @cache
@@ -97,7 +110,6 @@ def schema(name: str) -> dict[str, Any]:
 def parameter_help(name: str) -> str:
     """What a parameter does, and the values that it takes."""
     field = schema(name)
-    bounds = " ".join(f"{word} {field[key]:g}" for key, word in _BOUNDS.items() if key in field)
-    allowed = ", ".join(map(str, field.get("enum", ()))) or bounds
-    allowed = " or ".join(filter(None, [allowed, "none" * field["optional"]])) if allowed else ""
+    bounds = [f"{word} {field[key]:g}" for key, word in _BOUNDS.items() if key in field]
+    allowed = ", ".join(map(str, field.get("enum", bounds)))
     return f"{field['description']} Values: {allowed}." if allowed else str(field["description"])

@@ -23,6 +23,7 @@ class Source(_Facts):
     """One image of an input file, and what the user said about it beside the recipe.
 
     `chosen` names the recipe's values that were found by looking, at this image `alone` or at its batch.
+    `cue_weights` are those that the first frame got, if the recipe estimates any.
     """
 
     file: str = ""
@@ -33,14 +34,16 @@ class Source(_Facts):
     mask: str | None = None
     mask_checksum: str = ""
     n_segments: PositiveInt | None = None
+    tile: PositiveInt | None = None
     chosen: tuple[str, ...] = ()
     alone: bool = False
+    cue_weights: str = ""
 
     @classmethod
     def given(cls, *, axes: str | None, mask: PathLike | None, **settings: Any) -> Self:
         """The user's settings for any file."""
         try:
-            return cls(axes=axes and axes.upper(), mask=mask and str(mask), **settings)
+            return cls(axes=axes and axes.upper(), mask=None if mask is None else str(mask), **settings)
         except ValidationError as error:
             problem = error.errors()[0]
             reason = problem["msg"].replace("Input", "it", 1)
@@ -49,12 +52,12 @@ class Source(_Facts):
     @property
     def settings(self) -> dict[str, Any]:
         """What the labels depend on, apart from the file and the recipe."""
-        return self.model_dump(include={"axes", "spacing", "mask", "n_segments"}, exclude_none=True)
+        return self.model_dump(include={"axes", "spacing", "mask", "n_segments", "tile"}, exclude_none=True)
 
     @property
     def content(self) -> tuple[object, ...]:
         """Equal for two sources that give the same labels, wherever their files lie."""
-        return self.checksum, self.series, self.axes, self.spacing, self.mask_checksum, self.n_segments
+        return self.checksum, self.series, self.settings | {"mask": self.mask_checksum}
 
 
 class LabelFacts(_Facts):
