@@ -25,8 +25,6 @@ from napari_curvseg.stacks.result import Result, running_on
 from napari_curvseg.stacks.tiles.plan import FINEST_UP_TO
 
 
-
-
 def extent(layout: Layout) -> dict[str, int]:
     """The image's size along each axis of the labels."""
     return {role: layout.size(role) for role in layout.axes}
@@ -181,7 +179,11 @@ class History:
         history, active = self._active(self._done + self._undone, layout), self._active(self._done, layout)
         opened = indices if len(indices) == 1 else list(history)
         carried = each(lambda index: self._carried(result, index, active[index]), opened)
-        labels = None if opened == indices else np.require(np.asarray(result.hierarchy.draw(result.tables)), None, "W")
+        labels = (
+            None
+            if opened == indices
+            else np.require(np.asarray(result.hierarchy.draw(result.tables)), None, "W")
+        )
 
         used = {index: [number for edit in edits for number in edit.ids] for index, edits in history.items()}
         highest = max([result.count, *(max(edit.ids, default=0) for edit in self._done + self._undone)])

@@ -1,16 +1,20 @@
 """One picture or volume, as the stages see it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from napari_curvseg.engine.arrays import Array, Floats, Mask, Spacing
-from napari_curvseg.engine.parallel import parallel_map, slabs
-from napari_curvseg.engine.progress import step
+from napari_curvseg.engine.parallel import by_slabs
 
 SAMPLES = 1 << 17  # pixels that stand for a frame's intensities
+
+
+def _scaled(pixels: Array, limits: Floats) -> Floats:
+    dark, bright = limits
+    return np.asarray(np.fmin(np.fmax((pixels - dark) / ((bright - dark) or 1), -0.25), 2), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,20 +48,16 @@ class Frame:
 
     def channel(self, index: int, part: slice = slice(None)) -> Floats:
         """One channel, with its limits at 0 and 1. Outliers are clipped, and NaN becomes 0."""
-        dark, bright = self.limits[index]
-        scaled = (self.pixels[index, part] - dark) / ((bright - dark) or 1)
-        return np.asarray(np.fmin(np.fmax(scaled, -0.25), 2), np.float32)
+        return _scaled(self.pixels[index, part], self.limits[index])
 
     def grey(self) -> Floats:
         """The mean of the scaled channels."""
-        grey = np.empty(self.shape, np.float32)
+        return by_slabs(lambda *parts: sum(map(_scaled, parts, self.limits)) / len(parts), *self.pixels)
 
-        def fill(part: slice) -> None:
-            grey[part] = sum(self.channel(c, part) for c in range(len(self.pixels))) / len(self.pixels)
-
-        with step(0, 0):
-            parallel_map(fill, slabs(self.shape))
-        return grey
+    def parted(self) -> "Frame":
+        """The frame with its last channel set apart as the nuclei."""
+        nuclei = replace(self, pixels=self.pixels[-1:], limits=self.limits[-1:], walls=None)
+        return replace(self, pixels=self.pixels[:-1], limits=self.limits[:-1], nuclei=nuclei)
 
     def colour(self) -> Floats:
         """Red, green and blue from 0 to 1, channels last. A frame without colour gives its grey thrice."""

@@ -92,6 +92,18 @@ def slabs(shape: Sequence[int], axis: int = 0) -> list[slice]:
     return spans(shape[axis], CHUNK * shape[axis] // int(np.prod(shape)))
 
 
+def by_slabs(formula: Callable[..., Any], *arrays: NDArray[Any]) -> NDArray[np.float32]:
+    """A pixel-by-pixel formula of arrays of one shape, on all cores and with small temporaries."""
+    result = np.empty(arrays[0].shape, np.float32)
+
+    def fill(part: slice) -> None:
+        result[part] = formula(*(array[part] for array in arrays))
+
+    with step(0, 0):
+        parallel_map(fill, slabs(result.shape))
+    return result
+
+
 def blocks(shape: Sequence[int], size: Sequence[int]) -> list[Window]:
     """Windows, of at most `size`, that cover an array."""
     return list(itertools.product(*map(spans, shape, size)))

@@ -6,6 +6,7 @@ from napari_curvseg.engine.affinity import Affinity
 from napari_curvseg.engine.affinity.cues import cue_affinity
 from napari_curvseg.engine.affinity.graph import contour_affinity
 from napari_curvseg.engine.affinity.scales import scale_affinity
+from napari_curvseg.engine.affinity.seeds import with_nuclei
 from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.cut.kway import MOST_WAYS, direct_cut, k_way_cut
@@ -14,11 +15,12 @@ from napari_curvseg.engine.cut.recursive import recursive_cut
 from napari_curvseg.engine.cut.spectral import spectral_cut
 from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.edges.contours import find_contours
+from napari_curvseg.engine.edges.nuclei import find_nuclei
 from napari_curvseg.engine.edges.propagation import propagated_edges
 from napari_curvseg.engine.edges.pyramid import pyramid_edges
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.progress import step
-from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.recipe import SMALLEST_DIAMETER, Recipe
 
 
 def _merge_cut(affinity: Affinity, recipe: Recipe) -> Segmentation:
@@ -27,18 +29,33 @@ def _merge_cut(affinity: Affinity, recipe: Recipe) -> Segmentation:
     return Segmentation(affinity, recipe, hierarchy, hierarchy.parent)
 
 
-EDGE_METHODS = {"contours": find_contours, "propagation": propagated_edges, "pyramid": pyramid_edges}
+EDGE_METHODS = {
+    "contours": find_contours,
+    "nuclei": find_nuclei,
+    "propagation": propagated_edges,
+    "pyramid": pyramid_edges,
+}
 LINK_METHODS = {"contours": contour_affinity, "cues": cue_affinity, "scales": scale_affinity}
 CUT_METHODS = {"merge": _merge_cut, "spectral": spectral_cut, "recursive": recursive_cut, "k-way": k_way_cut}
 
 
 def detect_edges(frame: Frame, recipe: Recipe) -> Edges:
     recipe.check_frame(frame.shape)
+    frame = frame if recipe.nuclei_channel is None else frame.parted()
     return EDGE_METHODS[recipe.edge_method](frame, recipe)
+
+
+def _nuclei(frame: Frame, recipe: Recipe) -> Ints:
+    diameter = max(recipe.nucleus_size * recipe.diameter_in_pixels(frame.pixel_size), SMALLEST_DIAMETER)
+    own = Recipe(preset="nuclei", diameter=diameter)
+    with step(0, 0, "Finding nuclei"):
+        return cut(build_affinity(detect_edges(frame, own), own), own).labels
 
 
 def build_affinity(edges: Edges, recipe: Recipe, seeds: Ints | None = None) -> Affinity:
     recipe.check_frame(edges.frame.shape)
+    if edges.frame.nuclei is not None:
+        seeds = with_nuclei(seeds, _nuclei(edges.frame.nuclei, recipe))
     return LINK_METHODS[recipe.link_method](edges, recipe, seeds)
 
 

@@ -98,7 +98,9 @@ def texture_patch(angle: float = 0, *, noise: float = 0, seed: int = 0) -> Figur
 
 def patch_and_texture(angle: float = 0, *, noise: float = 0, seed: int = 0) -> Figure:
     """`texture_patch` beside `illusory_patch`. The disc is label 2, and the square is label 4."""
-    (left, disc), (right, square) = (f(angle, noise=noise, seed=seed) for f in (texture_patch, illusory_patch))
+    (left, disc), (right, square) = (
+        f(angle, noise=noise, seed=seed) for f in (texture_patch, illusory_patch)
+    )
     return np.hstack([left[16:-16], right]), np.hstack([disc[16:-16], square + 2])
 
 

@@ -80,7 +80,7 @@ def as_image(source: Any, axes: str | None = None, spacing: Sequence[float] | No
 
 
 def _is_colour(data: Any) -> bool:
-    """Three channels, or four whose last is mostly opaque or clear. A fourth stain must not pass for alpha."""
+    """Three channels, or four whose last is mostly opaque or clear: a fourth stain is no alpha."""
     if data.shape[-1] != 4:
         return bool(data.shape[-1] == 3)
     alpha = np.asarray(

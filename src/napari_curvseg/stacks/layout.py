@@ -70,23 +70,22 @@ class Layout:
 
     @property
     def channels(self) -> list[int]:
-        """The channels that show the boundaries. Alpha is never among them."""
-        count = self.size("C")
-        if self.recipe.channel is None:
-            if self.recipe.boundary == "map" and count > 1 and not self.image.rgb:
-                raise CurvsegError(
-                    f"The boundary map has {count} channels, one for each class; choose the boundaries' channel."
-                )
-            return list(range(min(count, 3) if self.image.rgb else count))
-        if self.recipe.channel >= count:
-            raise CurvsegError(
-                f"There is no channel {self.recipe.channel}; the image has {count}, counted from 0."
-            )
-        return [self.recipe.channel]
+        """The channels that show the boundaries, then that of the nuclei, if any. Alpha is never one."""
+        count, chosen, nuclei = self.size("C"), self.recipe.channel, self.recipe.nuclei_channel
+        for channel in (chosen, nuclei):
+            if channel is not None and channel >= count:
+                raise CurvsegError(f"There is no channel {channel}; the image has {count}, counted from 0.")
+        offered = range(min(count, 3) if self.image.rgb else count) if chosen is None else [chosen]
+        channels = [channel for channel in offered if channel != nuclei]
+        if not channels:
+            raise CurvsegError("The nuclei's channel is also the boundaries'; choose two different channels.")
+        if self.recipe.boundary == "map" and len(channels) > 1 and not self.image.rgb:
+            raise CurvsegError(f"The boundary map has {count} channels, one for each class; choose one.")
+        return channels if nuclei is None else [*channels, nuclei]
 
     @property
     def rgb(self) -> bool:
-        return self.image.rgb and len(self.channels) == 3
+        return self.image.rgb and len(self.channels) == 3 and self.recipe.nuclei_channel is None
 
     def _read(self, data: Any, axes: str, where: dict[str, int | slice], order: str) -> Array:
         part = np.asarray(data[tuple(where.get(role, slice(None)) for role in axes)])
@@ -110,7 +109,7 @@ class Layout:
         return np.stack([read(channel) for channel in channels])
 
     def annotation(self, array: Any, name: str, index: Index, window: Sequence[slice] = ()) -> Array:
-        """A frame's part of a mask or the like, which is shaped like the labels or like one plane or volume."""
+        """A frame's part of a mask or the like, shaped like the labels or like one plane or volume."""
         array = array if hasattr(array, "shape") else np.asarray(array)
         count = len(array.shape)
         axes = "".join(role for role in self.axes if role in "TZYX"[-count:] or count >= len(self.axes))

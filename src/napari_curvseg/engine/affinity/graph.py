@@ -13,7 +13,7 @@ from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.smoothing import blur
 
-SMOOTHING = 0.027  # diameters; evens out the crests that the fragments' borders follow
+SMOOTHING = 0.02  # diameters; evens out the crests that the fragments' borders follow
 
 
 def fragments_of(edges: Edges, recipe: Recipe, seeds: Ints | None) -> Ints:

@@ -15,7 +15,7 @@ Links = Callable[[Window], Iterator[tuple[Ints, Floats]]]
 Each unordered pair of pixels comes once.
 """
 
-FAINTEST = 1e-6  # no weight is less, so every node has a volume and every border can be merged
+FAINTEST = 1e-30  # no weight is less, so every node has a volume and every border can be merged
 
 
 def neighbourhood(radius: float, ndim: int) -> Ints:

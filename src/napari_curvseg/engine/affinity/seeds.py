@@ -20,3 +20,12 @@ def node_seeds(nodes: Ints, seeds: Ints | None) -> Ints:
         table[nodes[seeded]] = seeds[seeded]
         table[0] = 0
     return table
+
+
+def with_nuclei(seeds: Ints | None, nuclei: Ints) -> Ints:
+    """Add a seed for each nucleus, but for those that the user has seeded."""
+    if seeds is None:
+        return nuclei
+    table = np.arange(nuclei.max() + 1, dtype=np.int32) + seeds.max()
+    table[0] = table[nuclei[seeds > 0]] = 0
+    return np.where(seeds > 0, seeds, table[nuclei])

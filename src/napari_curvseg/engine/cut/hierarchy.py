@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
@@ -115,7 +116,11 @@ class Hierarchy:
         return cls(nodes, parent, step, levels[taken[:count]])
 
     def filtered(self, filters: Filters) -> "Hierarchy":
-        return replace(self, filters=filters)
+        """The same merges with other filters. The pixels are counted once for all of them."""
+        other = replace(self, filters=filters)
+        if filters != NO_FILTERS:
+            vars(other).update(sizes=self.sizes, on_border=self.on_border)
+        return self if filters == self.filters else other
 
     @cached_property
     def sizes(self) -> Ints:
@@ -135,13 +140,13 @@ class Hierarchy:
     def _steps(self, level: float | None, n_segments: int | None) -> int:
         if n_segments is None:
             level = DEFAULT_LEVEL if level is None else level
-            if not 0 <= level <= 1:
-                raise CurvsegError(f"The level is {level}; give one from 0 (finest) to 1 (coarsest).")
+            if not (isinstance(level, Real) and 0 <= level <= 1):
+                raise CurvsegError(f"The level is {level!r}; give one from 0 (finest) to 1 (coarsest).")
             return int(np.searchsorted(self.levels, level, "right"))
         if level is not None:
             raise CurvsegError("Both a level and n_segments were given; give one of them.")
-        if not n_segments >= 1 or n_segments % 1:
-            raise CurvsegError(f"n_segments is {n_segments}; give a whole number of at least 1.")
+        if not (isinstance(n_segments, Real) and n_segments >= 1) or n_segments % 1:
+            raise CurvsegError(f"n_segments is {n_segments!r}; give a whole number of at least 1.")
         return int(np.clip(len(self.parent) - 1 - n_segments, self._steps(0, None), len(self.levels)))
 
     def table(self, level: float | None = None, *, n_segments: int | None = None) -> Ints:

@@ -75,7 +75,7 @@ def vote_hierarchy(affinity: Affinity, votes: Floats) -> Hierarchy:
     borders = affinity.borders
     cuts = affinity.weights[borders.pairs[:, 0], borders.pairs[:, 1]]
     graph = PairSums(borders.pairs, cuts[:, None])
-    pairs, costs = merge(
+    pairs, costs, _ = merge(
         graph, borders._replace(strength=votes), affinity.degrees, affinity.seeds, Criterion(strength=VOTE)
     )
     return Hierarchy.from_merges(affinity.nodes, pairs, expit((costs - 10) / 8), affinity.seeds)

@@ -6,10 +6,31 @@ from scipy.special import expit
 from napari_curvseg.engine.affinity import Affinity
 from napari_curvseg.engine.affinity.borders import Borders
 from napari_curvseg.engine.affinity.pairs import PairSums
+from napari_curvseg.engine.arrays import Floats
+from napari_curvseg.engine.cut.adaptation import adapted_costs
 from napari_curvseg.engine.cut.hierarchy import Filters, Hierarchy
 from napari_curvseg.engine.cut.merge import Criterion, merge
+from napari_curvseg.engine.edges.working import Grid
 from napari_curvseg.engine.frame import Frame
+from napari_curvseg.engine.parallel import in_background
 from napari_curvseg.engine.recipe import Recipe
+
+
+def _volumes(affinity: Affinity, diameter: float, unseen: float) -> Floats:
+    """Each node's volume. One that the image's border cuts goes on for `unseen` diameters beyond it."""
+    nodes, spacing = affinity.nodes, affinity.edges.frame.spacing
+    volumes = affinity.degrees / affinity.open_degree
+    for axis, step in enumerate(spacing):
+        touching = np.bincount(nodes.take([0, -1], axis).ravel(), minlength=len(volumes))
+        volumes += touching * np.prod(spacing) / step * unseen * diameter
+    return np.asarray(volumes / diameter**nodes.ndim)
+
+
+def _floors(affinity: Affinity) -> Floats:
+    """Each node's lowest energy."""
+    floors = np.full(affinity.n_nodes + 1, np.inf, np.float32)
+    in_background(np.minimum.at, floors, affinity.nodes.ravel(), affinity.edges.completed.ravel())
+    return floors
 
 
 def merge_hierarchy(affinity: Affinity, recipe: Recipe, borders: Borders | None = None) -> Hierarchy:
@@ -17,17 +38,32 @@ def merge_hierarchy(affinity: Affinity, recipe: Recipe, borders: Borders | None 
 
     `borders` replaces the affinity's own, to give them other strengths.
     """
-    borders = borders or affinity.borders
-    diameter, ndim = recipe.diameter_in_pixels(affinity.edges.frame.pixel_size), affinity.nodes.ndim
-    face = np.float32(diameter ** (ndim - 1))
-    pairs, costs = merge(
+    borders, frame, nodes = borders or affinity.borders, affinity.edges.frame, affinity.nodes
+    diameter = recipe.diameter_in_pixels(frame.pixel_size)
+    face = np.float32(diameter ** (nodes.ndim - 1))
+    merges = merge(
         PairSums(affinity.graph.pairs, affinity.graph.sums / face),
         borders._replace(length=borders.length / face),
-        affinity.degrees / (affinity.open_degree * diameter**ndim),
+        _volumes(affinity, diameter, recipe.unseen),
         affinity.seeds,
-        Criterion(1, recipe.length_weight, recipe.size_weight, recipe.strength_weight),
+        Criterion(
+            recipe.affinity_weight,
+            recipe.length_weight,
+            recipe.size_weight,
+            recipe.strength_weight,
+            recipe.faintness_weight,
+            recipe.depth_weight,
+        ),
+        _floors(affinity) if recipe.depth_weight else 0,
     )
-    return Hierarchy.from_merges(affinity.nodes, pairs, expit(costs - recipe.threshold), affinity.seeds)
+    costs = merges.costs - recipe.threshold
+    if recipe.adaptation:
+        grid = Grid.over(nodes.shape, diameter, frame.spacing, 3)
+        costs = adapted_costs(merges._replace(costs=costs), nodes, grid, recipe.adaptation)
+    levels = expit(costs)
+    if frame.nuclei is not None and affinity.seeds.any():  # at level 0.5, only nuclei keep cells apart
+        levels /= 2
+    return Hierarchy.from_merges(nodes, merges.pairs, levels, affinity.seeds)
 
 
 def size_filters(frame: Frame, recipe: Recipe) -> Filters:

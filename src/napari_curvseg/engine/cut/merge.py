@@ -16,25 +16,39 @@ from napari_curvseg.engine.parallel import in_background, kernel
 from napari_curvseg.engine.progress import report
 
 Cost = np.float32
+FAINT = np.float32(0.05)  # below this energy, the log of a border's levels off
 STEP = 100_000  # heap operations between two reports
 
 # Each segment keeps a chain of its own links, which is tidied whenever it is read.
 _LINK = np.dtype([("other", "i4"), ("next", "i4"), ("cut", "f4"), ("length", "f4"), ("energy", "f4")])
-_SEGMENT = np.dtype([("first", "i4"), ("last", "i4"), ("seen", "i4"), ("seed", "i4"), ("volume", "f4")])
+_SEGMENT = np.dtype(
+    [("first", "i4"), ("last", "i4"), ("seen", "i4"), ("seed", "i4"), ("volume", "f4"), ("floor", "f4")]
+)
 _ENTRY = np.dtype([("cost", "f4"), ("node", "i4")])
 
 
 class Criterion(NamedTuple):
-    """The cost of a merge, a sum of four terms with these weights. The defaults give -log Ncut.
+    """The cost of a merge, a sum of terms with these weights. The defaults give -log Ncut.
 
-    The terms are -log of the border's mean affinity, -log of its length, -log (1/vol A + 1/vol B), and
-    the border's mean energy.
+    The terms are -log of the border's mean affinity, -log of its length, -log (1/vol A + 1/vol B), the
+    border's mean energy, the log of that, and minus the higher of the two segments' lowest energies.
     """
 
     affinity: float = 1
     length: float = 1
     volume: float = 1
     strength: float = 0
+    faintness: float = 0
+    depth: float = 0
+
+
+class Merges(NamedTuple):
+    """For each merge in turn: the node that stands for the union and one of the other side, the cost, and
+    the mean energy of the border that went."""
+
+    pairs: Ints
+    costs: Floats
+    strengths: Floats
 
 
 @kernel
@@ -49,8 +63,10 @@ def _chain(pairs: Ints, sums: Floats, free: Ints, links: Array) -> None:
 
 
 @kernel
-def _cheapest(node: Node, segments: Array, links: Array, root: Ints, weights: Floats) -> tuple[Cost, int]:
-    """Tidy a segment's chain, and return its cheapest merge."""
+def _cheapest(
+    node: Node, segments: Array, links: Array, root: Ints, weights: Floats
+) -> tuple[Cost, int, Cost]:
+    """Tidy a segment's chain, and return the cost, partner and border energy of its cheapest merge."""
     own = segments[node]
     k, own.first, own.last = own.first, -1, -1
     while k >= 0:
@@ -65,21 +81,24 @@ def _cheapest(node: Node, segments: Array, links: Array, root: Ints, weights: Fl
             link.other, link.next, segments[other].seen = other, own.first, k
             own.first, own.last = k, k if own.last < 0 else own.last
         k = following
-    best, partner, k = np.float32(np.inf), -1, own.first
+    best, partner, strength, k = np.float32(np.inf), -1, np.float32(0), own.first
     while k >= 0:
         link = links[k]
         near = segments[link.other]
         near.seen, k = -1, link.next
         if link.length > 0 and (own.seed == near.seed or own.seed == 0 or near.seed == 0):
+            energy = link.energy / link.length
             cost = np.float32(
-                weights[3] * link.energy / link.length
+                weights[3] * energy
+                + weights[4] * np.log(max(energy, np.float32(0)) + FAINT)
+                - weights[5] * max(own.floor, near.floor)
                 - weights[0] * np.log(link.cut / link.length)
                 - weights[1] * np.log(link.length)
                 - weights[2] * np.log((own.volume + near.volume) / (own.volume * near.volume))
             )
             if cost < best or (cost == best and link.other < partner):
-                best, partner = cost, link.other
-    return best, partner
+                best, partner, strength = cost, link.other, energy
+    return best, partner, strength
 
 
 @kernel
@@ -88,7 +107,7 @@ def _join(a: Node, b: Node, segments: Array, links: Array, root: Ints) -> None:
     if gone.first >= 0:
         links[gone.last].next = kept.first
         kept.first, kept.last = gone.first, gone.last if kept.first < 0 else kept.last
-    kept.volume += gone.volume
+    kept.volume, kept.floor = kept.volume + gone.volume, min(kept.floor, gone.floor)
     kept.seed, root[b] = max(kept.seed, gone.seed), a
 
 
@@ -122,14 +141,14 @@ def _advance(
     for _ in range(STEP):
         if size == 0:
             break
-        node, cost, partner = np.int64(heap[0].node), np.float32(np.inf), -1
+        node, cost, partner, strength = np.int64(heap[0].node), np.float32(np.inf), -1, np.float32(0)
         if root[node] == node:
-            cost, partner = _cheapest(node, segments, links, root, weights)
+            cost, partner, strength = _cheapest(node, segments, links, root, weights)
         if partner >= 0 and cost <= heap[0].cost:
-            out[count, 0], out[count, 1], out[count, 2] = node, partner, cost
+            out[count, 0], out[count, 1], out[count, 2], out[count, 3] = node, partner, cost, strength
             count += 1
             _join(node, np.int64(partner), segments, links, root)
-            cost, partner = _cheapest(node, segments, links, root, weights)
+            cost, partner, strength = _cheapest(node, segments, links, root, weights)
         if partner < 0:
             size -= 1
             cost, node = heap[size].cost, np.int64(heap[size].node)
@@ -142,7 +161,7 @@ def _segments(graph: PairSums, borders: Borders, volumes: Floats, seeds: Ints) -
     pairs = np.concatenate([graph.pairs[apart], borders.pairs])
     values, split = np.zeros((len(pairs), 3), np.float32), len(pairs) - len(borders.pairs)
     values[:split, 0] = graph.sums[apart, 0]
-    values[split:, 0] = 1e-20  # a border that no link crosses still merges, last of all
+    values[split:, 0] = 1e-35  # a border that no link crosses still merges, last of all
     values[split:, 1], values[split:, 2] = borders.length, borders.length * borders.strength
     pairs, sums = sum_pairs(pairs[:, 0], pairs[:, 1], values)
     counts = np.bincount(pairs.ravel(), minlength=len(seeds))
@@ -156,23 +175,30 @@ def _segments(graph: PairSums, borders: Borders, volumes: Floats, seeds: Ints) -
 
 
 def merge(
-    graph: PairSums, borders: Borders, volumes: Floats, seeds: Ints, criterion: Criterion
-) -> tuple[Ints, Floats]:
-    """Merge touching segments, cheapest first. Returns a node from each side of each merge, and its cost.
+    graph: PairSums,
+    borders: Borders,
+    volumes: Floats,
+    seeds: Ints,
+    criterion: Criterion,
+    floors: Floats | float = 0,
+) -> Merges:
+    """Merge touching segments, cheapest first.
 
-    A merge that the one before made cheaper gets that one's cost, so costs never fall. `volumes` and
-    `seeds` have an entry for each node; one seed's nodes start as one segment, and two seeds' never merge.
+    A merge that the one before made cheaper gets that one's cost, so costs never fall. `volumes`, `seeds`
+    and `floors` (lowest energies) have an entry for each node. One seed's nodes start as one segment, and
+    two seeds' never merge.
     """
     segments, links = in_background(_segments, graph, borders, volumes, seeds)
-    root = np.arange(len(seeds), dtype=np.int32)
+    root, segments["floor"] = np.arange(len(seeds), dtype=np.int32), floors
     for a, b in same_seed_pairs(seeds).tolist():
         _join(b, a, segments, links, root)
     heap = np.zeros(len(seeds), _ENTRY)
     heap["cost"], heap["node"] = -np.inf, root
     heap = heap[root == np.arange(len(root))]
-    size, count, merges = len(heap), 0, np.empty((len(seeds), 3))
+    size, count, merges = len(heap), 0, np.empty((len(seeds), 4))
     weights = np.array(criterion, np.float32)
     while size:
         size, count = in_background(_advance, heap, size, count, segments, links, root, weights, merges)
         report(1 - size / len(heap))
-    return merges[:count, :2].astype(np.int32), np.maximum.accumulate(merges[:count, 2])
+    merges = merges[:count]
+    return Merges(merges[:, :2].astype(np.int32), np.maximum.accumulate(merges[:, 2]), merges[:, 3])

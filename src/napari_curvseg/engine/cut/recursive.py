@@ -66,7 +66,7 @@ def recursive_cut(affinity: Affinity, recipe: Recipe) -> Segmentation:
     values = np.array([value for _, _, value, _ in cuts])
     with step(0.9, 1, "Merging"):
         inner = borders._replace(length=borders.length * (cut_by < 0))
-        pairs, costs = merge(affinity.graph, inner, affinity.degrees, affinity.seeds, Criterion())
+        pairs, costs, _ = merge(affinity.graph, inner, affinity.degrees, affinity.seeds, Criterion())
     undone = np.argsort(-cut_by, kind="stable")[: np.count_nonzero(cut_by >= 0)]
     worst = np.r_[
         np.maximum(np.exp(-costs), values.max(initial=0)), np.maximum.accumulate(values)[cut_by[undone]]

@@ -59,7 +59,6 @@ class Bank(NamedTuple):
         return [int(3 * max(self.length / step, 2)) + 1 for step in self.spacing]
 
 
-@lru_cache(4)
 def _spectra(bank: Bank, shape: tuple[int, ...]) -> Floats:
     """The even filters' transforms, times the sign that makes the Hilbert transform."""
     waves = [*map(fft.fftfreq, shape[:-1]), fft.rfftfreq(shape[-1])]
@@ -72,6 +71,18 @@ def _spectra(bank: Bank, shape: tuple[int, ...]) -> Floats:
         exponent = (sigma * across) ** 2 + bank.length**2 * (squared - across**2)
         spectrum[:] = sigma**2 * across * abs(across) * np.exp(-np.minimum(exponent, 60) / 2)
     return spectra
+
+
+@lru_cache(8)
+def _compact_spectra(bank: Bank, shape: tuple[int, ...], odd: bool) -> Floats:
+    """The transforms of filters that end at the halo, so that a response does not depend on its block."""
+    support = tuple(2 * margin + 1 for margin in bank.halo)
+    offsets = np.ix_(*[np.r_[: margin + 1, -margin:0] for margin in bank.halo])
+    spectra, taps = [], np.zeros(shape, np.float32)
+    for signed in _spectra(bank, support):
+        taps[offsets] = fft.irfftn(signed * 1j if odd else abs(signed), support)
+        spectra.append(fft.rfftn(taps).imag.copy() if odd else fft.rfftn(taps).real.copy())
+    return np.stack(spectra)
 
 
 def quadrature_pairs(
@@ -88,30 +99,31 @@ def quadrature_pairs(
     def response(product: Array) -> Floats:
         return np.ascontiguousarray(fft.irfftn(product, shape, overwrite_x=True)[inside])
 
-    for spectrum in _spectra(bank, shape):
-        pair = [response(transform * abs(spectrum))] if even else []
-        pair += [response(transform * spectrum * 1j)] if odd else []
+    for i in range(len(bank.normals)):
+        pair = [response(transform * _compact_spectra(bank, shape, False)[i])] if even else []
+        pair += [response(transform * _compact_spectra(bank, shape, True)[i] * 1j)] if odd else []
         yield pair[0], pair[-1]
 
 
 @kernel
 def _keep_strongest(
-    even: Floats, odd: Floats, mixture: Floats, index: int, energy: Floats, orientation: Ints
+    even: Floats, odd: Floats, mixture: Floats, index: int, energy: Floats, orientation: Ints, weakest: Floats
 ) -> None:
     ridge, step, both = mixture[0], mixture[1], mixture[2]
     for i in range(len(energy)):
         value = ridge * even[i] + step * abs(odd[i]) + both * np.sqrt(even[i] * even[i] + odd[i] * odd[i])
         orientation[i] = index if value > energy[i] else orientation[i]
         energy[i] = value if value > energy[i] else energy[i]
+        weakest[i] = value if value < weakest[i] else weakest[i]
 
 
 def orientation_energy(
-    image: Floats, bank: Bank, boundary: str = "any", where: Mask | None = None
+    image: Floats, bank: Bank, boundary: str = "any", where: Mask | None = None, *, spots: bool = True
 ) -> tuple[Floats, Ints]:
     """Leung and Malik's eq. 1: the strongest response over the orientations, and that one's index.
 
     The response is an amplitude: for "any" boundary, the root of the paper's energy. Blocks that hold
-    no pixel of `where` are skipped.
+    no pixel of `where` are skipped. Without `spots`, what all orientations respond to is taken away.
     """
     energy, orientation = np.zeros(image.shape, np.float32), np.zeros(image.shape, np.uint8)
     mixture = np.array(MIXTURES[boundary], np.float32)
@@ -120,9 +132,12 @@ def orientation_energy(
     def fill(window: Window) -> None:
         if where is None or padded(where, window, bank.halo).any():
             best, index = energy[window].copy(), orientation[window].copy()
+            weakest = np.full(best.shape, np.inf, np.float32)
             for i, (even, odd) in enumerate(quadrature_pairs(image, window, bank, **wanted)):
-                _keep_strongest(even.ravel(), odd.ravel(), mixture, i, best.ravel(), index.ravel())
-            energy[window], orientation[window] = best, index
+                _keep_strongest(
+                    even.ravel(), odd.ravel(), mixture, i, best.ravel(), index.ravel(), weakest.ravel()
+                )
+            energy[window], orientation[window] = best if spots else best - np.maximum(weakest, 0), index
 
     parallel_map(fill, blocks(image.shape, [max(BLOCK[image.ndim], 4 * margin) for margin in bank.halo]))
     return energy, orientation

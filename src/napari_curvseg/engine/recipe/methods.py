@@ -31,11 +31,11 @@ DEMANDS = {
 
 
 class MethodParameters(Parameters):
-    edge_method: Literal["contours", "propagation", "pyramid"] = parameter(
+    edge_method: Literal["contours", "nuclei", "propagation", "pyramid"] = parameter(
         "contours",
         Use("edges"),
         "Edges from",
-        "Contours of even contrast, Leung and Malik's propagated energy, or Yu's pyramid of scales.",
+        "Contours of even contrast, nuclei, Leung and Malik's propagated energy, or Yu's pyramid of scales.",
     )
     link_method: Literal["contours", "cues", "scales"] = parameter(
         "contours",

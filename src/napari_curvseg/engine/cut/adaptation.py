@@ -1,0 +1,51 @@
+"""Let the threshold follow the local size of the cells.
+
+The normalized cut favours segments of the recipe's diameter. Where the cells are larger, the merges near
+the threshold remove only weak borders; where they are smaller, strong ones. So those merges' mean border
+strength says which way the threshold is off, and by how much.
+"""
+
+import numpy as np
+
+from napari_curvseg.engine.arrays import Floats, Ints
+from napari_curvseg.engine.cut.merge import Merges
+from napari_curvseg.engine.edges.brightness import NEIGHBOURHOOD
+from napari_curvseg.engine.edges.working import Grid
+from napari_curvseg.engine.parallel import in_background, kernel
+
+DOUBTFUL = 0.7  # the strength of a border that is as likely real as not
+NEAR = 0.5  # how far from the threshold a merge's cost still counts
+PRIOR = 0.08  # merges in a square diameter that vote for no change
+
+
+@kernel
+def _nest(pairs: Ints, costs: Floats, latest: Floats) -> None:
+    """Raise each cost to those of the merges that made its two segments."""
+    for k in range(len(pairs)):
+        costs[k] = latest[pairs[k, 0]] = max(costs[k], latest[pairs[k, 0]], latest[pairs[k, 1]])
+
+
+def _first_pixels(nodes: Ints) -> Ints:
+    highest = np.maximum.accumulate(nodes.ravel())
+    return np.searchsorted(highest, np.arange(highest[-1] + 1, dtype=highest.dtype))
+
+
+def adapted_costs(merges: Merges, nodes: Ints, grid: Grid, gain: float) -> Floats:
+    """Shift the costs, which are relative to the threshold, by `gain` times the local excess of strength."""
+    firsts = in_background(_first_pixels, nodes)
+    places = np.unravel_index(firsts[merges.pairs], nodes.shape)
+    shape = tuple(-(-length // factor) for length, factor in zip(nodes.shape, grid.factors, strict=True))
+    cells = np.ravel_multi_index(
+        [p.sum(1) // (2 * f) for p, f in zip(places, grid.factors, strict=True)], shape
+    )
+
+    def density(values: Floats) -> Floats:
+        sums = np.bincount(cells, values, np.prod(shape)).reshape(shape).astype(np.float32)
+        per_diameter = grid.diameter**nodes.ndim / np.prod(grid.spacing)
+        return np.asarray(grid.blur(sums, NEIGHBOURHOOD[nodes.ndim]).ravel()[cells] * per_diameter)
+
+    votes = np.exp(-0.5 * (merges.costs / NEAR) ** 2)
+    excess = np.minimum(merges.strengths, 2 * DOUBTFUL) - DOUBTFUL
+    costs = merges.costs + gain * density(votes * excess) / (density(votes) + PRIOR)
+    in_background(_nest, merges.pairs, costs, np.full(len(firsts), -np.inf))
+    return np.asarray(costs)

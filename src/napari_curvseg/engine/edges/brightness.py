@@ -1,0 +1,57 @@
+"""Brightness at coarser scales as a cue, in so far as it agrees with the thin lines.
+
+Walls that are thick or out of focus are brighter than their surroundings at several scales. So are
+nuclei and starch grains, but no thin lines come with them. A regression of the line energy on two bands
+of brightness, over the nearest few cells, tells the one from the other without training.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_curvseg.engine.arrays import Floats
+from napari_curvseg.engine.edges.working import Grid
+from napari_curvseg.engine.parallel import by_slabs
+
+SCALES = 0.045, 0.12, 0.33  # diameters
+SURROUNDINGS = 0.6  # diameters over which a band's mean and amplitude are taken
+NEIGHBOURHOOD = {2: 1.6, 3: 0.8}  # diameters over which weights are fitted
+FAINTEST = 0.02  # of the intensity range; weaker bands are not lifted to full amplitude
+
+
+class Blurs(NamedTuple):
+    """A picture at the scale of a wall, of a nucleus, and of a cell."""
+
+    fine: Floats
+    middle: Floats
+    coarse: Floats
+
+    @classmethod
+    def of(cls, picture: Floats, grid: Grid) -> "Blurs":
+        return cls(*(grid.blur(picture, scale) for scale in SCALES[:2]), grid.local_mean(picture, SCALES[2]))
+
+
+def relative_brightness(blurs: Blurs) -> Floats:
+    """Brightness with most of the uneven lighting taken out."""
+    return by_slabs(lambda fine, coarse: np.maximum(fine - 0.8 * coarse + 0.3, 0), blurs.fine, blurs.coarse)
+
+
+def agreeing_brightness(blurs: Blurs, energy: Floats, grid: Grid) -> Floats:
+    """The local least-squares fit to the energy, in standard deviations, times its share of the variance."""
+    lines = grid.blur(by_slabs(lambda a: np.minimum(a, 1.1) ** 2, energy), 0.07)
+    lines -= grid.local_mean(lines, SURROUNDINGS)
+    amplitude = grid.local_mean(by_slabs(lambda a, b: abs(a - b), blurs.fine, blurs.coarse), SURROUNDINGS)
+    thin, thick = (
+        by_slabs(lambda a, b, scale: (a - b) / (scale + FAINTEST), sharper, softer, amplitude)
+        for sharper, softer in (blurs[:2], blurs[1:])
+    )
+    coarse = grid.coarser(3)
+
+    def mean(a: Floats, b: Floats) -> Floats:
+        return coarse.blur(coarse.shrink(by_slabs(np.multiply, a, b)), NEIGHBOURHOOD[energy.ndim])
+
+    aa, bb = (1.01 * mean(band, band) + 1e-4 for band in (thin, thick))  # a little ridge regression
+    ab, ay, by, yy = mean(thin, thick), mean(thin, lines), mean(thick, lines), mean(lines, lines) + 1e-5
+    weights = np.stack([bb * ay - ab * by, aa * by - ab * ay]) / (aa * bb - ab * ab)
+    weights *= (weights[0] * ay + weights[1] * by) / yy**1.5
+    return by_slabs(lambda a, b, u, v: a * u + b * v, thin, thick, *map(coarse.enlarge, weights))

@@ -1,0 +1,48 @@
+"""Where there are cells at all: the margin of a tissue, or a wound in it, has no walls."""
+
+import numpy as np
+from scipy import ndimage as ndi
+
+from napari_curvseg.engine.arrays import Floats, Mask
+from napari_curvseg.engine.edges.brightness import SCALES, Blurs
+from napari_curvseg.engine.edges.working import Grid
+from napari_curvseg.engine.parallel import by_slabs, in_background
+
+ABOVE_NOISE = 1.3  # tissue has this many times the contrast that noise alone would give
+FAINTEST = 0.01  # and this share of the intensity range besides
+WINDOW = 0.35  # diameters
+
+
+def _noise_gain(grid: Grid) -> float:
+    """In white noise, the power between the fine and the coarse blur over that of the finest detail."""
+    waves = np.ix_(*[np.linspace(0, np.pi, 48, endpoint=False) + np.pi / 96] * len(grid.spacing))
+    squared = sum((k * grid.diameter / step) ** 2 for k, step in zip(waves, grid.spacing, strict=True))
+    fine, coarse = (np.exp(-(sigma**2) * squared / 2) for sigma in SCALES[::2])
+    return float(np.mean((fine - coarse) ** 2) / np.mean((1 - fine) ** 2))
+
+
+def _beyond(mask: Mask, diameters: float, grid: Grid) -> Floats:
+    """How much further than so many diameters each pixel is from the mask."""
+    distance = in_background(ndi.distance_transform_edt, ~mask, grid.spacing)
+    return np.asarray(distance - diameters * grid.diameter, np.float32)
+
+
+def find_tissue(picture: Floats, blurs: Blurs, lines: Floats, grid: Grid, width: float) -> Mask | None:
+    """What no ball `width` diameters wide can reach without touching a wall; None if that is everything.
+
+    Walls are the stronger `lines` of the places whose contrast noise does not explain.
+    """
+    coarse = grid.coarser(6)
+
+    def power(a: Floats, b: Floats) -> Floats:
+        return coarse.blur(coarse.shrink(by_slabs(lambda x, y: (x - y) ** 2, a, b)), WINDOW)
+
+    noise = _noise_gain(grid) * power(picture, blurs.fine)
+    lively = power(blurs.fine, blurs.coarse) > ABOVE_NOISE**2 * noise + FAINTEST**2
+    if lively.all() or not lively.any():
+        return None if lively.all() else np.zeros(picture.shape, bool)
+    lines = coarse.shrink(lines)
+    near = [2 * int(coarse.diameter / step) + 1 for step in coarse.spacing]
+    walls = lively & (lines > 0.5 * in_background(ndi.maximum_filter, lines, near))
+    centres = _beyond(walls, width / 2, coarse) > 0
+    return coarse.enlarge(_beyond(centres, width / 2, coarse)) > 0 if centres.any() else None

@@ -1,0 +1,64 @@
+"""The working resolution: no finer than the objects' diameter needs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_curvseg.engine.arrays import Array, Floats, Mask, Spacing
+from napari_curvseg.engine.frame import Frame
+from napari_curvseg.engine.smoothing import blur, enlarge, shrink
+
+
+class Grid(NamedTuple):
+    """Pixels that each stand for a block of `factors` in an array of `shape`.
+
+    `diameter` and `spacing` are in the grid's own pixels along X. The factors are powers of two, so that
+    tiles share them.
+    """
+
+    shape: tuple[int, ...]
+    factors: tuple[int, ...]
+    diameter: float
+    spacing: Spacing
+
+    @classmethod
+    def over(cls, shape: tuple[int, ...], diameter: float, spacing: Spacing, least: float) -> "Grid":
+        """Halve each axis while objects stay at `least` so many pixels wide."""
+        factors = tuple(2 ** max(int(np.log2(diameter / step / least)), 0) for step in spacing)
+        steps = tuple(step * factor / factors[-1] for step, factor in zip(spacing, factors, strict=True))
+        return cls(shape, factors, diameter / factors[-1], steps)
+
+    def coarser(self, least: float) -> "Grid":
+        """A grid over this one's pixels."""
+        shape = tuple(-(-length // factor) for length, factor in zip(self.shape, self.factors, strict=True))
+        return Grid.over(shape, self.diameter, self.spacing, least)
+
+    def blur(self, array: Floats, diameters: float) -> Floats:
+        return blur(array, diameters * self.diameter, self.spacing)
+
+    def shrink(self, array: Floats) -> Floats:
+        return shrink(array, self.factors)
+
+    def any(self, mask: Mask) -> Mask:
+        return self.shrink(mask.astype(np.float32)) > 0
+
+    def enlarge(self, array: Floats) -> Floats:
+        return enlarge(array, self.factors, self.shape)
+
+    def repeat(self, array: Array) -> Array:
+        """Enlarge without mixing values."""
+        for axis, factor in enumerate(self.factors):
+            array = array.repeat(factor, axis) if factor > 1 else array
+        return array[tuple(map(slice, self.shape))]
+
+    def local_mean(self, array: Floats, diameters: float) -> Floats:
+        """A wide blur, made quick on a coarser grid."""
+        coarse = self.coarser(1.5 / diameters)
+        return coarse.enlarge(coarse.blur(coarse.shrink(array), diameters))
+
+
+def with_valid(foreground: Mask | None, frame: Frame) -> Mask | None:
+    """The foreground less the masked and NaN pixels; None if that is every pixel."""
+    if foreground is None or frame.valid is None:
+        return frame.valid if foreground is None else foreground
+    return foreground & frame.valid
