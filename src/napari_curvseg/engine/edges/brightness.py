@@ -28,7 +28,8 @@ class Blurs(NamedTuple):
 
     @classmethod
     def of(cls, picture: Floats, grid: Grid) -> "Blurs":
-        return cls(*(grid.blur(picture, scale) for scale in SCALES[:2]), grid.local_mean(picture, SCALES[2]))
+        fine, middle, coarse = SCALES
+        return cls(grid.blur(picture, fine), grid.blur(picture, middle), grid.local_mean(picture, coarse))
 
 
 def relative_brightness(blurs: Blurs) -> Floats:
