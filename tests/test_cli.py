@@ -144,6 +144,14 @@ def test_a_scheduler_runs_the_tiles():
     assert np.array_equal(labels("there.zarr"), labels("here.zarr"))
 
 
+def test_a_silent_scheduler_is_named(monkeypatch):
+    def time_out(address, timeout):
+        raise OSError("Timed out")
+
+    monkeypatch.setattr(pytest.importorskip("distributed"), "Client", time_out)
+    assert "answers at nowhere" in curvseg("segment IMAGE -o a.tif --scheduler nowhere", status=1)
+
+
 def test_the_demo_names_the_missing_qt(monkeypatch):
     for binding in ("PyQt6", "PySide6", "PyQt5"):
         monkeypatch.setitem(sys.modules, binding, None)

@@ -103,6 +103,16 @@ def test_bad_files_are_reported_and_passed(images, out):
     assert pd.read_csv(out / "cells.csv")["file"].nunique() == 3
 
 
+def test_images_without_cells_and_batches_without_images(images, out, tmp_path):
+    save(images / "0 blank.tif", np.full((40, 40), np.nan, np.float32))
+    assert [outcome.objects > 0 for outcome in run_batch(images, out).outcomes] == [False, True, True]
+    assert pd.read_csv(out / "junctions.csv")["file"].nunique() == 2
+    assert statuses(run_batch(images, tmp_path / "other", Recipe(channel=2))) == ["failed"] * 3
+    assert statuses(run_batch(images, tmp_path / "other", label_format="zarr")) == ["done"] * 3
+    assert statuses(run_batch(images, tmp_path / "other", RECIPE, overwrite=True)) == ["done"] * 3
+    assert {path.suffix for path in (tmp_path / "other" / "labels").iterdir()} == {".tif"}
+
+
 def test_a_file_whose_pixels_are_damaged_does_not_stop_the_choice(images, out):
     zarr.create_array(images / "z.zarr", data=cells(), chunks=(32, 32))
     (images / "z.zarr" / "c" / "1" / "1").write_bytes(b"damaged")

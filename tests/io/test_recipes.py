@@ -101,6 +101,7 @@ def test_format_1_as_written_by_hand_opens(toml, encoding):
         ('gap = 1\n[[inputs]]\nfile = "a"\nlevel = 1', "level is not understood"),
         ("format = 2\nnovelty = 1", "format is 2.*upgrade"),
         ("gap = 1\ndiameter = 3,5", "line 2"),
+        ('format = "1"', "write format = 1"),
         ("level = 7", "level is 7"),
         ("", "no recipe"),
     ],

@@ -12,9 +12,11 @@ from skimage.measure import points_in_poly
 
 from napari_curvseg.engine.errors import Cancelled, CurvsegError
 from napari_curvseg.engine.progress import watching
+from napari_curvseg.io.export import write_outputs
 from napari_curvseg.io.formats import ome_zarr, tiff
 from napari_curvseg.io.labels import read_labels, write_labels
 from napari_curvseg.io.outlines import write_outlines
+from napari_curvseg.io.outputs import paths_beside
 from napari_curvseg.io.rois import write_rois
 from napari_curvseg.io.tables import join_tables, write_table
 from napari_curvseg.stacks import blocks
@@ -46,6 +48,21 @@ def test_labels_keep_values_axes_and_calibration(tmp_path, name, axes, shape, sp
     assert (back.axes, back.spacing, back.interval) == (axes, spacing, interval)
     assert np.array_equal(np.asarray(back.data), labels)
     assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_over_65535_objects_keep_their_ids_in_labels_and_table(tmp_path):
+    labels = np.arange(1, 1 + 260**2, dtype=np.int32).reshape(260, 260)
+    write_outputs(paths := paths_beside(tmp_path / "a.tif", ["cells"]), labels, Image(labels, "YX"))
+    assert np.array_equal(tifffile.imread(paths["labels"]), labels)
+    assert np.array_equal(pd.read_csv(paths["cells"])["label"], labels.ravel())
+
+
+def test_one_output_in_the_way_stops_them_all(tmp_path):
+    labels, paths = numbered(3, 4), paths_beside(tmp_path / "a_labels.ome.tif", ["cells"])
+    (tmp_path / "a_cells.csv").write_text("mine")
+    with pytest.raises(CurvsegError, match="already exists"):
+        write_outputs(paths, labels, Image(labels, "YX"))
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
 def test_other_programs_see_ome_metadata(tmp_path):

@@ -1,7 +1,7 @@
 """A batch's folder of results. The records in its labels are all that a later run needs to resume."""
 
 import itertools
-import shutil
+import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -86,6 +86,7 @@ def remove(path: Path) -> None:
     """Take an output away in one step, even a zarr."""
     with writing(path):
         if path.is_dir():
-            shutil.rmtree(path.rename(path.with_name(f".{path.name}.old")))
+            with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as away:
+                path.rename(Path(away, "old"))
         else:
             path.unlink(missing_ok=True)

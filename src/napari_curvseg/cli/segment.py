@@ -163,7 +163,7 @@ def _cluster(address: str | None) -> AbstractContextManager[Any]:
     try:
         from distributed import Client
 
-        client: AbstractContextManager[Any] = Client(address)
+        client: AbstractContextManager[Any] = Client(address, timeout=10)
     except ImportError:
         raise CurvsegError(
             '--scheduler needs the "cluster" extra: pip install "napari-curvseg[cluster]".'

@@ -20,7 +20,7 @@ from napari_curvseg.stacks.layout import Layout
 from napari_curvseg.stacks.matching import label_layout
 
 _LARGEST, _SMALLEST = 4096, 1000  # pixels a side
-_OUTLINE = (255, 200, 0)
+_ON_GREY, _ON_COLOUR = (255, 0, 160), (0, 255, 0)  # both show on white walls and on black ones
 
 
 def write_outlines(
@@ -53,7 +53,7 @@ def _drawn(frame: Frame, labels: Array) -> Array:
     shown = frame.colour() if frame.rgb else frame.grey().clip(0, 1)[..., None]
     zoom = max(1, _SMALLEST // max(labels.shape))
     labels, picture = (a.repeat(zoom, 0).repeat(zoom, 1) for a in (labels, (255 * shown).astype(np.uint8)))
-    picture = picture if frame.rgb else picture.repeat(3, -1)
-    picture[:-1][labels[:-1] != labels[1:]] = _OUTLINE
-    picture[:, :-1][labels[:, :-1] != labels[:, 1:]] = _OUTLINE
+    picture, colour = (picture, _ON_COLOUR) if frame.rgb else (picture.repeat(3, -1), _ON_GREY)
+    picture[:-1][labels[:-1] != labels[1:]] = colour
+    picture[:, :-1][labels[:, :-1] != labels[:, 1:]] = colour
     return picture

@@ -75,10 +75,10 @@ def parse_recipe(text: str) -> tuple[Recipe | None, dict[str, Any]]:
             f'It is not valid TOML: {error}; write name = 0.5 or name = "text", each name once, in UTF-8.'
         ) from None
     found = values.pop("format", FORMAT)
-    if found not in range(1, FORMAT + 1):
-        raise CurvsegError(
-            f"Its format is {found!r}, and this version reads up to {FORMAT}; upgrade napari-curvseg."
-        )
+    if not isinstance(found, int):
+        raise CurvsegError(f"Its format is {found!r}, which is no whole number; write format = {FORMAT}.")
+    if found > FORMAT:
+        raise CurvsegError(f"Its format is {found}, and this version reads up to {FORMAT}; upgrade napari-curvseg.")
     facts = {key: values.pop(key) for key in FACTS if key in values}
     presets = values.pop("presets", {})
     if not isinstance(presets, dict) or not all(isinstance(table, dict) for table in presets.values()):
