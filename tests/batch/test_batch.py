@@ -138,6 +138,17 @@ def test_auto_is_chosen_once_and_holds_for_files_that_come_later(tmp_path, out):
         run_batch(both, tmp_path / "each")
 
 
+def test_a_refined_preset_is_told_and_kept(images, out, monkeypatch):
+    monkeypatch.setattr(choices, "resolve", lambda *_: RECIPE.replace(preset="boundary-map"))
+    asked, lines = Recipe(preset="bright-membranes"), []
+    run_batch(images, out, asked, save=[], tell=lines.append)
+    assert "preset boundary-map" in lines[0]
+    monkeypatch.undo()
+    assert statuses(run_batch(images, out, asked, save=[])) == ["kept", "kept"]
+    with pytest.raises(CurvsegError, match="another recipe"):
+        run_batch(images, out, Recipe(preset="dark-membranes"))
+
+
 def test_a_diameter_that_the_user_gave_is_not_taken_for_a_choice(images, out):
     run_batch(images, out, Recipe(diameter=50))
     with pytest.raises(CurvsegError, match="another recipe"):

@@ -113,6 +113,15 @@ def test_several_series_are_chosen_and_thumbnails_ignored(tif):
     assert (image.data.shape, image.spacing) == ((10, 11), (2, 2))
 
 
+def test_a_fourth_stain_is_no_alpha(tif):
+    data = noise(8, 9, 4)
+    tifffile.imwrite(tif, data, photometric="rgb")
+    assert (read_image(tif).axes, read_image(tif).rgb) == ("YXC", False)
+    data[..., 3] = 255
+    tifffile.imwrite(tif, data, photometric="rgb")
+    assert read_image(tif).rgb
+
+
 def test_tiff_palettes(tif):
     indices, ramp = noise(8, 9), np.arange(256, dtype=np.uint16) * 257
     tifffile.imwrite(tif, indices, colormap=np.stack([0 * ramp, ramp, 0 * ramp]))

@@ -50,7 +50,7 @@ def test_none_overrules_the_preset(toml, monkeypatch):
 def test_naming_another_preset_by_hand_takes_effect(toml):
     write_recipe(toml, Recipe(preset="dark-membranes", diameter=20))
     text = toml.read_text("utf-8").replace('preset = "dark-membranes"', 'preset = "bright-membranes"')
-    toml.write_text(text.replace('channel = "none"', "channel = 1"), "utf-8")
+    toml.write_text(text.replace('\nchannel = "none"', "\nchannel = 1"), "utf-8")
     assert dict(read_recipe(toml)) == dict(Recipe(preset="bright-membranes", diameter=20, channel=1))
 
 

@@ -35,12 +35,14 @@ def with_choices(source: Source, asked: Recipe, result: Result, *, alone: bool) 
     chosen = sorted(left_open(asked) | (result.recipe.overrides.keys() - asked.overrides.keys()))
     weights = result.frames[0].affinity.cue_weights if result.keeps_stages else {}
     cues = ", ".join(f"{cue} {weight:.3g}" for cue, weight in weights.items())
-    return source.model_copy(update={"chosen": tuple(chosen), "alone": alone, "cue_weights": cues})
+    return source.model_copy(
+        update={"asked": asked.preset, "chosen": tuple(chosen), "alone": alone, "cue_weights": cues}
+    )
 
 
 def choice_text(asked: Recipe, used: Recipe) -> str:
     """Such as "preset nuclei and diameter 28 px"; empty if nothing was left open."""
-    parts = [f"preset {used.preset}"] * (asked.preset == "auto")
+    parts = [f"preset {used.preset}"] * (asked.preset != used.preset)
     if asked.diameter is None and used.diameter:
         parts.append(f"diameter {used.diameter:g} {used.diameter_unit}")
     return " and ".join(parts)
@@ -54,8 +56,9 @@ def as_recorded(recipe: Recipe, record: Record, *, alone: bool = False) -> Recip
         source = record.inputs[0]
         if source.alone != alone or not left_open(recipe) <= set(source.chosen):
             return None
-        given = ({"preset"} | recipe.overrides.keys()) - left_open(recipe)
-        recipe = recipe.replace(**{k: v for k, v in record.recipe if k in source.chosen and k not in given})
+        found = set(source.chosen) - {"preset"} - (recipe.overrides.keys() - left_open(recipe))
+        found |= {"preset"} if recipe.preset == source.asked else set()
+        recipe = recipe.replace(**{name: value for name, value in record.recipe if name in found})
     same = all(getattr(recipe, name) == value for name, value in record.recipe if recipe.applies(name))
     return record.recipe if same else None
 

@@ -78,7 +78,9 @@ def parse_recipe(text: str) -> tuple[Recipe | None, dict[str, Any]]:
     if not isinstance(found, int):
         raise CurvsegError(f"Its format is {found!r}, which is no whole number; write format = {FORMAT}.")
     if found > FORMAT:
-        raise CurvsegError(f"Its format is {found}, and this version reads up to {FORMAT}; upgrade napari-curvseg.")
+        raise CurvsegError(
+            f"Its format is {found}, and this version reads up to {FORMAT}; upgrade napari-curvseg."
+        )
     facts = {key: values.pop(key) for key in FACTS if key in values}
     presets = values.pop("presets", {})
     if not isinstance(presets, dict) or not all(isinstance(table, dict) for table in presets.values()):

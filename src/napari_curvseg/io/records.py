@@ -23,6 +23,7 @@ class Source(_Facts):
     """One image of an input file, and what the user said about it beside the recipe.
 
     `chosen` names the recipe's values that were found by looking, at this image `alone` or at its batch.
+    The preset that was `asked` for may have been refined by looking.
     `cue_weights` are those that the first frame got, if the recipe estimates any.
     """
 
@@ -35,6 +36,7 @@ class Source(_Facts):
     mask_checksum: str = ""
     n_segments: PositiveInt | None = None
     tile: PositiveInt | None = None
+    asked: str = ""
     chosen: tuple[str, ...] = ()
     alone: bool = False
     cue_weights: str = ""

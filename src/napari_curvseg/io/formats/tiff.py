@@ -17,6 +17,7 @@ from tifffile import PHOTOMETRIC, RESUNIT
 from napari_curvseg.engine.parallel import CHUNK, parallel_map
 from napari_curvseg.engine.progress import report, step
 from napari_curvseg.io.stored import Stored, step_along
+from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.image import Image
 
 _PRINTED_PIXEL = 20.0  # µm. Resolution tags coarser than this (72 to 1,200 dpi) are meant for paper.
@@ -53,6 +54,8 @@ def read(path: Path, series: int, lazy_bytes: int) -> Stored:
         axes = axes.replace("SYX", "QYX")
     rgb = "S" in axes and "C" not in axes and page.photometric != PHOTOMETRIC.SEPARATED
     rgb = rgb and page.photometric != PHOTOMETRIC.MINISBLACK and data.shape[axes.index("S")] in (3, 4)
+    if rgb and axes.endswith("YXS"):  # and four stains as colour with alpha
+        rgb = as_image(data[(0,) * (data.ndim - 3)], "YXC").rgb
     return Stored(data, axes if "C" in axes else axes.replace("S", "C"), steps, rgb, names)
 
 
