@@ -28,7 +28,9 @@ class Sheet:
 
     def __init__(self, segmentation: Segmentation) -> None:
         load_kernel()
-        in_background(segmentation.hierarchy.joining_levels, np.zeros((0, 2), np.int32))  # likewise, for doubts
+        in_background(
+            segmentation.hierarchy.joining_levels, np.zeros((0, 2), np.int32)
+        )  # likewise, for doubts
         self.pieces = Pieces(segmentation.affinity)
         self._ever_pinned: Mask = np.zeros(len(self.pieces.node), bool)
         self._remembered: Ints = np.zeros_like(self.pieces.node)

@@ -54,6 +54,12 @@ class Frame:
         """The mean of the scaled channels."""
         return by_slabs(lambda *parts: sum(map(_scaled, parts, self.limits)) / len(parts), *self.pixels)
 
+    def middle(self, side: int) -> "Frame":
+        """The pixels and mask of the central square."""
+        window = tuple(slice(max(n - side, 0) // 2, (n + side) // 2) for n in self.shape)
+        mask = None if self.mask is None else self.mask[window]
+        return Frame(self.pixels[(slice(None), *window)], self.limits, self.spacing, self.rgb, None, mask)
+
     def parted(self) -> "Frame":
         """The frame with its last channel set apart as the nuclei."""
         nuclei = replace(self, pixels=self.pixels[-1:], limits=self.limits[-1:], walls=None)

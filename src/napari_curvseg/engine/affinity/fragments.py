@@ -17,12 +17,12 @@ DIMPLE = 2e-3  # depth of the pattern that breaks up flat areas; a clear contour
 
 
 @kernel
-def _descend(relief: Floats, zones: Ints, steps: Ints, slopes: Floats, start: int, way: Ints) -> None:
+def _descend(relief: Floats, zones: Ints, steps: Ints, start: int, way: Ints) -> None:
     for i in range(len(way)):
         p, steepest, chosen = start + i, np.float32(0), 0
         for k in range(len(steps)):
             q = np.uint64(p + steps[k])
-            drop = (relief[p] - relief[q]) * slopes[k] if zones[q] == zones[p] else np.float32(0)
+            drop = relief[p] - relief[q] if zones[q] == zones[p] else np.float32(0)
             chosen = k + 1 if drop > steepest else chosen
             steepest = drop if drop > steepest else steepest
         way[i] = chosen if zones[p] else -1
@@ -63,7 +63,6 @@ def find_fragments(relief: Floats, spacing: Spacing, pitch: float, zones: Ints |
     """
     shape, halo = relief.shape, [1] * relief.ndim
     zones = np.broadcast_to(np.int32(1), shape) if zones is None else zones
-    slopes = np.tile(1 / np.array(spacing, np.float32), 2)
     way = np.empty(shape, np.int8)
 
     def fill(part: slice) -> None:
@@ -71,7 +70,7 @@ def find_fragments(relief: Floats, spacing: Spacing, pitch: float, zones: Ints |
         block = padded(relief, window, halo) + _dimples(window, spacing, pitch)
         areas = padded(zones, window, halo, "constant").astype(np.int32, "C", copy=False)
         strides, found = flat_strides(block.shape), np.empty((len(block) - 2, *block.shape[1:]), np.int8)
-        _descend(block.ravel(), areas.ravel(), np.r_[strides, -strides], slopes, strides[0], found.ravel())
+        _descend(block.ravel(), areas.ravel(), np.r_[strides, -strides], strides[0], found.ravel())
         way[part] = found[(slice(None), *[slice(1, -1)] * (relief.ndim - 1))]
 
     parallel_map(fill, slabs(shape))

@@ -11,6 +11,20 @@ _MEMBRANES = {
     "threshold": -0.07,
 }
 
+_NUCLEI = {
+    "edge_method": "nuclei",
+    "width": 0.06,
+    "elongation": 2.0,
+    "gap": 0.6,
+    "bend": 0.15,
+    "completion_weight": 0.3,
+    "contour_weight": 10.0,
+    "depth_weight": 15.0,
+    "size_weight": 0.4,
+    "length_weight": 0.5,
+    "threshold": 0.95,
+}
+
 # A border counts by how far its lowest pass rises above the two basins, whatever their size.
 _BY_DEPTH = {"size_weight": 0.0, "empty_width": 0.0, "agreement_weight": 0.0, "gamma": 1.0}
 
@@ -34,19 +48,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "length_weight": 0.25,
         "threshold": 6.1,
     },
-    "nuclei": {
-        "edge_method": "nuclei",
-        "width": 0.06,
-        "elongation": 2.0,
-        "gap": 0.6,
-        "bend": 0.15,
-        "completion_weight": 0.3,
-        "contour_weight": 10.0,
-        "depth_weight": 15.0,
-        "size_weight": 0.4,
-        "length_weight": 0.5,
-        "threshold": 0.95,
-    },
+    "nuclei": _NUCLEI,
+    "dark-nuclei": {**_NUCLEI, "dark_nuclei": True},
     "boundary-map": {
         **_BY_DEPTH,
         "boundary": "map",

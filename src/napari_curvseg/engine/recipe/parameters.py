@@ -37,6 +37,12 @@ class InputParameters(Parameters):
         "A channel of nuclei, counted from 0. Each nucleus then gets one cell.",
         ge=0,
     )
+    variants: bool = parameter(
+        True,
+        Use("input", when={"preset": ("bright-membranes", "nuclei")}),
+        "Recognise variants",
+        "Use boundary-map for walls that are plainly a computed map, and dark-nuclei for dark nuclei.",
+    )
     z: Literal["3d", "planes", "projection"] = parameter(
         "3d",
         Use("input", main=True),
