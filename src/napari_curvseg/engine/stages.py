@@ -7,6 +7,7 @@ from napari_curvseg.engine.affinity.cues import cue_affinity
 from napari_curvseg.engine.affinity.graph import contour_affinity
 from napari_curvseg.engine.affinity.scales import scale_affinity
 from napari_curvseg.engine.affinity.seeds import with_nuclei
+from napari_curvseg.engine.affinity.traits import trait_affinity
 from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.cut.kway import MOST_WAYS, direct_cut, k_way_cut
@@ -18,6 +19,7 @@ from napari_curvseg.engine.edges.contours import find_contours
 from napari_curvseg.engine.edges.nuclei import find_nuclei
 from napari_curvseg.engine.edges.propagation import propagated_edges
 from napari_curvseg.engine.edges.pyramid import pyramid_edges
+from napari_curvseg.engine.edges.regions import find_region_edges
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import SMALLEST_DIAMETER, Recipe
@@ -34,8 +36,14 @@ EDGE_METHODS = {
     "nuclei": find_nuclei,
     "propagation": propagated_edges,
     "pyramid": pyramid_edges,
+    "regions": find_region_edges,
 }
-LINK_METHODS = {"contours": contour_affinity, "cues": cue_affinity, "scales": scale_affinity}
+LINK_METHODS = {
+    "contours": contour_affinity,
+    "cues": cue_affinity,
+    "scales": scale_affinity,
+    "traits": trait_affinity,
+}
 CUT_METHODS = {"merge": _merge_cut, "spectral": spectral_cut, "recursive": recursive_cut, "k-way": k_way_cut}
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +19,13 @@ def symmetric_matrix(pairs: Ints, values: Floats, size: int) -> sparse.csr_array
     """Each pair's value in both of its places; twice over for a node with itself."""
     upper = sparse.csr_array((values, tuple(pairs.T)), (size, size), np.float64)
     return sparse.csr_array(upper + upper.T)
+
+
+class Traits(NamedTuple):
+    """Each node's volume in diameters, and `moments[node, trait]`: its sums of a trait and the square."""
+
+    volumes: Floats
+    moments: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +50,7 @@ class Affinity:
     seeds: Ints
     cue_weights: dict[str, float] = field(default_factory=dict)
     by_scale: dict[str, Floats] = field(default_factory=dict)
+    traits: Traits | None = None
 
     @property
     def n_nodes(self) -> int:

@@ -18,6 +18,7 @@ from napari_curvseg.engine.recipe.parameters import (
     InputParameters,
 )
 from napari_curvseg.engine.recipe.presets import PRESETS
+from napari_curvseg.engine.recipe.regions import RegionParameters
 
 SMALLEST_DIAMETER, LARGEST_DIAMETER = 3, 2000  # pixels
 
@@ -34,6 +35,7 @@ class _Preset(Parameters):
 
 class Recipe(
     PaperParameters,
+    RegionParameters,
     CutParameters,
     AffinityParameters,
     EdgeParameters,

@@ -31,17 +31,19 @@ DEMANDS = {
 
 
 class MethodParameters(Parameters):
-    edge_method: Literal["contours", "nuclei", "propagation", "pyramid"] = parameter(
+    edge_method: Literal["contours", "nuclei", "regions", "propagation", "pyramid"] = parameter(
         "contours",
         Use("edges"),
         "Edges from",
-        "Contours of even contrast, nuclei, Leung and Malik's propagated energy, or Yu's pyramid of scales.",
+        "Contours of even contrast, nuclei, regions of colour and texture, Leung and Malik's propagated"
+        " energy, or Yu's pyramid of scales.",
     )
-    link_method: Literal["contours", "cues", "scales"] = parameter(
+    link_method: Literal["contours", "traits", "cues", "scales"] = parameter(
         "contours",
         Use("affinity"),
         "Links from",
-        "Intervening contours alone, with intensity and colour (Leung and Malik), or across scales (Yu).",
+        "Intervening contours: alone, with each fragment's colour traits, with intensity and colour (Leung"
+        " and Malik), or across scales (Yu).",
     )
     nodes: Literal["fragments", "pixels"] = parameter(
         "fragments",

@@ -2,6 +2,6 @@
 
 from typing import Any
 
-from napari_curvseg.engine.recipe import microscopy, papers
+from napari_curvseg.engine.recipe import microscopy, papers, regions
 
-PRESETS: dict[str, dict[str, Any]] = {"auto": {}, **microscopy.PRESETS, **papers.PRESETS}
+PRESETS: dict[str, dict[str, Any]] = {"auto": {}, **microscopy.PRESETS, **regions.PRESETS, **papers.PRESETS}

@@ -1,0 +1,90 @@
+"""What each pixel looks like: its lightness, its hue and the texture around it. Channels come first."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations_with_replacement
+
+import numpy as np
+from skimage.color import rgb2lab
+
+from napari_curvseg.engine.arrays import Array, Floats, Mask, Spacing
+from napari_curvseg.engine.edges.planes import without_holes
+from napari_curvseg.engine.edges.working import Grid
+from napari_curvseg.engine.frame import Frame
+from napari_curvseg.engine.parallel import by_slabs, parallel_map, slabs
+from napari_curvseg.engine.progress import step
+from napari_curvseg.engine.smoothing import blur
+
+WORKING_DIAMETER = 24  # pixels
+SAMPLES = 3000  # pixels that stand for a frame's colours
+MOST_HUES = 4  # more channels are reduced to their principal components
+SHADE = 0.16  # added to the lightness that a hue is divided by; with it, CIELAB's hues ignore shadows
+SMOOTH = 0.005  # a slope of lightness below this is no texture
+
+
+def sample(features: Array, valid: Mask | None) -> Array:
+    """The features of some valid pixels, one row each. They are picked at random, but always alike."""
+    flat = features.reshape(len(features), -1)
+    places = np.flatnonzero(valid) if valid is not None and valid.any() else flat.shape[1]
+    return np.asarray(flat[:, np.random.default_rng(0).choice(places, SAMPLES)].T)
+
+
+def _lab(frame: Frame) -> Floats:
+    lab = np.moveaxis(rgb2lab(frame.colour()), -1, 0) / np.float32(100)
+    lab[1:] /= lab[0] + SHADE
+    return np.asarray(lab)
+
+
+def _stains(frame: Frame) -> Floats:
+    """The mean of the channels, then how each departs from it."""
+    channels = np.stack([frame.channel(index) for index in range(len(frame.pixels))])
+    mean = channels.mean(0, keepdims=True)
+    return np.concatenate([mean, (channels - mean) / (2 * (np.maximum(mean, 0) + SHADE))])
+
+
+def colours(frame: Frame) -> Floats:
+    """Lightness from 0 to 1, then hues that shading leaves alone: CIELAB's, or the channels' balance."""
+    count = min(len(frame.pixels) - 1, MOST_HUES)
+    if not frame.rgb:
+        hues = _stains(replace(frame, pixels=sample(frame.pixels, frame.valid).T))[1:]
+        axes = np.linalg.svd(hues - hues.mean(1, keepdims=True), full_matrices=False)[0].T[:count]
+    result = np.empty((1 + count, *frame.shape), np.float32)
+
+    def fill(part: slice) -> None:
+        slab = replace(frame, pixels=frame.pixels[:, part])
+        found = _lab(slab) if frame.rgb else _stains(slab)
+        result[0, part], result[1:, part] = (
+            found[0],
+            found[1:] if frame.rgb else np.tensordot(axes, found[1:], 1),
+        )
+
+    with step(0, 0):
+        parallel_map(fill, slabs(frame.shape))
+    return np.moveaxis(without_holes(np.moveaxis(result, 0, -1), frame), -1, 0)
+
+
+def slopes(array: Floats, spacing: Spacing) -> list[Floats]:
+    """The central differences along each of the last axes, which have this spacing."""
+
+    def along(axis: int) -> Floats:
+        wide = np.pad(array, [(int(i == axis),) * 2 for i in range(array.ndim)], "edge")
+        sides = (wide[(slice(None),) * axis + (part,)] for part in (slice(2, None), slice(-2)))
+        return by_slabs(lambda ahead, behind: (ahead - behind) / (2 * spacing[axis - array.ndim]), *sides)
+
+    return list(map(along, range(array.ndim - len(spacing), array.ndim)))
+
+
+def dot(first: Sequence[Floats], second: Sequence[Floats]) -> Floats:
+    """The scalar product of two fields of vectors."""
+    return by_slabs(lambda *parts: sum(map(np.multiply, parts, parts[len(first) :])), *first, *second)
+
+
+def texture(lightness: Floats, spacing: Spacing, grid: Grid) -> Floats:
+    """How rough the finest detail is, and which way it runs, averaged onto a grid."""
+    parts = slopes(blur(lightness, 0.7, spacing), spacing)
+    squared = dot(parts, parts) + SMOOTH**2
+    features = [grid.shrink(by_slabs(lambda total: np.log(total) / 4, squared))]
+    for a, b in combinations_with_replacement(parts, 2):
+        share = grid.shrink(by_slabs(lambda x, y, total: x * y / total, a, b, squared))
+        features.append(share if a is b else share * np.float32(np.sqrt(2)))
+    return np.stack([grid.blur(feature, 0.04) for feature in features])

@@ -1,0 +1,78 @@
+"""The parameters and the preset for regions of colour and texture."""
+
+from typing import Any
+
+from napari_curvseg.engine.recipe.fields import Parameters, Use, parameter
+
+CUES = Use("edges", when={"edge_method": ("regions",)})
+MAIN_CUES = Use("edges", main=True, when=CUES.when)
+MERGING = {"cut_method": ("merge", "spectral")}
+
+
+class RegionParameters(Parameters):
+    outline_weight: float = parameter(
+        0.8, CUES, "Weight of outlines", "How much sharp steps and lines in lightness count.", ge=0, le=10
+    )
+    surprise_weight: float = parameter(
+        1.3,
+        CUES,
+        "Weight of surprising steps",
+        "How much a step in colour counts for being unlike the steps around it.",
+        ge=0,
+        le=10,
+    )
+    tone_weight: float = parameter(
+        1.0,
+        MAIN_CUES,
+        "Weight of tone",
+        "How much a change in the mixture of light and dark counts.",
+        ge=0,
+        le=10,
+    )
+    palette_weight: float = parameter(
+        2.6,
+        MAIN_CUES,
+        "Weight of colours",
+        "How much a change in the mixture of colours counts.",
+        ge=0,
+        le=10,
+    )
+    texture_weight: float = parameter(
+        0.5,
+        MAIN_CUES,
+        "Weight of texture",
+        "How much a change in the fine detail's roughness and direction counts.",
+        ge=0,
+        le=10,
+    )
+    unlikeness_weight: float = parameter(
+        0.0,
+        Use("cut", when={**MERGING, "link_method": ("traits",)}),
+        "Weight of unlike colours",
+        "Larger values keep apart segments whose colours differ by more than they vary.",
+        ge=0,
+        le=10,
+    )
+    speck_weight: float = parameter(
+        0.0, Use("cut", when=MERGING), "Weight of specks", "Larger values absorb larger specks.", ge=0, le=10
+    )
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "regions": {
+        "edge_method": "regions",
+        "link_method": "traits",
+        "width": 0.042,
+        "elongation": 3.0,
+        "orientations": 8,
+        "gap": 0.0,
+        "fragment_size": 0.6,
+        "affinity_weight": 0.0,
+        "strength_weight": 8.0,
+        "size_weight": 0.165,
+        "length_weight": 0.155,
+        "speck_weight": 0.136,
+        "unlikeness_weight": 0.5,
+        "threshold": 6.5,
+    },
+}
