@@ -93,24 +93,37 @@ def actions_needed(result: cs.Result, case: Case) -> list[str]:
     return actions
 
 
-def doubts_wrong(result: cs.Result, case: Case) -> list[bool]:
-    """For every border in the order of doubt, whether it is an error. Those in unlabelled areas are skipped.
+def is_error(corrections: Corrections, doubt: Doubt, truth: np.ndarray) -> bool | None:
+    """Whether the decision is wrong; None in an unlabelled area.
 
     Each side belongs to the true cell that holds most of it. A merged border's sides are what `flip` gives.
     """
-    corrections = Corrections(result)
-
-    def owners(doubt: Doubt) -> list[int]:
-        box = tuple(slice(max(at - doubt.width, 0), at + doubt.width + 1) for at in doubt.position)
-        if doubt.merged:
-            corrections.flip(doubt)
-        labels = corrections.labels
-        found = [np.bincount(case.truth[box][labels[box] == labels[p]]).argmax() for p in doubt.points]
+    box = tuple(slice(max(at - doubt.width, 0), at + doubt.width + 1) for at in doubt.position)
+    if doubt.merged:
+        corrections.flip(doubt)
+    labels = corrections.labels
+    first, second = (np.bincount(truth[box][labels[box] == labels[p]]).argmax() for p in doubt.points)
+    if doubt.merged:
         corrections.undo()
-        return found
+    return bool(first != second) == doubt.merged if first and second else None
 
-    judged = [(doubt.merged, *owners(doubt)) for doubt in corrections.doubts(10**9)]
-    return [(first != second) == merged for merged, first, second in judged if first and second]
+
+def errors_found(case: Case) -> tuple[int, int, float]:
+    """Errors in the first doubts as listed, in as many answered in turn, and in as many random borders.
+
+    Borders in unlabelled areas cannot be judged, and are passed over in all three.
+    """
+    corrections = Corrections(segment(case))
+    listed = [is_error(corrections, doubt, case.truth) for doubt in corrections.doubts(10**9)]
+    listed, answered, passed = [wrong for wrong in listed if wrong is not None], [], set()
+    while len(answered) < min(FIRST, len(listed)):
+        doubt = next(d for d in corrections.doubts(len(passed) + 1) if d.points not in passed)
+        if (wrong := is_error(corrections, doubt, case.truth)) is None:
+            passed.add(doubt.points)
+        else:
+            answered.append(wrong)
+            (corrections.flip if wrong else corrections.dismiss)(doubt)
+    return sum(listed[:FIRST]), sum(answered), FIRST * float(np.mean(listed))
 
 
 def latencies(case: Case, rounds: int = 40) -> dict[str, list[float]]:
@@ -170,10 +183,9 @@ def main() -> int:
         short += ["actions"] * (2 * len(totals[0]) > len(totals[1]))
 
     if options.only in (None, "doubts"):
-        wrong = [doubts_wrong(segment(case), case) for case in cases]
-        first, chance = [sum(w[:FIRST]) for w in wrong], np.mean([FIRST * np.mean(w) for w in wrong])
-        print(f"\nReal errors in the first {FIRST} doubts: {np.mean(first):.1f}", *([int(n)] for n in first))
-        print(f"expected in {FIRST} random borders: {chance:.1f}")
+        listed, answered, chance = np.mean([errors_found(case) for case in cases], 0)
+        print(f"\nReal errors in {FIRST} borders, mean over the images")
+        print(f"first doubts {listed:.1f}, doubts answered in turn {answered:.1f}, random {chance:.1f}")
 
     if options.only in (None, "latency"):
         print(f"\nMilliseconds on {SIDE}x{SIDE}  median  longest")

@@ -52,3 +52,13 @@ def test_settled_doubts_drop_out_until_undone(tissue, answer):
 
 def test_an_empty_result_has_no_doubts():
     assert Corrections(cs.segment(np.full((20, 20), np.nan), "bright-membranes", 10)).doubts() == []
+
+
+def test_answers_shift_the_list_towards_the_kind_of_error_found(tissue):
+    def merged_share(answer):
+        corrections = Corrections(tissue[0])
+        for doubt in [d for d in corrections.doubts(200) if d.merged][-10:]:
+            getattr(corrections, answer)(doubt)
+        return np.mean([doubt.merged for doubt in corrections.doubts(20)])
+
+    assert merged_share("flip") > merged_share("dismiss") + 0.3

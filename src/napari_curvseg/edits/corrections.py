@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import reduce
-from itertools import chain, count
+from itertools import chain, count, islice
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from napari_curvseg.edits.bisect import bisect
 from napari_curvseg.edits.change import Change
 from napari_curvseg.edits.conflicts import Conflict, conflicts_in, dormant
-from napari_curvseg.edits.doubts import Doubt, doubts_in
+from napari_curvseg.edits.doubts import Doubt, doubts_in, leaning
 from napari_curvseg.edits.edit import ERASED, RELEASED, Edit, Kind, pins_in, z_reading
 from napari_curvseg.edits.history import History
 from napari_curvseg.edits.positions import (
@@ -110,13 +110,18 @@ class Corrections(History):
         if not isinstance(count, int | np.integer) or count < 0:
             raise CurvsegError(f"The count of doubts is {count!r}; give a whole number from 0.")
         layout, active = self._layout, self._active(self._done)
+        level = self.result.recipe.level if self.result.n_segments is None else None
+        answers = [
+            e for edits in active.values() for e in edits if e.kind in ("merge", "split", "part", "dismiss")
+        ]
+        lean = leaning(map(self._says_one_cell, answers))
 
         def placed(index: Index) -> list[Doubt]:
             settled = [
                 in_one_frame(layout, edit.points)[1] for edit in active[index] if edit.kind == "dismiss"
             ]
             found = []
-            for doubt in doubts_in(self._sheet(index), settled, count):
+            for doubt in islice(doubts_in(self._sheet(index), level, lean, settled), count):
                 position, first, second = (
                     in_labels(layout, index + p) for p in (doubt.position, *doubt.points)
                 )
@@ -154,6 +159,11 @@ class Corrections(History):
             meant = np.isin(sheet.pinned, [cell for edit in edits for cell in edit.cells])
             frame_view(self._layout, labels, index)[:] = sheet.draw(table=sheet.pinned * meant)
         return labels
+
+    def _says_one_cell(self, edit: Edit) -> bool:
+        if edit.kind == "dismiss":
+            return bool(self.labels[edit.points[0]] == self.labels[edit.points[1]])
+        return edit.kind == "merge"
 
     def _cell_at(self, points: Sequence[Position]) -> tuple[Index, int, Window, Mask]:
         """The frame, id, window and pixels of the one cell that holds the points."""

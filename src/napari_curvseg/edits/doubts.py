@@ -1,17 +1,24 @@
 """The borders, kept or merged away, that are most likely to be wrong."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage as ndi
+from scipy.special import logit
 
 from napari_curvseg.edits.sheet import Sheet
 from napari_curvseg.edits.windows import Point, corner
 from napari_curvseg.engine.affinity.pairs import sum_pairs
 from napari_curvseg.engine.arrays import Floats, Ints, Mask
 from napari_curvseg.engine.cut.hierarchy import NO_FILTERS
+
+# Scores are in the units of a merge's cost: the logit of its level.
+STRENGTH_WEIGHT = 0.4
+AMBIGUOUS = 0.7  # of a typical kept border's strength
+LEAN_STEP, MOST_LEAN = 0.07, 1.0
+EDGE = 1e-6  # keeps the logit of a level finite
 
 
 @dataclass(frozen=True)
@@ -30,20 +37,17 @@ class Doubt:
     score: float
 
 
-class Candidates(NamedTuple):
+class _Candidates(NamedTuple):
     """Every kept border of a frame, and the last that each automatic cell merged away.
 
-    `half` gives each piece's side of that last merge, and `halves` the two halves at each border; a kept
-    border is listed once, under one half of each cell. Lengths and volumes are in diameters.
+    `half` gives each piece's side of that last merge. Each border has the `ids` on its two sides, its mean
+    energy, and the level at which it disappears.
     """
 
     half: Ints
-    halves: Ints
     ids: Ints
     merged: Mask
-    length: Floats
     strength: Floats
-    volumes: Floats
     level: Floats
 
 
@@ -68,66 +72,66 @@ def _halves(sheet: Sheet, cell: Ints) -> Ints:
     return np.asarray(2 * cell + (brought[branch][node] & (sheet.pinned == 0) & (cell > 0)))
 
 
-def candidates(sheet: Sheet) -> Candidates:
-    pieces, frame = sheet.pieces, sheet.pieces.affinity.edges.frame
-    diameter, ndim = sheet.segmentation.recipe.diameter_in_pixels(frame.pixel_size), len(frame.shape)
-    ids = np.union1d(sheet.ids, 0)
-    cell = np.searchsorted(ids, sheet.ids).astype(np.int32)
-    half = _halves(sheet, cell)
-    a, b = half.take(pieces.borders.pairs).T
+def _candidates(sheet: Sheet) -> _Candidates:
+    pieces, borders = sheet.pieces, sheet.pieces.borders
+    ordered = np.sort(np.r_[0, sheet.ids])
+    ids = ordered[np.diff(ordered, prepend=-1) > 0]
+    half = _halves(sheet, np.searchsorted(ids, sheet.ids).astype(np.int32))
+    a, b = half.take(borders.pairs).T
     rows = np.flatnonzero((a != b) & (a > 0) & (b > 0))
-    a, b, length = a[rows], b[rows], pieces.borders.length[rows]
-    inner = a >> 1 == b >> 1
-    levels = sheet.segmentation.hierarchy.joining_levels(pieces.node[pieces.borders.pairs[rows]]).clip(0, 1)
-    values = np.stack([length, length * pieces.borders.strength[rows], length * levels], 1)
+    a, b, length = a[rows], b[rows], borders.length[rows]
+    inner = a // 2 == b // 2
+    levels = sheet.segmentation.hierarchy.joining_levels(pieces.node[borders.pairs[rows]]).clip(0, 1)
+    values = np.stack([length, length * borders.strength[rows], length * levels], 1)
     halves, sums = sum_pairs(np.where(inner, a, a & ~1), np.where(inner, b, b & ~1), values)
-    merged = halves[:, 1] & 1 == 1
-    volume = np.bincount(half, pieces.sizes, 2 * len(ids)) * np.prod(frame.spacing) / diameter**ndim
-    volumes = np.where(merged[:, None], volume[halves], volume.reshape(-1, 2).sum(1)[halves >> 1])
-    length = sums[:, 0] / diameter ** (ndim - 1)
-    return Candidates(
-        half,
-        halves,
-        ids[halves >> 1],
-        merged,
-        length,
-        sums[:, 1] / sums[:, 0],
-        volumes,
-        sums[:, 2] / sums[:, 0],
+    return _Candidates(
+        half, ids[halves // 2], halves[:, 1] % 2 == 1, sums[:, 1] / sums[:, 0], sums[:, 2] / sums[:, 0]
     )
 
 
-def scores(found: Candidates, level: float) -> Floats:
-    return -abs(found.level - level)
+def _scores(found: _Candidates, level: float, lean: float) -> Floats:
+    """The evidence against each decision: a merge that was close and hid a strong border, or the reverse."""
+    typical = np.median(found.strength[~found.merged]) if not found.merged.all() else 1
+    margin = logit(found.level.clip(EDGE, 1 - EDGE)) - logit(np.clip(level, EDGE, 1 - EDGE))
+    real = margin + STRENGTH_WEIGHT * (found.strength / (typical or 1) - AMBIGUOUS) - lean
+    return np.where(found.merged, real, -real)
 
 
-def doubts_in(sheet: Sheet, settled: Sequence[Ints], count: int) -> Iterator[Doubt]:
-    """A frame's most doubtful borders, in its own coordinates.
+def leaning(answers: Iterable[bool]) -> float:
+    """How much to favour kept borders, given for each of the user's answers whether two sides were one cell.
 
-    None lies between two corrected cells, or between two pixels that are listed together in `settled`.
+    An image tends to be wrong in one way, with cells cut up or with cells joined.
     """
-    found, pieces = candidates(sheet), sheet.pieces
-    score = scores(found, sheet.segmentation.recipe.level)
+    lean = 0.0
+    for one_cell in answers:
+        lean = min(max(lean + (LEAN_STEP if one_cell else -LEAN_STEP), -MOST_LEAN), MOST_LEAN)
+    return lean
+
+
+def doubts_in(sheet: Sheet, level: float | None, lean: float, settled: Sequence[Ints]) -> Iterator[Doubt]:
+    """A frame's borders, the most doubtful first, in its own coordinates.
+
+    None lies between two pinned cells, or between the two pixels of a pair in `settled`. Without a `level`,
+    it is that of the next merge.
+    """
+    found, pieces = _candidates(sheet), sheet.pieces
+    if level is None:
+        levels = np.r_[sheet.segmentation.hierarchy.levels, 1]
+        level = levels[min(pieces.affinity.n_nodes - sheet.segmentation.table.max(), len(levels) - 1)]
+    score = _scores(found, level, lean)
     done = {frozenset(sheet.ids[pieces.image[tuple(pixels.T)]].tolist()) for pixels in settled}
     rows = np.flatnonzero(~np.isin(found.ids, sheet.pinned[sheet.pinned > 0]).all(1))
     for row in rows[np.argsort(-score[rows], kind="stable")]:
         first, second = found.ids[row].tolist()
-        if frozenset([first, second]) in done:
-            continue
-        if count == 0:
-            return
-        count -= 1
-        merged = bool(found.merged[row])
-        yield _placed(sheet, found, row, (first, second), merged, float(score[row]))
+        if frozenset([first, second]) not in done:
+            yield _placed(sheet, found.half, (first, second), float(score[row]))
 
 
-def _placed(
-    sheet: Sheet, found: Candidates, row: int, ids: tuple[int, int], merged: bool, score: float
-) -> Doubt:
+def _placed(sheet: Sheet, half: Ints, ids: tuple[int, int], score: float) -> Doubt:
     """Find the middle of a border, and a pixel well inside each side."""
-    pieces = sheet.pieces
+    pieces, merged = sheet.pieces, ids[0] == ids[1]
     members = np.flatnonzero((sheet.ids == ids[0]) | (sheet.ids == ids[1]))
-    second = found.half[members] & 1 == 1 if merged else sheet.ids[members] == ids[1]
+    second = half[members] % 2 == 1 if merged else sheet.ids[members] == ids[1]
     window, side = pieces.box(members), np.zeros(len(sheet.ids), np.int8)
     side[members] = 1 + second
     picture = side.take(pieces.image[window])
