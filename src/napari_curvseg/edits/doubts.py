@@ -94,7 +94,7 @@ def _scores(found: _Candidates, level: float, lean: float) -> Floats:
     typical = np.median(found.strength[~found.merged]) if not found.merged.all() else 1
     margin = logit(found.level.clip(EDGE, 1 - EDGE)) - logit(np.clip(level, EDGE, 1 - EDGE))
     real = margin + STRENGTH_WEIGHT * (found.strength / (typical or 1) - AMBIGUOUS) - lean
-    return np.where(found.merged, real, -real)
+    return np.asarray(np.where(found.merged, real, -real))
 
 
 def leaning(answers: Iterable[bool]) -> float:
