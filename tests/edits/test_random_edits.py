@@ -10,7 +10,7 @@ import napari_curvseg as cs
 from napari_curvseg.edits import Corrections
 from napari_curvseg.samples.tissue import epithelium
 
-RECIPES = [{"diameter": 16}, {"diameter": 12, "gap": 0}, {"diameter": 24, "width": 0.08}]
+RECIPES = [{"diameter": 16}, {"diameter": 12, "gap": 0}, {"diameter": 20, "preset": "nuclei"}]
 KINDS = ["merge", "drag", "split", "part", "delete", "paint", "keep", "release"]
 OTHERS = ["undo", "undo", "redo", "level", "level", "filter", "rerun"]
 
@@ -21,7 +21,7 @@ def result(axes, recipe):
         image = np.stack([epithelium((48, 56), 16, seed=seed)[0] for seed in range(3)])
     else:
         image = epithelium({"YX": (80, 96), "ZYX": (24, 36, 40)}[axes], 16)[0]
-    return cs.segment(image, "bright-membranes", axes=axes, **RECIPES[recipe])
+    return cs.segment(image, axes=axes, **{"preset": "bright-membranes"} | RECIPES[recipe])
 
 
 def same_cells(first, second):

@@ -10,6 +10,10 @@ from napari_curvseg.samples.tissue import epithelium
 CASES = [
     ("bright-membranes", (72, 80), {}),
     ("dark-membranes", (72, 80), {}),
+    ("electron-microscopy", (72, 80), {}),
+    ("nuclei", (72, 80), {}),
+    ("leung-malik", (40, 44), {}),
+    ("yu", (40, 44), {}),
     ("bright-membranes", (24, 32, 36), {}),
     ("bright-membranes", (72, 80), {"cut_method": "spectral"}),
 ]
