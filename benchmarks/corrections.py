@@ -3,7 +3,8 @@
 A simulated user who knows the truth corrects each image, once from our default result and once from
 scikit-image's Sato watershed. Both starts get the true diameter, the same user and the same tools: the
 watershed is given to `segment` as seeds, so its cells are cut along our own graph. Neither may use the
-slider, which the watershed lacks. A drag that merges, a two-point cut and a painted cell count one each.
+slider, which the watershed lacks. A drag that merges, a two-point cut, a deletion and a painted
+cell count one each.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ from skimage import filters, morphology, segmentation
 import napari_curvseg as cs
 from napari_curvseg.edits import Corrections, Doubt
 
-GOAL, FIRST, SIDE, LONGEST = 0.95, 20, 2048, 0.1
+GOAL, PATIENCE, FIRST, SIDE, LONGEST = 0.95, 3, 20, 2048, 0.1
 
 
 def sato_watershed(image: np.ndarray, diameter: float) -> np.ndarray:
@@ -44,18 +45,18 @@ def deepest(area: np.ndarray) -> tuple[int, ...]:
     return tuple(int(i - 1 + part.start) for i, part in zip(at, box, strict=True))
 
 
-def next_action(corrections: Corrections, truth: np.ndarray, tried: set[object]) -> str:
+def next_action(corrections: Corrections, truth: np.ndarray, tried: list[tuple]) -> str:
     """Make the merge or cut that promises most, counting a new match twice as much as one stray cell less.
 
-    A cut is planned as if it would follow the truth, and counts even if it does not. The brush is the
-    last resort.
+    A cut is planned as if it would follow the truth, and counts even if it does not. After PATIENCE
+    cuts for one cell, or when nothing else helps, the cell is painted; the last strays are deleted.
     """
     labels, width = corrections.labels, int(truth.max()) + 1
     shared = np.bincount((labels.astype(int) * width + truth).ravel(), minlength=(labels.max() + 1) * width)
     shared = shared.reshape(-1, width)
     shared[0] = 0
     true_sizes, scored = np.bincount(truth.ravel()), shared[:, 1:].sum(1)
-    counted, owner = scored > shared[:, 0], shared.argmax(1)
+    counted, owner = scored > shared[:, 0], shared[:, 1:].argmax(1) + 1
     iou = shared / np.maximum(scored[:, None] + true_sizes - shared, 1)
     missing = (iou[counted].max(0) <= 0.5) & (true_sizes > 0)
     missing[0] = False
@@ -64,7 +65,9 @@ def next_action(corrections: Corrections, truth: np.ndarray, tried: set[object])
         own = np.flatnonzero((owner == cell) & counted)
         inside = shared[own, cell].sum()
         matches = inside / (scored[own].sum() + true_sizes[cell] - inside) > 0.5
-        plans.append((len(own) - 1 + 2 * (int(matches) - int(not missing[cell])), "merge", cell, tuple(own)))
+        plans.append(
+            (len(own) - 1 + 2 * (int(matches) - int(not missing[cell])), "merge", cell, (*own, inside))
+        )
     for found, cell in zip(*np.nonzero(shared * missing > 0.1 * true_sizes), strict=True):
         other = np.where(np.arange(width) == cell, 0, shared[found]).argmax()
         if shared[found, other] > 0.1 * shared[found, cell] and other != cell:
@@ -72,22 +75,26 @@ def next_action(corrections: Corrections, truth: np.ndarray, tried: set[object])
             gain = 2 * ((share > 0.5) & missing[[cell, other]]).sum() - 1
             plans.append((max(gain, 0) + 0.5 * share[0], "part", cell, (found, other, shared[found].sum())))
     gain, kind, cell, about = max((p for p in plans if p[1:] not in tried), default=(0, "", 0, ()))
-    tried.add((kind, cell, about))
-    if gain <= 0:
-        cell = np.argmax(true_sizes * missing)
+    cuts = sum(earlier[:2] == ("part", cell) for earlier in tried)
+    tried.append((kind, cell, about))
+    if gain <= 0 and not missing.any():
+        corrections.delete(deepest(labels == np.argmax(counted & (iou[:, 1:].max(1) <= 0.5))))
+        return "delete"
+    if gain <= 0 or (kind == "part" and cuts >= PATIENCE):
+        cell = cell if gain > 0 else np.argmax(true_sizes * missing)
         corrections.paint(truth == cell, labels.max() + 1)
         return "paint"
     if kind == "merge":
-        corrections.merge(*(deepest(labels == found) for found in about))
+        corrections.merge(*(deepest(labels == found) for found in about[:-1]))
     else:
         corrections.part(*(deepest((labels == about[0]) & (truth == side)) for side in (cell, about[1])))
     return kind
 
 
 def actions_needed(result: cs.Result, case: Case) -> list[str]:
-    corrections, actions, tried = Corrections(result), [], set()
+    corrections, actions, tried = Corrections(result), [], []
     while case.scores(corrections.labels)[0] < GOAL:
-        if len(actions) > 10 * case.truth.max():
+        if len(actions) > 5 * case.truth.max():
             raise RuntimeError("the simulated user does not reach the goal")
         actions.append(next_action(corrections, case.truth, tried))
     return actions
