@@ -26,8 +26,8 @@ def dormant(edit: Edit) -> Conflict:
     )
 
 
-def conflicts_in(sheet: Sheet, edits: Sequence[Edit]) -> Iterator[Conflict]:
-    """The conflicts of one frame's edits. What a later edit has overruled is no conflict."""
+def conflicts_in(sheet: Sheet, edits: Sequence[Edit], user_seeds: bool) -> Iterator[Conflict]:
+    """The conflicts of one frame's edits. Overruling an earlier edit, or a nuclear channel, is none."""
     frame, pinned = sheet.pieces.affinity.edges.frame, sheet.pieces.pinned
     latest = {cell: edit for edit in edits for cell in edit.ids}
 
@@ -42,7 +42,7 @@ def conflicts_in(sheet: Sheet, edits: Sequence[Edit]) -> Iterator[Conflict]:
         lost = [pins_in(cut_off, edit.window)[~frame.valid[edit.window]] for edit in cut_off]
         masked = np.concatenate([pinned[:0], *lost])
         yield from about(masked, "lies partly or wholly outside the mask; it returns with a wider mask")
-    if (seeds := sheet.pieces.affinity.seeds.take(sheet.pieces.node)).any():
+    if user_seeds and (seeds := sheet.pieces.affinity.seeds.take(sheet.pieces.node)).any():
         seeded = np.flatnonzero(seeds)
         seed, cell = np.unique([seeds[seeded], np.where(pinned[seeded], pinned[seeded], -2)], axis=1)
         several = _repeated(seed) | _repeated(cell)

@@ -148,7 +148,7 @@ class Corrections(History):
             dormant(edit) for edit in self._done if edit.z != z_reading(layout) and edit.kind != "dismiss"
         ]
         for index, edits in self._active(self._done).items():
-            found += conflicts_in(self._sheet(index), edits)
+            found += conflicts_in(self._sheet(index), edits, self.result.steering.seeds is not None)
         return found
 
     def corrected(self) -> Ints:
