@@ -1,3 +1,68 @@
 name: napari-curvseg
 display_name: CurvSeg
 categories: [Segmentation]
+contributions:
+  commands:
+    - id: napari-curvseg.segment
+      title: Segment
+      python_name: napari_curvseg.widgets.segment:SegmentWidget
+    - id: napari-curvseg.edges
+      title: Edges
+      python_name: napari_curvseg.widgets.stages:EdgesWidget
+    - id: napari-curvseg.affinity
+      title: Affinity
+      python_name: napari_curvseg.widgets.stages:AffinityWidget
+    - id: napari-curvseg.cut
+      title: Cut
+      python_name: napari_curvseg.widgets.stages:CutWidget
+    - id: napari-curvseg.correct
+      title: Correct
+      python_name: napari_curvseg.widgets.correct:CorrectWidget
+    - id: napari-curvseg.batch
+      title: Batch
+      python_name: napari_curvseg.widgets.batch:BatchWidget
+    - id: napari-curvseg.read
+      title: Open with axes and pixel size
+      python_name: napari_curvseg.widgets.reader:get_reader
+    - id: napari-curvseg.write
+      title: Save calibrated labels
+      python_name: napari_curvseg.widgets.writer:write_layer
+    - id: napari-curvseg.epithelium
+      title: Epithelium
+      python_name: napari_curvseg.samples:open_epithelium
+    - id: napari-curvseg.volume
+      title: Tissue in 3D
+      python_name: napari_curvseg.samples:open_volume
+
+  widgets:
+    - {command: napari-curvseg.segment, display_name: Segment, tabify: true}
+    - {command: napari-curvseg.edges, display_name: Edges, tabify: true}
+    - {command: napari-curvseg.affinity, display_name: Affinity, tabify: true}
+    - {command: napari-curvseg.cut, display_name: Cut, tabify: true}
+    - {command: napari-curvseg.correct, display_name: Correct, tabify: true}
+    - {command: napari-curvseg.batch, display_name: Batch, tabify: true}
+
+  menus:
+    napari/layers/segment:
+      - command: napari-curvseg.segment
+      - command: napari-curvseg.edges
+      - command: napari-curvseg.affinity
+      - command: napari-curvseg.cut
+      - command: napari-curvseg.correct
+      - command: napari-curvseg.batch
+
+  # Plain TIFF, PNG and JPEG are left to napari: a second reader would make it ask at every file.
+  readers:
+    - command: napari-curvseg.read
+      accepts_directories: true
+      filename_patterns: ["*.ome.tif", "*.ome.tiff", "*.ome.zarr", "*.nd2", "*.czi", "*.lif"]
+
+  writers:
+    - command: napari-curvseg.write
+      display_name: calibrated labels
+      layer_types: [labels]
+      filename_extensions: [.ome.tif, .ome.tiff, .ome.zarr]
+
+  sample_data:
+    - {command: napari-curvseg.epithelium, key: epithelium, display_name: Epithelium with broken junctions}
+    - {command: napari-curvseg.volume, key: volume, display_name: Tissue in 3D}

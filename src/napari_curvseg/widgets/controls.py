@@ -1,0 +1,74 @@
+"""A magicgui control for each of the recipe's fields, made from what the field says about itself."""
+
+from functools import cache
+from typing import Any
+
+from magicgui.widgets import CheckBox, ComboBox, FloatSlider, FloatSpinBox, LiteralEvalLineEdit, SpinBox
+from qtpy.QtWidgets import QAbstractSpinBox
+
+from napari_curvseg.engine.recipe import Recipe
+
+LARGEST = 99_999
+CHANNELS = {"channel": "all, combined", "nuclei_channel": "none"}  # and what leaving each out means
+
+
+@cache
+def _schemas() -> dict[str, Any]:
+    fields = Recipe.model_json_schema()["properties"]
+    return {name: field | field.get("anyOf", [{}])[0] for name, field in fields.items()}
+
+
+def field_control(name: str) -> Any:
+    schema = _schemas()[name]
+    kind, optional = schema.get("type"), "anyOf" in schema
+    options = {"name": name, "label": schema["title"], "tooltip": f"{schema['description']} [{name}]"}
+    if name in CHANNELS:
+        return ComboBox(choices=[(CHANNELS[name], None)], **options)
+    if "enum" in schema:
+        choices = [("auto", None)] * optional + [(str(value), value) for value in schema["enum"]]
+        return ComboBox(choices=choices, **options)
+    if kind == "boolean":
+        return CheckBox(**options)
+    if kind not in ("number", "integer"):
+        return LiteralEvalLineEdit(**options)
+    high = schema.get("maximum", schema.get("exclusiveMaximum", LARGEST))
+    decimals = 0 if kind == "integer" else 3 if high <= 1 else 1 if high == LARGEST else 2
+    least = 10**-decimals
+    low = schema.get("minimum", schema.get("exclusiveMinimum", -LARGEST) + least)
+    if name == "level":
+        return FloatSlider(min=low, max=high, step=0.01, **options)
+    control = (FloatSpinBox if decimals else SpinBox)(min=low - least * optional, max=high, **options)
+    box = control.native
+    if decimals:
+        box.setDecimals(decimals)
+        box.setMinimum(low - least * optional)
+        box.setStepType(QAbstractSpinBox.StepType.AdaptiveDecimalStepType)
+    box.setSpecialValueText("not set" if optional else "")
+    box.setKeyboardTracking(False)
+    return control
+
+
+def _can_be_unset(control: Any) -> bool:
+    return isinstance(control.native, QAbstractSpinBox) and bool(control.native.specialValueText())
+
+
+def value_of(control: Any) -> Any:
+    """A spin box's lowest value stands for None where the field may be left out."""
+    return None if _can_be_unset(control) and control.value == control.min else control.value
+
+
+def set_value(control: Any, value: Any) -> None:
+    """Show a value without announcing it, and leave alone one that is shown already."""
+    if value_of(control) != value:
+        with control.changed.blocked():
+            control.value = control.min if value is None and _can_be_unset(control) else value
+
+
+def set_choices(control: Any, choices: list[tuple[str, Any]], value: Any) -> None:
+    box = control.native
+    with control.changed.blocked():
+        if [(box.itemText(i), box.itemData(i)) for i in range(box.count())] != choices:
+            box.clear()
+            for text, choice in choices:
+                box.addItem(text, choice)
+        box.setCurrentIndex(next((i for i, (_, choice) in enumerate(choices) if choice == value), -1))

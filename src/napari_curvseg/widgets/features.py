@@ -1,0 +1,100 @@
+"""The cells' measurements, as the features and the colours of their layer."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from napari.utils.colormaps import DirectLabelColormap, ensure_colormap
+from qtpy.QtCore import QObject, QTimer, Signal
+
+from napari_curvseg.io.stored import step_along
+from napari_curvseg.widgets.cells import Cells
+from napari_curvseg.widgets.worker import Worker
+
+REST = 150  # milliseconds without a change before the cells are measured
+SHADES = 64
+
+
+def in_units(table: Any, unit: str) -> Any:
+    """A table in micrometres, in a layer's own unit. A scale that has none only renames the columns."""
+    micrometres = step_along("X", 1, unit) or 1
+    lengths = {name: found for name in table if (found := re.fullmatch(r"(?!mean_)(.+_)um([23]?)", name))}
+    scaled = {name: table[name] / micrometres ** int(found[2] or 1) for name, found in lengths.items()}
+    return table.assign(**scaled).rename(columns={name: f"{m[1]}{unit}{m[2]}" for name, m in lengths.items()})
+
+
+class Features(QObject):
+    """Measures the cells in a thread after each change. Until then, the stale rows are left out."""
+
+    changed = Signal()
+
+    def __init__(self, cells: Cells) -> None:
+        super().__init__()
+        self._cells, self._worker = cells, Worker()
+        self._timer = QTimer(self, singleShot=True, interval=REST)
+        self._timer.timeout.connect(self._measure)
+        self._usual_colours: Any = None
+        self.columns: list[str] = []
+        self.coloured_by: str | None = None
+        self.limits = (0.0, 0.0)
+        cells.changed.connect(self._on_change)
+
+    @property
+    def pending(self) -> bool:
+        return self._timer.isActive() or self._worker.busy
+
+    def stop(self) -> None:
+        self._timer.stop()
+        self._worker.cancel()
+
+    def colour_by(self, column: str | None) -> None:
+        self.coloured_by = column
+        self._colour()
+
+    def _on_change(self, ids: Sequence[int] | None) -> None:
+        layer = self._cells.layer
+        if ids is not None and not ids:
+            return
+        self.stop()
+        if len(layer.features):
+            kept = layer.features[:0] if ids is None else layer.features[~layer.features["index"].isin(ids)]
+            layer.features = kept.reset_index(drop=True)
+        if ids is None:
+            self._colour()
+        self._timer.start()
+
+    def _measure(self) -> None:
+        run, layer, corrections = self._cells.run, self._cells.layer, self._cells.corrections
+        if run is None or layer is None or (corrections is None and not isinstance(run.labels, np.ndarray)):
+            return
+        labels = corrections.labels if corrections else run.labels
+
+        def work() -> Any:
+            from napari_curvseg.stacks.measure import measure_cells
+
+            table = measure_cells(labels, run.pipeline.image, planes=run.recipe.z == "planes")
+            return in_units(table, run.source.unit).assign(index=table["label"]).drop(columns="label")
+
+        def done(table: Any) -> None:
+            self.columns = [name for name in table if name != "index" and (name != "frame" or table[name].any())]
+            layer.features = table[["index", *self.columns]]
+            self._colour()
+            self.changed.emit()
+
+        self._worker.start(work, done)
+
+    def _colour(self) -> None:
+        layer = self._cells.layer
+        if layer is None:
+            return
+        if self.coloured_by not in layer.features or not len(layer.features):
+            if self._usual_colours is not None:
+                layer.colormap, self._usual_colours = self._usual_colours, None
+            return
+        values = np.nan_to_num(layer.features[self.coloured_by].to_numpy(float))
+        self.limits = low, high = tuple(np.percentile(values, [1, 99], method="nearest"))
+        shades = np.rint(SHADES * np.clip((values - low) / (high - low or 1), 0, 1)) / SHADES
+        colours = dict(zip(layer.features["index"].tolist(), ensure_colormap("viridis").map(shades), strict=True))
+        self._usual_colours = self._usual_colours or layer.colormap
+        layer.colormap = DirectLabelColormap(color_dict={0: "transparent", None: "grey"} | colours)

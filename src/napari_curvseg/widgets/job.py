@@ -1,0 +1,109 @@
+"""One image layer's inputs, stages and results."""
+
+from collections.abc import Callable, Collection, Hashable
+from dataclasses import replace
+from typing import Any
+
+from napari_curvseg.engine.progress import step
+from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.recipe.fields import STAGES, Stage
+from napari_curvseg.stacks.pipeline import Pipeline
+from napari_curvseg.widgets.calibration import file_header
+from napari_curvseg.widgets.cells import OPACITY, Cells
+from napari_curvseg.widgets.drawings import drawing
+from napari_curvseg.widgets.fingerprint import fingerprint
+from napari_curvseg.widgets.outputs import Outputs
+from napari_curvseg.widgets.run import Correct, Run, run_stages
+from napari_curvseg.widgets.source import Inputs, Source
+from napari_curvseg.widgets.views import VIEWS
+
+
+class Job:
+    """`chosen` holds the preset and the diameter of the last run, if its recipe left them open.
+
+    `latest` is the last run of any stage, and `cut` the last that gave labels, of a preview or the whole.
+    """
+
+    def __init__(self, layers: Any, layer: Any) -> None:
+        self.layer, self.inputs, self.header = layer, Inputs(), file_header(layer)
+        self.outputs = Outputs(layers, layer)
+        self.cells = Cells(self.outputs)
+        self.chosen: dict[str, Any] = {}
+        self.latest: Run | None = None
+        self.cut: Run | None = None
+        self._pipelines: dict[bool, tuple[Hashable, Hashable, Pipeline]] = {}
+
+    def source(self, viewer: Any, recipe: Recipe, **changes: Any) -> Source:
+        return Source(viewer, self.layer, replace(self.inputs, **changes), self.header, recipe)
+
+    def prepare(
+        self, viewer: Any, recipe: Recipe, stage: Stage, views: Collection[str], correct: Correct | None = None
+    ) -> Callable[[], Run]:
+        """Look at the layers now, and give the work for the thread. Views on show are drawn anew too."""
+        source = self.source(viewer, recipe)
+        mask = drawing(self.inputs.mask, source, filled=True)
+        seeds, walls = drawing(self.inputs.seeds, source), drawing(self.inputs.walls, source)
+        carry, local = correct or self.cells.carrier(source), source.local(recipe)
+        wanted = [
+            name
+            for name, view in VIEWS.items()
+            if STAGES.index(view.stage) <= STAGES.index(stage)
+            and (name in views or self.outputs.get(name) is not None)
+        ]
+
+        def work() -> Run:
+            with step(0, 0, "Reading the image"):
+                pipeline = self._pipeline(source, mask(), seeds(), walls())
+            return run_stages(source, pipeline, local, stage, wanted, carry)
+
+        return work
+
+    def _pipeline(self, source: Source, mask: Any, seeds: Any, walls: Any) -> Pipeline:
+        """The last pipeline, unless a pixel that it read has changed. A preview has its own."""
+        arrays = map(fingerprint, [*source.arrays, mask, walls])
+        key, seeded = (source.axes, source.grid, source.spacing, *source.names, *arrays), fingerprint(seeds)
+        old_key, old_seeded, pipeline = self._pipelines.get(source.whole, (None, None, None))
+        if pipeline is None or key != old_key:
+            pipeline = Pipeline(source.read(), mask=mask, seeds=seeds, walls=walls)
+        elif seeded != old_seeded:
+            pipeline = pipeline.with_seeds(seeds)
+        self._pipelines[source.whole] = key, seeded, pipeline
+        return pipeline
+
+    def land(self, run: Run, *, replacing: bool = False) -> None:
+        """Show a run's layers, in the main thread. `replacing` says that it brings its own corrections."""
+        self.latest = run
+        for name, view in VIEWS.items():
+            if name in run.pictures:
+                self.outputs.show(name, run.pictures[name], run.source.grid, **view.style)
+            elif not view.applies(run.recipe):
+                self.outputs.discard(name)
+        if run.result is None:
+            return
+        self.cut = run
+        if run.source.whole:
+            self.outputs.discard("preview")
+            self.cells.land(run, replacing=replacing)
+        else:
+            self.outputs.show("preview", run.labels, run.source.grid, opacity=OPACITY).visible = True
+        if self.cells.layer is not None:
+            self.cells.layer.visible = run.source.whole
+
+    @property
+    def result(self) -> Any:
+        """The result on show, at its present level; None if its layer is gone."""
+        if self.cut is None or self.outputs.get("cells" if self.cut.source.whole else "preview") is None:
+            return None
+        return self.cells.result if self.cut.source.whole else self.cut.result
+
+    def describe(self) -> str:
+        """The count of cells and corrections."""
+        corrections = self.cells.corrections if self.cut and self.cut.source.whole else None
+        count = corrections.n_cells if corrections and corrections.edits else self.result.count
+        text = counted(count, "cell") + ("" if self.cut and self.cut.source.whole else " in the preview")
+        edits = sum(edit.kind != "dismiss" for edit in corrections.edits) if corrections else 0
+        return text + (f" with {counted(edits, 'correction')}" if edits else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

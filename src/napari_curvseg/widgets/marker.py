@@ -1,0 +1,43 @@
+"""Dots on the image that show what a tool is pointing at."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from napari.layers import Points
+
+from napari_curvseg.widgets.source import MARK
+
+PLACEMENT = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
+DOT = 11  # pixels of the screen
+
+
+def mark(viewer: Any, on: Any, points: Sequence[Sequence[float]]) -> None:
+    """Show dots at places in the layer `on`, which stays selected."""
+    marker = _find(viewer)
+    if marker is None or marker.metadata["on"] != on.unique_id:
+        unmark(viewer)
+        marker = Points(
+            ndim=on.ndim,
+            name="CurvSeg pointer",
+            metadata={MARK: "pointer", "on": on.unique_id},
+            face_color="white",
+            border_color="black",
+            border_width=0.2,
+            canvas_size_limits=(DOT, DOT),
+            affine=on.affine.affine_matrix,
+            **{name: getattr(on, name) for name in PLACEMENT},
+        )
+        viewer.layers.append(marker)
+        viewer.layers.selection.active = on
+    if len(points) or len(marker.data):
+        marker.data = np.reshape(points, (-1, on.ndim))
+
+
+def unmark(viewer: Any) -> None:
+    if (marker := _find(viewer)) is not None:
+        viewer.layers.remove(marker)
+
+
+def _find(viewer: Any) -> Any:
+    return next((layer for layer in viewer.layers if layer.metadata.get(MARK) == "pointer"), None)

@@ -1,0 +1,99 @@
+"""The layers that hold one image's results."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Labels
+
+from napari_curvseg.widgets.fingerprint import fingerprint, in_memory
+from napari_curvseg.widgets.grid import Grid, shear_matrix
+from napari_curvseg.widgets.source import MARK
+
+RESULTS = ("cells", "preview")  # the roles that stay on top of the others
+OVERVIEW = 2048  # pixels; a lazy result gets coarser levels down to this size
+
+
+def pyramid(array: Any, axes: str) -> list[Any]:
+    """The array, and for a large lazy one the coarser levels without which napari would draw all of it."""
+    arrays = [array]
+    halve = tuple(slice(None, None, 2 if role in "YX" else 1) for role in axes)
+    while not in_memory(array) and max(arrays[-1].shape[axes.index(role)] for role in "YX") > OVERVIEW:
+        arrays.append(arrays[-1][halve])
+    return arrays
+
+
+class Outputs:
+    """One layer for each role, updated in place. Labels that the user painted on are set aside instead."""
+
+    def __init__(self, layers: Any, image: Any) -> None:
+        self._layers, self._image = layers, image
+        self.inserting = False
+        self._shown: dict[str, Any] = {}
+        self._unpainted: dict[str, Hashable] = {}
+
+    def get(self, role: str) -> Any:
+        """The role's layer, if the viewer still has it."""
+        layer = self._shown.get(role)
+        return layer if layer is not None and layer in self._layers else None
+
+    def __contains__(self, layer: Any) -> bool:
+        return any(layer is shown for shown in self._shown.values())
+
+    def show(self, role: str, array: Any, grid: Grid, *, guard: bool = True, **style: Any) -> Any:
+        """Show an array with the labels' axes, or a stack of them. `style` applies to a new layer only.
+
+        Without `guard`, the caller has seen to the user's paint.
+        """
+        stacked = len(array.shape) > len(grid.own)
+        placement, kind = grid.placement(self._image, stacked), Labels if array.dtype.kind in "iu" else Image
+        arrays = pyramid(grid.padded(array), "S" * stacked + grid.shown_axes)
+        data, old = (arrays if len(arrays) > 1 else arrays[0]), self.get(role)
+        if old is not None and (
+            self._painted(role) or (old.ndim, old.multiscale) != (arrays[0].ndim, len(arrays) > 1)
+        ):
+            self.discard(role)
+        layer = self.get(role)
+        if layer is None:
+            style |= {"name": f"{self._image.name} {role}", "multiscale": len(arrays) > 1}
+            style |= {"metadata": {MARK: {"axes": grid.shown_axes}}} | ({"rgb": False} if kind is Image else {})
+            layer = self._shown[role] = kind(data, **placement, **style)
+            self._insert(layer, role)
+        else:
+            layer.data = data
+            self._place(layer, placement)
+        self._unpainted[role] = fingerprint(arrays[0]) if guard and kind is Labels else None
+        return layer
+
+    def discard(self, role: str) -> None:
+        """Remove the role's layer, unless the user painted on it."""
+        if self.get(role) is not None and self._painted(role):
+            self.set_aside(role)
+        elif self.get(role) is not None:
+            self._layers.remove(self._shown.pop(role))
+
+    def set_aside(self, role: str) -> None:
+        """Leave the role's layer to the user."""
+        if self.get(role) is not None:
+            layer = self._shown.pop(role)
+            layer.name, layer.visible = f"{layer.name} (your edits)", False
+
+    def _painted(self, role: str) -> bool:
+        layer, unpainted = self._shown[role], self._unpainted[role]
+        return unpainted is not None and not layer.multiscale and fingerprint(layer.data) != unpainted
+
+    def _insert(self, layer: Any, role: str) -> None:
+        results = [self._layers.index(other) for other in map(self.get, RESULTS) if other is not None]
+        selected = list(self._layers.selection)
+        self.inserting = True
+        self._layers.insert(min(results) if results and role not in RESULTS else len(self._layers), layer)
+        if results and role not in RESULTS:
+            self._layers.selection = selected
+        self.inserting = False
+
+    @staticmethod
+    def _place(layer: Any, placement: dict[str, Any]) -> None:
+        matrices = {"affine": layer.affine.affine_matrix, "shear": shear_matrix(layer)}
+        for name, value in placement.items():
+            if not np.array_equal(matrices.get(name, getattr(layer, name)), value):
+                setattr(layer, name, value)

@@ -1,0 +1,175 @@
+"""What all the widgets are made of: rows of controls, folds, and a Run button with its progress."""
+
+from collections.abc import Callable
+from typing import Any
+
+from magicgui.widgets import PushButton
+from qtpy.QtCore import QSize, Qt
+from qtpy.QtWidgets import (
+    QApplication,
+    QComboBox,
+    QFrame,
+    QGridLayout,
+    QHBoxLayout,
+    QLabel,
+    QProgressBar,
+    QScrollArea,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+from napari_curvseg.widgets.session import Session, session_of
+
+WIDTH, LABEL_WIDTH = 340, 125
+
+
+def plain_label(text: str = "") -> QLabel:
+    label = QLabel(text)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setWordWrap(True)
+    return label
+
+
+class Form(QWidget):
+    """Rows of controls. Each row's `update` shows the session's state, and says whether the row applies."""
+
+    def __init__(self, session: Session, controls: dict[str, Any]) -> None:
+        super().__init__()
+        self.session, self._controls = session, controls
+        self._rows: list[tuple[list[QWidget], Callable[[], Any]]] = []
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(5)
+        self._grid.setColumnMinimumWidth(0, LABEL_WIDTH)
+        self._grid.setColumnStretch(1, 1)
+
+    def add(self, *controls: Any, update: Callable[[], Any] = lambda: True) -> None:
+        """Add magicgui controls, or Qt's, side by side. The first one's label heads the row."""
+        row, first = QWidget(), controls[0]
+        line = QHBoxLayout(row)
+        line.setContentsMargins(0, 0, 0, 0)
+        labelled = not isinstance(first, QWidget) and not hasattr(first, "text")
+        for control in controls:
+            native = getattr(control, "native", control)
+            line.addWidget(native, control is first or not labelled)
+            if native is not control:
+                self._controls[control.name] = control
+            if isinstance(native, QComboBox):  # a long layer name must not widen the dock
+                native.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        parts, index = [row], len(self._rows)
+        if labelled:
+            parts.append(plain_label(first.label))
+            parts[1].setToolTip(first.tooltip)
+            parts[1].setFixedWidth(LABEL_WIDTH)
+            self._grid.addWidget(parts[1], index, 0)
+        self._grid.addWidget(row, index, labelled + 0, 1, 2 - labelled)
+        self._rows.append((parts, update))
+
+    def on_change(self, control: Any, action: Callable[[], Any]) -> None:
+        """Call `action` when the user changes or presses a control. An error goes to the status line."""
+        control.changed.connect(lambda *_: self.session.attempt(action))
+
+    def button(self, text: str, tooltip: str, action: Callable[[], Any], name: str = "") -> Any:
+        button = PushButton(text=text, tooltip=tooltip, name=name or text.rstrip("…").lower().replace(" ", "_"))
+        self.on_change(button, action)
+        return button
+
+    def fold(self, title: str, tooltip: str) -> "Form":
+        """Add rows that show when their heading is clicked."""
+        inner = Form(self.session, self._controls)
+        heading = self.button(title, tooltip, lambda: None)
+        heading.native.setCheckable(True)
+        heading.native.setStyleSheet("text-align: left; font-weight: bold; background: transparent")
+
+        def update() -> bool:
+            heading.text = f"{'▾' if heading.native.isChecked() else '▸'} {title}"
+            return inner.refresh()
+
+        self.add(heading, update=update)
+        self.add(inner, update=heading.native.isChecked)
+        return inner
+
+    def refresh(self) -> bool:
+        """Update every row, and say whether any applies."""
+        applying = [bool(update()) for _, update in self._rows]
+        for (parts, _), applies in zip(self._rows, applying, strict=True):
+            for part in parts:
+                part.setHidden(not applies)
+        return any(applying)
+
+
+class Panel(QScrollArea):
+    """A docked widget. `controls` holds its magicgui controls by name."""
+
+    def __init__(self, napari_viewer: Any) -> None:
+        super().__init__()
+        self.session = session_of(napari_viewer)
+        self.controls: dict[str, Any] = {}
+        self.form, self.status = Form(self.session, self.controls), plain_label()
+        self._bar = QProgressBar()
+        content = QWidget()
+        column = QVBoxLayout(content)
+        column.addWidget(self.form)
+        column.addStretch()
+        self.setWidget(content)
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setMinimumWidth(WIDTH)
+        self.build(self.form)
+        self.session.changed.connect(self.refresh)
+        self.session.worker.progressed.connect(self._show_progress)
+        self.refresh()
+
+    def build(self, form: Form) -> None:
+        """Add the widget's rows."""
+        raise NotImplementedError
+
+    def sizeHint(self) -> QSize:
+        return QSize(WIDTH + 20, 600)
+
+    def refresh(self) -> None:
+        self.form.refresh()
+
+    def add_run(self, tooltip: str, run: Callable[[], None], ready: Callable[[], Any] | None = None) -> None:
+        """The Run button, which needs an image unless `ready` says what else, and the status below it."""
+
+        def start() -> None:
+            if typing := QApplication.focusWidget():  # on a Mac a button takes no focus, and so ends no typing
+                typing.clearFocus()
+            run()
+
+        def update() -> bool:
+            button.enabled = not self.session.worker.busy and bool(ready() if ready else self.session.job)
+            return True
+
+        button = self.form.button("Run", tooltip, start)
+        button.native.setStyleSheet("font-weight: bold; padding: 6px")
+        self.form.add(button, update=update)
+        self.add_status()
+
+    def add_status(self) -> None:
+        """The progress bar with Cancel, and the status line."""
+        session = self.session
+
+        def update_bar() -> bool:
+            if not session.worker.busy:
+                self._show_progress(0, "Starting")
+            return session.worker.busy
+
+        def update_status() -> bool:
+            self.status.setText(session.status)
+            self.status.setStyleSheet("color: #e5533d" if session.alarmed else "")
+            return True
+
+        self._bar.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        cancel = self.form.button("Cancel", "Stop the work in hand. The layers stay as they are.", session.cancel)
+        cancel.native.setFixedWidth(70)
+        self.form.add(self._bar, cancel, update=update_bar)
+        self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.form.add(self.status, update=update_status)
+
+    def _show_progress(self, percent: int, name: str) -> None:
+        self._bar.setValue(percent)
+        self._bar.setFormat(name or "%p%")

@@ -1,0 +1,64 @@
+"""Rows for the recipe's fields. They are generated, so a new parameter needs no code here."""
+
+from typing import Any
+
+from napari_curvseg.engine.recipe import Recipe, use
+from napari_curvseg.engine.recipe.fields import Stage
+from napari_curvseg.widgets.controls import CHANNELS, field_control, set_choices, set_value, value_of
+from napari_curvseg.widgets.panel import Form
+from napari_curvseg.widgets.session import Session
+
+UNITS = {"px": " px", "um": " µm"}
+COLOURS = ("red", "green", "blue")
+
+
+def add_fields(form: Form, stage: Stage, *, main: bool, **beside: Any) -> None:
+    """A stage's main fields, or its others. `beside` names the fields that get a button in their row."""
+    for name in Recipe.model_fields:
+        if (use(name).stage, use(name).main) == (stage, main):
+            _add_field(form, name, *[beside[name]] if name in beside else [])
+
+
+def add_reset(form: Form, *stages: Stage) -> None:
+    session = form.session
+
+    def reset() -> None:
+        kept = {name: value for name, value in session.recipe.overrides.items() if use(name).stage not in stages}
+        session.set_recipe(Recipe(preset=session.recipe.preset, **kept))
+
+    def update() -> bool:
+        return any(use(name).stage in stages for name in session.recipe.overrides)
+
+    form.add(form.button("Reset", "Go back to the preset's values.", reset), update=update)
+
+
+def _add_field(form: Form, name: str, *beside: Any) -> None:
+    session, control = form.session, field_control(name)
+
+    def changed() -> None:
+        value, estimate = value_of(control), session.chosen.get(name)
+        if name == "diameter" and estimate and session.recipe.diameter is None and value and value < 1:
+            value = estimate  # an arrow was clicked, so go on from the estimate
+        session.set_recipe(session.recipe.replace(**{name: value}))
+
+    form.add(control, *beside, update=lambda: _update(session, control))
+    form.on_change(control, changed)
+
+
+def _update(session: Session, control: Any) -> bool:
+    name, recipe, sizes, chosen = control.name, session.shown_recipe, session.sizes, session.chosen
+    value = getattr(session.recipe if name in ("preset", "diameter") else recipe, name)
+    if name in CHANNELS:
+        rgb = session.job is not None and session.job.layer.rgb
+        names = COLOURS if rgb else map(str, range(sizes.get("C", 0)))
+        set_choices(control, [(CHANNELS[name], None), *((text, n) for n, text in enumerate(names))], value)
+        return sizes.get("C", 1) > 1 and recipe.applies(name)
+    if name == "preset":
+        control.native.setItemText(0, f"auto: {chosen[name]}" if name in chosen else "auto")
+    if name.endswith("diameter"):
+        control.native.setSuffix(UNITS[recipe.diameter_unit])
+    if name == "diameter":
+        estimate = f": {chosen[name]:g}{UNITS[recipe.diameter_unit]}" if name in chosen else ""
+        control.native.setSpecialValueText(f"auto{estimate}")
+    set_value(control, value)
+    return recipe.applies(name) and (name != "z" or sizes.get("Z", 1) > 1)

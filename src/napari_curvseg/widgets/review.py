@@ -1,0 +1,73 @@
+"""A tour of the borders that were the closest decisions."""
+
+from typing import Any
+
+import numpy as np
+
+from napari_curvseg.edits import Doubt
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.widgets.marker import mark
+from napari_curvseg.widgets.session import Session
+
+CELLS_IN_VIEW = 4  # across the canvas
+
+
+class Review:
+    """`doubt` is the border on show. Each is offered once, until the tour has run out."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._seen: dict[Any, set[Any]] = {}
+        self._shown: tuple[Doubt, Any, int] | None = None
+
+    @property
+    def doubt(self) -> Doubt | None:
+        """None once the cells have changed, since it may no longer hold."""
+        job = self._session.job
+        current = self._shown and job and self._shown[1:] == (id(job), job.cells.version)
+        return self._shown[0] if self._shown and current else None
+
+    def next(self) -> None:
+        session, cells = self._session, self._session.cells_to_correct()
+        seen = self._seen.setdefault(cells.layer.unique_id, set())
+        doubt = next((d for d in cells.editable.doubts(len(seen) + 1) if d.position not in seen), None)
+        self._shown = doubt and (doubt, id(session.job), cells.version)
+        if doubt is None:
+            seen.clear()
+            mark(session.viewer, cells.layer, [])
+            session.say("No doubtful border is left; ask again to start over.")
+            return
+        seen.add(doubt.position)
+        self._look_at(doubt)
+        question = "The dots are in one cell. Should it be two?" if doubt.merged else "The dots are in two cells. Should they be one?"
+        session.say(f"Doubtful border {len(seen)}. {question}")
+
+    def flip(self) -> None:
+        doubt = self._asked()
+        self._session.edit(lambda corrections: corrections.flip(doubt), "Parted." if doubt.merged else "Merged.")
+
+    def confirm(self) -> None:
+        doubt = self._asked()
+        self._session.edit(lambda corrections: corrections.dismiss(doubt), "")
+        self.next()
+
+    def _asked(self) -> Doubt:
+        if self.doubt is None:
+            raise CurvsegError("No doubtful border is on show; go to the next one first.")
+        return self.doubt
+
+    def _look_at(self, doubt: Doubt) -> None:
+        viewer, cells = self._session.viewer, self._session.current.cells
+        assert cells.run is not None
+        layer, axes = cells.layer, cells.run.source.grid.shown_axes
+        middle, *sides = (np.insert(p, axes.index("C"), 0) if "C" in axes else p for p in (doubt.position, *doubt.points))
+        place = np.array(viewer.dims.point)
+        moving = [axis - len(axes) for axis, length in enumerate(layer.data.shape) if length > 1]
+        place[moving] = np.array(layer.data_to_world(middle))[moving]
+        viewer.dims.point = tuple(place)
+        viewer.scene.camera.center = tuple(place[list(viewer.dims.displayed)])
+        width = CELLS_IN_VIEW * doubt.width * abs(layer.scale[axes.index("X")])
+        viewer.scene.camera.zoom = min(viewer.canvas.size) / width
+        layer.visible = True
+        mark(viewer, layer, sides)
+        viewer.layers.selection.active = layer

@@ -1,0 +1,70 @@
+"""The worker's task: run the stages, and draw everything that the layers need."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from napari_curvseg.edits import Corrections
+from napari_curvseg.engine.arrays import Array
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.progress import each, step
+from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.recipe.fields import Stage
+from napari_curvseg.stacks.pipeline import Pipeline
+from napari_curvseg.stacks.result import Result
+from napari_curvseg.widgets.source import Source
+from napari_curvseg.widgets.views import VIEWS
+
+MOST_CORRECTED = 2**26  # pixels of a movie whose stages are kept, as corrections need
+
+Correct = Callable[[Result], Corrections]
+
+
+@dataclass(frozen=True)
+class Run:
+    """`recipe` is resolved, and local to the source. A preview or a tiled result has no `corrections`.
+
+    `labels` is the array for the layer, which nothing else holds. `affinities` has one entry a frame.
+    """
+
+    source: Source
+    pipeline: Pipeline
+    recipe: Recipe
+    pictures: dict[str, Array]
+    affinities: Sequence[Any] = ()
+    result: Result | None = None
+    corrections: Corrections | None = None
+    labels: Any = None
+
+
+def run_stages(
+    source: Source, pipeline: Pipeline, recipe: Recipe, stage: Stage, views: list[str], correct: Correct
+) -> Run:
+    corrections, labels = None, None
+    with step(0, 0.1):
+        recipe = pipeline.resolve(recipe)
+    layout = pipeline.layout(recipe)
+    keep = stage != "cut" or math.prod(layout.shape) <= MOST_CORRECTED
+    if keep:  # `result` finds its own way with an image that is too large for this computer
+        with step(0.1, 0.65), suppress(*[CurvsegError] * (stage == "cut")):
+            pipeline.edges(recipe)
+    with step(0.65 if keep else 0.1, 0.95):
+        affinities = pipeline.affinities(recipe) if stage == "affinity" else []
+        result = pipeline.result(recipe) if stage == "cut" else None
+    with step(0.95, 1, "Drawing layers"):
+        if result is not None and result.keeps_stages:
+            affinities = [frame.affinity for frame in result.frames]
+            corrections = correct(result) if source.whole else None
+        if result is not None:
+            labels = corrections.labels.copy() if corrections else result.labels
+        frames: dict[Stage, Callable[[], Sequence[Any]]] = {
+            "edges": lambda: pipeline.edges(recipe),
+            "affinity": lambda: affinities,
+            "cut": lambda: result.frames if result else (),
+        }
+        views = [name for name in views if VIEWS[name].applies(recipe) and (not result or result.keeps_stages)]
+        pictures = each(lambda name: VIEWS[name].picture(layout, frames[VIEWS[name].stage]()), views)
+    drawn = dict(zip(views, pictures, strict=True))
+    return Run(source, pipeline, recipe, drawn, affinities, result, corrections, labels)

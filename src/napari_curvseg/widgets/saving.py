@@ -1,0 +1,152 @@
+"""Rows that save a result, and load a recipe or corrections, with the command line's own functions."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from magicgui.widgets import CheckBox
+
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.corrections import SUFFIX, read_corrections, write_corrections
+from napari_curvseg.io.export import export
+from napari_curvseg.io.images import image_stem
+from napari_curvseg.io.outputs import paths_beside
+from napari_curvseg.io.recipes import write_recipe
+from napari_curvseg.io.records import read_recipe
+from napari_curvseg.widgets import dialogs
+from napari_curvseg.widgets.job import Job
+from napari_curvseg.widgets.panel import Form
+from napari_curvseg.widgets.session import Session
+from napari_curvseg.widgets.source import CHANNEL, FILE, channel_layers, levels
+
+KINDS = {
+    "cells": ("Table of cells", "A CSV of each cell's size, shape, neighbours and intensities."),
+    "junctions": ("Table of junctions", "A CSV of each border between two cells."),
+    "rois": ("ImageJ ROIs", "A zip for ImageJ's ROI Manager."),
+    "outlines": ("Outline picture", "A PNG of the borders over the image, for checking."),
+    "recipe": ("Recipe", "The settings, as a TOML file."),
+}
+
+
+def add_kinds(form: Form, ticked: dict[str, bool]) -> dict[str, Any]:
+    """A tick box for each kind of output, two to a row."""
+    ticks = {
+        kind: CheckBox(name=f"with_{kind}", value=value, text=KINDS[kind][0], tooltip=KINDS[kind][1])
+        for kind, value in ticked.items()
+    }
+    boxes = list(ticks.values())
+    for start in range(0, len(boxes), 2):
+        form.add(*boxes[start : start + 2])
+    return ticks
+
+
+def add_saving(form: Form) -> None:
+    ticks = add_kinds(form, dict.fromkeys(KINDS, True))
+
+    def save() -> None:
+        _save_results(form, [kind for kind, tick in ticks.items() if tick.value])
+
+    form.add(
+        form.button("Save results…", "Save the labels and your corrections, and what is ticked beside them.", save),
+        form.button("Open corrections…", "Go on with saved corrections of this image.", partial(_reopen, form)),
+    )
+    form.add(
+        form.button("Save recipe…", "Save the settings, for Batch or the command line.", partial(_save_recipe, form)),
+        form.button("Load recipe…", "Take the settings of a recipe, or of saved labels.", partial(_load_recipe, form)),
+    )
+
+
+def recipe_for_files(session: Session) -> Recipe:
+    """The recipe as the widgets show it, with the chosen layers as channel numbers."""
+    if session.job is None or session.axes is None:
+        return session.recipe
+    inputs = {"extent": "whole", "resolution": 0, "boundary_map": None}
+    source = session.job.source(session.viewer, session.recipe, **inputs)
+    return source.general(source.local(session.shown_recipe))
+
+
+def _suggested(job: Job | None, ending: str) -> Path:
+    """A name beside the image's file, or else made of its layer's."""
+    path = job and (job.layer.metadata.get(FILE, [None])[0] or job.layer.source.path)
+    if path:
+        return Path(path).with_name(image_stem(Path(path)) + ending)
+    return Path("".join(c if c.isalnum() or c in " -." else "_" for c in (job.layer.name if job else "my")) + ending)
+
+
+def _save_results(form: Form, kinds: list[str]) -> None:
+    session, job = form.session, form.session.current
+    cells, run = job.cells, job.cells.run
+    if cells.layer is None or run is None:
+        raise CurvsegError("There are no cells to save yet; press Run in Segment, on the whole image.")
+    suffixes = (".ome.tif", ".ome.tiff", ".ome.zarr")
+    path = dialogs.ask_to_save(form, "Save the results", "Labels", suffixes, _suggested(job, "_labels.ome.tif"))
+    if path is None:
+        return
+    cells.absorb_paint()
+    corrections, kept = cells.corrections, path.with_name(image_stem(path).removesuffix("_labels") + SUFFIX)
+    paths = [*paths_beside(path, kinds).values(), *[kept] * bool(corrections)]
+    opened = [layer.metadata.get(FILE, [None])[0] or layer.source.path for layer in run.source.layers]
+    if path.exists() and any(other and Path(other).exists() and path.samefile(other) for other in opened):
+        raise CurvsegError(f"{path.name} is the image itself; choose another name for its labels.")
+    if not dialogs.may_replace(form, paths):
+        return
+    labels, result = run.source.grid.unpadded(levels(cells.layer)[0]).copy(), cells.result
+    if not run.source.calibrated:
+        result = replace(result, layout=replace(result.layout, image=replace(result.layout.image, spacing=None)))
+    if corrections:
+        write_corrections(kept, corrections, overwrite=True)
+    unit = "" if run.source.calibrated else " Sizes are in pixels, as the pixel size is unknown."
+    session.start(
+        lambda: export(result, path, save=kinds, labels=labels, overwrite=True),
+        lambda _: session.say(f"Saved {path.name} and {len(paths) - 1} more in {path.parent}.{unit}"),
+    )
+
+
+def _save_recipe(form: Form) -> None:
+    session = form.session
+    path = dialogs.ask_to_save(form, "Save the recipe", "Recipes", [".toml"], _suggested(session.job, "_recipe.toml"))
+    if path and dialogs.may_replace(form, [path]):
+        write_recipe(path, recipe_for_files(session), overwrite=True)
+        session.say(f"Saved {path.name}.")
+
+
+def _load_recipe(form: Form) -> None:
+    suffixes = (".toml", ".tif", ".tiff", ".zip", ".png")
+    if path := dialogs.ask_to_open(form, "Load a recipe", "Recipes and results", suffixes):
+        adopt(form.session, read_recipe(path))
+        form.session.say(f"Loaded the recipe of {path.name}; press Run.")
+
+
+def adopt(session: Session, recipe: Recipe) -> None:
+    """Take over a recipe. Where the channels are layers, its channel numbers choose among those."""
+    layers = channel_layers(session.viewer, session.job.layer) if session.job else []
+    if len(layers) > 1:
+        numbered = {layer.metadata.get(CHANNEL, n): layer for n, layer in enumerate(layers)}
+        session.choose(numbered.get(recipe.channel, session.current.layer))
+        nuclei = numbered.get(getattr(recipe, "nuclei_channel", None))
+        session.set_inputs(combine=recipe.channel is None, nuclei=nuclei)
+    session.set_recipe(recipe)
+
+
+def _reopen(form: Form) -> None:
+    session = form.session
+    if session.current and (path := dialogs.ask_to_open(form, "Open corrections", "Corrections", [SUFFIX])):
+        saved = read_corrections(path)
+        adopt(session, saved.recipe)
+        job = session.current
+        grid = job.source(session.viewer, saved.recipe, extent="whole").grid
+        drawn = {name: getattr(saved, name) for name in ("mask", "seeds", "walls")}
+        shape = tuple(grid.shape[axis] for axis in grid.own)
+        if any(array is not None and array.shape != shape for array in drawn.values()):
+            raise CurvsegError(f"{path.name} belongs to an image of another size; open that image first.")
+        for name, array in drawn.items():
+            if array is not None:
+                options = grid.placement(job.layer) | {"name": f"{job.layer.name} {name}", "visible": name != "mask"}
+                drawn[name] = session.viewer.add_labels(grid.padded(np.array(array, np.int32)), **options)
+        session.choose(job.layer)
+        session.set_inputs(extent="whole", **drawn)
+        session.set_recipe(saved.recipe)
+        session.run("cut", correct=saved.apply)

@@ -1,0 +1,45 @@
+"""The Segment widget: from an image to its cells in one press."""
+
+from functools import partial
+
+from napari_curvseg.widgets import input_rows
+from napari_curvseg.widgets.panel import Form, Panel
+from napari_curvseg.widgets.recipe_rows import add_fields
+from napari_curvseg.widgets.saving import add_saving
+from napari_curvseg.widgets.steering import add_steering, diameter_button
+
+OTHERS = {
+    "Edges": "See and adjust how contours are found.",
+    "Affinity": "See and adjust how the fragments hold together.",
+    "Cut": "See and adjust how the fragments become cells.",
+    "Correct": "Merge, split and delete cells, and measure them.",
+    "Batch": "Apply this recipe to a folder of files.",
+}
+
+
+class SegmentWidget(Panel):
+    def build(self, form: Form) -> None:
+        input_rows.add_image(form)
+        input_rows.add_axes(form)
+        add_fields(form, "input", main=True, diameter=diameter_button(form))
+        input_rows.add_channel_layer(form, "nuclei", "Nuclei layer", "A layer of nuclei: each gets one cell.")
+        input_rows.add_extent(form)
+        self.add_run("Find the cells.", lambda: self.session.run("cut"))
+        add_fields(form, "labels", main=True)
+
+        add_steering(form.fold("Steer", "Seeds, walls and a mask, which the next run obeys."))
+        add_fields(form.fold("Filters", "Drop objects by their size or place."), "labels", main=False)
+        add_saving(form.fold("Save and load", "The labels, tables, ROIs, recipe and corrections."))
+        more = form.fold("More", "Calibration, resolution and other sources of boundaries.")
+        input_rows.add_spacing(more)
+        add_fields(more, "input", main=False)
+        input_rows.add_resolution(more)
+        input_rows.add_combine(more)
+        tooltip = "A layer of boundary probabilities, from ilastik or a network, in place of the filters."
+        input_rows.add_channel_layer(more, "boundary_map", "Boundary map", tooltip)
+        form.add(*(form.button(name, tooltip, partial(self._open, name)) for name, tooltip in OTHERS.items()))
+
+    def _open(self, name: str) -> None:
+        dock, _ = self.session.viewer.window.add_plugin_dock_widget("napari-curvseg", name)
+        dock.show()
+        dock.raise_()

@@ -1,0 +1,269 @@
+"""The state that a viewer's widgets share: one recipe, one worker, and a job for each image."""
+
+import inspect
+import time
+import weakref
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from qtpy.QtCore import QObject, QTimer, Signal
+
+from napari_curvseg.edits import Change, Corrections
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.recipe import Recipe, use
+from napari_curvseg.engine.recipe.fields import Stage
+from napari_curvseg.widgets.calibration import known_axes
+from napari_curvseg.widgets.cells import QUICK, Cells
+from napari_curvseg.widgets.features import Features
+from napari_curvseg.widgets.job import Job
+from napari_curvseg.widgets.run import Correct, Run, run_stages
+from napari_curvseg.widgets.source import channel_layers, is_image
+from napari_curvseg.widgets.worker import Worker, sentence
+
+EMPTY = "Open an image first: press Open…, or try File > Open Sample > CurvSeg."
+LIVE = [name for name in Recipe.model_fields if use(name).stage == "labels"]
+
+_sessions: weakref.WeakKeyDictionary[Any, "Session"] = weakref.WeakKeyDictionary()
+
+
+def session_of(viewer: Any) -> "Session":
+    """The viewer's session. It outlives the widgets, so that closing one loses nothing."""
+    viewer = inspect.unwrap(viewer)  # napari hands each widget its own proxy
+    if viewer not in _sessions:
+        _sessions[viewer] = Session(viewer)
+    return _sessions[viewer]
+
+
+class Session(QObject):
+    """`job` is that of the chosen image. `status` is the line below Run, and an error if `alarmed`."""
+
+    changed = Signal()
+
+    def __init__(self, viewer: Any) -> None:
+        super().__init__()
+        self._viewer = weakref.ref(viewer)
+        self.recipe, self.status, self.alarmed = Recipe(), EMPTY, False
+        self._shown: tuple[Recipe, dict[str, Any], Recipe] = self.recipe, {}, self.recipe
+        self.job: Job | None = None
+        self.features: dict[Job, Features] = {}
+        self._working_on: Job | None = None
+        self.worker, self.slider_worker = Worker(), Worker()
+        self._slider = QTimer(self, singleShot=True, interval=0)  # only the last of queued moves is drawn
+        self._slider.timeout.connect(lambda: self.attempt(self._read_out))
+        for worker in (self.worker, self.slider_worker):
+            worker.failed.connect(self._alarm)
+            worker.toggled.connect(self._on_toggle)
+        viewer.layers.events.inserted.connect(self._on_inserted)
+        viewer.layers.events.removed.connect(self._on_removed)
+        viewer.layers.events.renamed.connect(self._announce)
+        viewer.layers.selection.events.active.connect(self._on_selected)
+        self.choose(self._default_image())
+
+    @property
+    def viewer(self) -> Any:
+        return self._viewer()
+
+    @property
+    def current(self) -> Job:
+        if self.job is None:
+            raise CurvsegError(EMPTY)
+        return self.job
+
+    @property
+    def axes(self) -> str | None:
+        return self.job and (self.job.inputs.axes or known_axes(self.job.layer, self.job.header))
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The chosen image's length along each role, once those are known."""
+        return dict(zip(self.axes or "", self.job.layer.data.shape, strict=False)) if self.job else {}
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        return self.job.chosen if self.job else {}
+
+    @property
+    def shown_recipe(self) -> Recipe:
+        """The recipe, with what it leaves open as the last run settled it."""
+        recipe, chosen, shown = self._shown
+        if recipe is not self.recipe or chosen != self.chosen:  # every row asks, at every move of the slider
+            shown = self.recipe.replace(**{name: self.chosen[name] for name in _left_open(self.recipe) & {*self.chosen}})
+            self._shown = self.recipe, self.chosen, shown
+        return shown
+
+    def say(self, text: str, *, alarmed: bool = False) -> None:
+        self.status, self.alarmed = text, alarmed
+        self.changed.emit()
+
+    def attempt(self, action: Callable[[], Any]) -> None:
+        """Do what the user asked. An error becomes a sentence in the status line."""
+        try:
+            action()
+        except Exception as error:
+            self._alarm(sentence(error))
+        else:
+            self.changed.emit()
+
+    def choose(self, layer: Any) -> None:
+        """Go on with another image. The slider and the filters show that image's result."""
+        self.job = next((job for job in self.features if job.layer is layer), None)
+        if self.job is None and layer is not None:
+            self.job = job = Job(self.viewer.layers, layer)
+            self.features[job] = Features(job.cells)
+            self.features[job].changed.connect(self.changed)
+            job.cells.painted.connect(partial(self.attempt, partial(self._absorb, job)))
+        if self.job and self.job.cut and self.job.result:
+            shown = self.job.cut.source.general(self.job.result.recipe)
+            self.recipe = self.recipe.replace(**_differing(shown, self.recipe))
+            self.report()
+        else:
+            self.say("Press Run." if self.job else EMPTY)
+
+    def set_inputs(self, **changes: Any) -> None:
+        inputs = self.current.inputs
+        self.current.inputs = replace(inputs, **{"spacing": None} if "axes" in changes else {}, **changes)
+        self.say("Press Run.")
+
+    def set_recipe(self, recipe: Recipe) -> None:
+        """The level and the filters act at once; the other parameters wait for Run."""
+        stale = recipe.up_to("cut") != self.recipe.up_to("cut")
+        self.recipe = recipe
+        self._slider.start()
+        if stale and self.job:
+            self.say("Press Run to apply the change." if self.job.latest else "Press Run.")
+
+    def start(self, work: Callable[[], Any], done: Callable[[Any], None], job: Job | None = None) -> None:
+        """Hand a task to the worker. It is cancelled if the `job`'s image is deleted."""
+        if self.worker.busy:
+            raise CurvsegError("CurvSeg is still at work; wait for it, or press Cancel.")
+        self._working_on = job
+        self.slider_worker.cancel()
+        self.worker.start(work, done)
+        self.say("")
+
+    def cancel(self) -> None:
+        self.worker.cancel()
+        self.say("Cancelled.")
+
+    def run(self, stage: Stage, views: Collection[str] = (), correct: Correct | None = None) -> None:
+        """Run a stage on the chosen image. `correct` brings corrections in place of the present ones."""
+        job, recipe, started = self.current, self.recipe, time.perf_counter()
+
+        def done(run: Run) -> None:
+            job.land(run, replacing=correct is not None)
+            job.chosen = {name: getattr(run.source.general(run.recipe), name) for name in _left_open(recipe)}
+            took = f"in {time.perf_counter() - started:.1f} s"
+            text = f"{job.describe()} {took}." if run.result else f"The {stage} stage ran {took}."
+            if run.result and not run.result.keeps_stages and views:
+                text += " For the layers of an image this large, run on the visible area."
+            self._tell(job, text + _auto(job.chosen, recipe))
+
+        self.start(job.prepare(self.viewer, recipe, stage, views, correct), done, job)
+
+    def edit(self, action: Callable[[Corrections], Change | None], text: str) -> None:
+        """Correct the chosen image's cells."""
+        self.cells_to_correct().edit(action)
+        self.report(f"{text} ")
+
+    def cells_to_correct(self) -> Cells:
+        job = self.current
+        if job.cut and not job.cut.source.whole:
+            raise CurvsegError("A preview cannot be corrected; run on the whole image first.")
+        job.cells.editable  # noqa: B018  # raises if there are none
+        return job.cells
+
+    def report(self, before: str = "") -> None:
+        self._tell(self.current, f"{before}{self.current.describe()}.")
+
+    def _tell(self, job: Job, text: str) -> None:
+        """Say something of a result, and of any corrections that it cannot show."""
+        conflicts = job.cells.corrections.conflicts() if job.cells.corrections else []
+        notes = list(dict.fromkeys(conflict.message for conflict in conflicts))
+        self.say(" ".join([text if job is self.job else f"{job.layer.name}: {text}", *notes[:2]]))
+
+    def _absorb(self, job: Job) -> None:
+        job.cells.absorb_paint()
+        if job.result:
+            self._tell(job, f"{job.describe()}.")
+
+    def _read_out(self) -> None:
+        """Bring the result on show to the recipe's level and filters, without recomputing it."""
+        job = self.job
+        if not (job and job.cut and job.result) or self.worker.busy or self.slider_worker.busy:
+            return
+        run, shown = job.cut, job.result.recipe
+        if self.recipe.diameter_unit != shown.diameter_unit:  # the filters' sizes wait for Run, too
+            values = {"level": self.recipe.level} if self.recipe.level != shown.level else {}
+        else:
+            values = _differing(run.source.local(self.recipe), shown)
+        if values and run.corrections and run.labels.size <= QUICK:
+            job.cells.adjust(values)
+            self.report()
+        elif values:
+            recipe, carry = shown.replace(**values), job.cells.carrier(run.source)
+
+            def done(again: Run) -> None:
+                job.land(again)
+                self._tell(job, f"{job.describe()}.")
+                self._slider.start()
+
+            self.slider_worker.start(lambda: run_stages(run.source, run.pipeline, recipe, "cut", [], carry), done)
+
+    def _on_toggle(self) -> None:
+        if not self.alarmed:
+            self._slider.start()
+        self.changed.emit()
+
+    def _alarm(self, text: str) -> None:
+        self.say(text, alarmed=True)
+
+    def _announce(self) -> None:
+        self.changed.emit()
+
+    def _default_image(self) -> Any:
+        images = [layer for layer in self.viewer.layers if is_image(layer)]
+        active = self.viewer.layers.selection.active
+        return channel_layers(self.viewer, active if active in images else images[-1])[0] if images else None
+
+    def _on_inserted(self, event: Any) -> None:
+        """A new image is the next to segment once the chosen one has its result."""
+        first = is_image(event.value) and channel_layers(self.viewer, event.value)[0] is event.value
+        if is_image(event.value) and (self.job is None or (first and self.job.result)):
+            self.choose(event.value)
+        self.changed.emit()
+
+    def _on_selected(self, event: Any) -> None:
+        """Selecting a result chooses its image, unless napari selected it on its arrival."""
+        for job in self.features:
+            if job is not self.job and event.value in job.outputs and not job.outputs.inserting:
+                self.choose(job.layer)
+
+    def _on_removed(self, event: Any) -> None:
+        for job in list(self.features):
+            gone = {name: None for name, value in vars(job.inputs).items() if value is event.value}
+            job.inputs = replace(job.inputs, **gone)
+            if job.layer is event.value:
+                self.features.pop(job).stop()
+                self.slider_worker.cancel()
+                if job is self._working_on:
+                    self.worker.cancel()
+                if job is self.job:
+                    self.choose(self._default_image())
+        self.changed.emit()
+
+
+def _differing(wanted: Recipe, present: Recipe) -> dict[str, Any]:
+    return {name: getattr(wanted, name) for name in LIVE if getattr(wanted, name) != getattr(present, name)}
+
+
+def _left_open(recipe: Recipe) -> set[str]:
+    return {name for name in ("preset", "diameter") if getattr(recipe, name) in ("auto", None)}
+
+
+def _auto(chosen: dict[str, Any], recipe: Recipe) -> str:
+    parts = [chosen["preset"]] if "preset" in chosen else []
+    if "diameter" in chosen:
+        parts.append(f"a diameter of {chosen['diameter']:g} {recipe.diameter_unit.replace('u', 'µ')}")
+    return f" Auto chose {' and '.join(parts)}." if parts else ""

@@ -1,0 +1,205 @@
+"""From an image layer, and the user's choices about it, to the pixels that are segmented."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import dask.array as da
+import numpy as np
+from napari.layers import Image as ImageLayer
+
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.stored import Stored, step_along
+from napari_curvseg.stacks.axes import as_image
+from napari_curvseg.stacks.image import Image
+from napari_curvseg.widgets.calibration import calibration, known_axes
+from napari_curvseg.widgets.fingerprint import in_memory
+from napari_curvseg.widgets.grid import Grid
+
+MARK = "curvseg"  # the key, in a layer's metadata, that marks it as a result
+FILE, CHANNEL = "curvseg_file", "curvseg_channel"  # the reader's keys: (path, series), and a channel's number
+LENGTHS = ("diameter", "min_diameter", "max_diameter")
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What the user chose for one image. `axes` and `spacing` overrule the layer's; the last five are layers."""
+
+    axes: str | None = None
+    spacing: tuple[float, ...] | None = None
+    resolution: int = 0
+    extent: Literal["whole", "plane", "view"] = "whole"
+    combine: bool = False
+    nuclei: Any = None
+    boundary_map: Any = None
+    mask: Any = None
+    seeds: Any = None
+    walls: Any = None
+
+
+def is_image(layer: Any) -> bool:
+    """Whether a layer is an image of the user's, and not one of the results."""
+    return isinstance(layer, ImageLayer) and MARK not in layer.metadata
+
+
+def levels(layer: Any) -> list[Any]:
+    return list(layer.data) if layer.multiscale else [layer.data]
+
+
+def channel_layers(viewer: Any, layer: Any) -> list[Any]:
+    """The layers that napari split from one image, by their file or their memory; the layer is among them."""
+
+    def origin(other: Any) -> Any:
+        data = levels(other)[0]
+        base = getattr(data, "base", None)
+        return other.metadata.get(FILE) or other.source.path or other.source.sample or id(data if base is None else base)
+
+    def alike(other: Any) -> bool:
+        whole = other.rgb or other.source.reader_plugin == "napari" or other.source.parent
+        return is_image(other) and not whole and other.data.shape == layer.data.shape
+
+    if not (isinstance(layer, ImageLayer) and alike(layer)):
+        return [layer]
+    return [other for other in viewer.layers if is_image(other) and alike(other) and origin(other) == origin(layer)]
+
+
+class Source:
+    """A snapshot of the layers, taken in the main thread. Only `read` touches their pixels.
+
+    Layers that are channels of the image, its nuclei and its boundary map become channels of one array.
+    """
+
+    def __init__(self, viewer: Any, layer: Any, inputs: Inputs, header: Stored | None, recipe: Recipe) -> None:
+        axes = inputs.axes or known_axes(layer, header)
+        if axes is None:
+            raise CurvsegError(
+                f"Nothing says whether this {'×'.join(map(str, layer.data.shape))} stack runs through depth,"
+                " time or channels; choose its Axes in the Segment widget."
+            )
+        self.layer, self.inputs, self.axes, self.rgb = layer, inputs, axes, layer.rgb
+        data = levels(layer)[inputs.resolution]
+        as_image(data, axes)
+        self.sizes = dict(zip(axes, data.shape, strict=True))
+        self.factors = {r: full / n for r, full, n in zip(axes, layer.data.shape, data.shape, strict=True)}
+        self.layers = [layer] if "C" in axes else channel_layers(viewer, layer)
+        self.layers += [extra for extra in (inputs.nuclei, inputs.boundary_map) if extra not in (None, *self.layers)]
+        self.arrays = [data if other is layer else self._matching(other) for other in self.layers]
+        self.names = [other.name for other in self.layers]
+        self.projected = recipe.z == "projection" and "Z" in axes
+        self.window = self._window(viewer)
+        self.grid = self._grid()
+        self.spacing, self.interval, self.unit = self._calibration(header)
+
+    def _matching(self, other: Any) -> Any:
+        shape = tuple(size for role, size in self.sizes.items() if role != "C")
+        for array in levels(other):
+            if tuple(array.shape) == shape:
+                return array
+        raise CurvsegError(f"{other.name} has shape {other.data.shape}; it needs the image's, {shape}.")
+
+    def _window(self, viewer: Any) -> dict[str, slice]:
+        """The part of each axis that is segmented."""
+        window = {role: slice(0, size) for role, size in self.sizes.items()}
+        if self.inputs.extent == "whole":
+            return window
+        camera, shown = viewer.scene.camera, list(viewer.dims.displayed)
+        corners = np.tile(viewer.dims.point, (4, 1))
+        if viewer.dims.ndisplay == 2:
+            half = np.divide(viewer.canvas.size, 2 * camera.zoom)
+            corners[:, shown] = camera.center[-2:] + half * [[-1, -1], [-1, 1], [1, -1], [1, 1]]
+        places = np.transpose([self.layer.world_to_data(corner) for corner in corners])
+        for role, along in zip(self.axes, places, strict=False):
+            pixels = (along + 0.5) / self.factors[role]
+            low, high = np.clip([pixels.min(), pixels.max()], 0, self.sizes[role] - 1).astype(int).tolist()
+            if role == "T" or (role == "Z" and not self.projected):
+                window[role] = slice((low + high) // 2, (low + high) // 2 + 1)
+            elif role in "YX" and self.inputs.extent == "view" and np.ptp(along):
+                if low == high:
+                    raise CurvsegError("The image is out of sight; move it into view, or run on all of it.")
+                window[role] = slice(low, high + 1)
+        return window
+
+    def _grid(self) -> Grid:
+        axes, rows = self.axes[: self.layer.ndim], []
+        for role in axes:
+            part, factor = self.window[role], self.factors[role]
+            length = part.stop - part.start
+            count = 1 if role == "C" or (role == "Z" and self.projected) else length
+            step = factor * length / count
+            rows.append((count, part.start * factor + (step - 1) / 2, step))
+        return Grid(axes, *zip(*rows, strict=True))
+
+    def _calibration(self, header: Stored | None) -> tuple[tuple[float, ...] | None, float | None, str]:
+        """The pixel size, the time between frames, and the name of the layer's unit of length.
+
+        A scale without a unit stands in for micrometres, since it holds the pixels' proportions.
+        """
+        space = [role for role in "ZYX" if role in self.axes]
+        physical, interval = calibration(self.layer, self.axes, header)
+        physical = self.inputs.spacing or physical
+        scale = dict(zip(self.axes, abs(self.layer.scale).tolist(), strict=False))
+        sizes = physical or [scale[role] for role in space]
+        spacing = tuple(size * self.factors[role] for role, size in zip(space, sizes, strict=True))
+        if physical:
+            unit = self.layer.units[self.axes.index("X")]
+            return spacing, interval, f"{unit:~}".replace("µ", "u") if step_along("X", 1, unit) else "um"
+        return (None if {*spacing} == {1} else spacing), interval, "px" if scale["X"] == 1 else "units"
+
+    @property
+    def calibrated(self) -> bool:
+        return self.unit not in ("px", "units")
+
+    @property
+    def whole(self) -> bool:
+        return all(self.window[role] == slice(0, size) for role, size in self.sizes.items())
+
+    def read(self) -> Image:
+        """The image, still lazy if its layers are."""
+        arrays, axes, names = self.arrays, self.axes, self.names
+        if not self.whole:
+            arrays = [
+                (array if in_memory(array) else da.asarray(array))[
+                    tuple(self.window[role] for role in axes if role != "C" or array is self.arrays[0])
+                ]
+                for array in arrays
+            ]
+        if len(arrays) == 1:
+            return as_image(Image(arrays[0], axes, self.spacing, self.rgb, interval=self.interval))
+        library: Any = np if all(map(in_memory, arrays)) else da
+        if "C" in axes:
+            names = [f"c{n}" for n in range(self.sizes["C"])] + names[1:]
+        axes = axes if "C" in axes else f"C{axes}"
+        parts = [library.asarray(array) for array in arrays]
+        parts = [p if p.ndim == len(axes) else library.expand_dims(p, axes.index("C")) for p in parts]
+        data = library.concatenate(parts, axes.index("C"))
+        return as_image(Image(data, axes, self.spacing, False, tuple(names), self.interval))
+
+    def _channel(self, layer: Any) -> int | None:
+        return None if layer is None else self.layers.index(layer) + self.sizes.get("C", 1) - 1
+
+    def _scaled(self, recipe: Recipe, factor: float) -> dict[str, float]:
+        scaled = LENGTHS if recipe.diameter_unit == "px" and factor != 1 else ()
+        return {name: value * factor for name, value in recipe if name in scaled and value}
+
+    def local(self, recipe: Recipe) -> Recipe:
+        """The user's recipe, for the channels and the resolution that `read` gives."""
+        changes: dict[str, Any] = self._scaled(recipe, 1 / self.factors["X"])
+        split = self.sizes.get("C", 1) == 1
+        if split:
+            alone = len(self.layers) == 1 or self.inputs.combine
+            changes["channel"] = None if alone else self._channel(self.layer)
+        if (split or self.inputs.nuclei is not None) and "nuclei_channel" in Recipe.model_fields:
+            changes["nuclei_channel"] = self._channel(self.inputs.nuclei)
+        if self.inputs.boundary_map is not None:
+            changes |= {"channel": self._channel(self.inputs.boundary_map), "boundary": "map"}
+        return recipe.replace(**changes)
+
+    def general(self, recipe: Recipe) -> Recipe:
+        """A `local` recipe, for the image's file and others like it."""
+        changes: dict[str, Any] = self._scaled(recipe, self.factors["X"])
+        for name in {"channel", "nuclei_channel"} & {*Recipe.model_fields}:
+            if "C" not in self.axes and (channel := getattr(recipe, name)) is not None:
+                changes[name] = self.layers[channel].metadata.get(CHANNEL, channel)
+        if "C" not in self.axes and recipe.channel is None and not self.inputs.combine:
+            changes["channel"] = self.layer.metadata.get(CHANNEL)
+        return recipe.replace(**changes)

@@ -1,0 +1,109 @@
+"""Rows for what the user draws before a run: the diameter, seeds, walls and a mask."""
+
+from typing import Any
+
+import numpy as np
+from napari.layers import Image, Labels, Points, Shapes
+from qtpy.QtCore import QTimer
+
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.widgets.input_rows import add_layer_choice
+from napari_curvseg.widgets.panel import Form
+from napari_curvseg.widgets.session import Session
+from napari_curvseg.widgets.source import MARK
+
+# For each: the kinds of layer that can hold it, its tooltip, and how to draw a new one.
+_DRAWN: dict[str, tuple[Any, str, str]] = {
+    "seeds": (
+        Points | Labels,
+        "Each point ends in a cell of its own. In a Labels layer, strokes of one colour end in one cell.",
+        "Click once inside each cell that must stand alone, then press Run.",
+    ),
+    "walls": (
+        Shapes | Labels,
+        "Lines that no cell may cross. Contour completion extends them.",
+        "Drag along each missing border, then press Run.",
+    ),
+    "mask": (
+        Shapes | Labels | Image,
+        "Only what lies inside the shapes, or is not 0, is segmented.",
+        "Draw around the area to segment, then press Run.",
+    ),
+}
+
+
+def add_steering(form: Form) -> None:
+    for name in _DRAWN:
+        _add_drawn(form, name)
+
+
+def _add_drawn(form: Form, name: str) -> None:
+    session, (kinds, tooltip, advice) = form.session, _DRAWN[name]
+
+    def draw() -> None:
+        layer = getattr(session.current.inputs, name)
+        if layer is None:
+            layer = _new_layer(session, name)
+            session.set_inputs(**{name: layer})
+        _pick_up(session, layer, {"seeds": "add", "walls": "add_path", "mask": "add_polygon_lasso"}[name])
+        session.say(advice)
+
+    def fits(layer: Any, _job: Any) -> bool:
+        own = MARK in layer.metadata and not isinstance(layer, Labels)
+        return isinstance(layer, kinds) and not own and not getattr(layer, "rgb", False)
+
+    add_layer_choice(form, name, name.title(), tooltip, fits, form.button("Draw", advice, draw, f"draw_{name}"))
+
+
+def _new_layer(session: Session, name: str) -> Any:
+    """An empty layer on the image. A mask has Y and X only, and so holds for all the planes."""
+    source = session.current.source(session.viewer, session.recipe, extent="whole", resolution=0)
+    flat = name == "mask" and source.grid.axes.endswith("YX")
+    options = source.grid.placement(source.layer, first=source.layer.ndim - 2 if flat else None)
+    options |= {"name": f"{source.layer.name} {name}", "ndim": len(options["scale"])}
+    width = max(1, (session.shown_recipe.diameter or 30) / 20) if session.recipe.diameter_unit == "px" else 2
+    if name == "seeds":
+        return session.viewer.add_points(size=4 * width, face_color="yellow", **options)
+    return session.viewer.add_shapes(edge_width=width, edge_color="yellow", face_color="transparent", **options)
+
+
+def _pick_up(session: Session, layer: Any, mode: str) -> None:
+    layer.visible = True
+    session.viewer.layers.selection.active = layer
+    if not isinstance(layer, Image):
+        layer.mode = "paint" if isinstance(layer, Labels) else mode
+
+
+def diameter_button(form: Form) -> Any:
+    """A button after which a line drawn across one cell sets the diameter."""
+    session, advice = form.session, "Drag a line across one typical cell."
+
+    def draw() -> None:
+        for old in [layer for layer in session.viewer.layers if layer.metadata.get(MARK) == "ruler"]:
+            session.viewer.layers.remove(old)
+        ruler = _new_layer(session, "ruler")
+        ruler.metadata[MARK] = "ruler"
+        ruler.events.data.connect(drawn)
+        _pick_up(session, ruler, "add_line")
+        session.say(advice)
+
+    def drawn(event: Any) -> None:
+        if event.action == "added":  # napari has yet to finish with the line
+            QTimer.singleShot(0, lambda: session.attempt(lambda: _read_ruler(session, event.source)))
+
+    return form.button("Draw", advice, draw, "draw_diameter")
+
+
+def _read_ruler(session: Session, ruler: Any) -> None:
+    if ruler not in session.viewer.layers or not len(ruler.data):
+        return
+    source = session.current.source(session.viewer, session.recipe, extent="whole", resolution=0)
+    start, end = (source.layer.world_to_data(ruler.data_to_world(point)) for point in ruler.data[-1][[0, -1]])
+    session.viewer.layers.remove(ruler)
+    sizes = dict(zip("XYZ", reversed(source.spacing or (1, 1, 1)), strict=False))
+    length = np.linalg.norm((end - start) * [sizes.get(role, 0) for role in source.grid.axes])
+    if length < 3 * sizes["X"]:
+        raise CurvsegError("That line is too short; press Draw again, and drag from one side of a cell to the other.")
+    length /= sizes["X"] if session.recipe.diameter_unit == "px" else 1
+    session.set_recipe(session.recipe.replace(diameter=float(f"{length:.3g}")))
+    session.say("The diameter is set; press Run.")

@@ -1,0 +1,128 @@
+"""What the mouse does on the cells' layer."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from napari_curvseg.edits import Change, Corrections
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.widgets.marker import mark, unmark
+from napari_curvseg.widgets.session import Session
+
+CLICK = 4  # pixels of the screen that the mouse may move within a click
+
+
+class Tool(NamedTuple):
+    """`act` takes one point for each of the tool's `clicks`. No key is one of napari's."""
+
+    key: str
+    clicks: int
+    act: Callable[..., Change]
+    advice: str
+    done: str
+
+
+TOOLS = {
+    "Merge": Tool("J", 2, Corrections.merge, "Click two cells, or drag across them. Hold Space to pan.", "Merged."),
+    "Split": Tool("K", 1, Corrections.split, "Click a cell to cut it where it holds together least.", "Split."),
+    "Part": Tool("H", 2, Corrections.part, "Click on each side of the missing border.", "Parted."),
+    "Delete": Tool("W", 1, Corrections.delete, "Click a cell to delete it.", "Deleted."),
+    "Keep": Tool("G", 1, Corrections.keep, "Click a right cell, to keep it through slides and reruns.", "Kept."),
+    "Release": Tool("U", 1, Corrections.release, "Click a corrected cell to hand it back to the slider.", "Released."),
+}
+
+
+def is_click(event: Any, start: Any) -> bool:
+    return bool(np.hypot(*np.subtract(event.pos, start)) <= CLICK)
+
+
+def without_channel(session: Session, point: Any) -> Any:
+    """A place in the cells' layer, as one in the labels."""
+    run = session.current.cells.run
+    return np.compress([role != "C" for role in run.source.grid.shown_axes], point) if run else point
+
+
+class Hand:
+    """Holds one tool, or none, over the chosen image's cells."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self.layer: Any = None
+        self.tool: str | None = None
+        self._points: list[Any] = []
+
+    def take(self, name: str | None) -> None:
+        """Pick up a tool, or with None put it down."""
+        session = self._session
+        if self.layer is not None:
+            self.layer.mouse_drag_callbacks.remove(self._on_press)
+            self.layer.events.mode.disconnect(self._on_mode)
+            self.layer.mouse_pan = self.layer.mode == "pan_zoom"
+        self.layer, self.tool, self._points = None, None, []
+        if name is None:
+            unmark(session.viewer)
+            return
+        layer = session.cells_to_correct().layer
+        layer.visible, layer.mode = True, "pan_zoom"
+        mark(session.viewer, layer, [])
+        session.viewer.layers.selection.active = layer
+        layer.mouse_pan = name != "Merge"
+        layer.mouse_drag_callbacks.append(self._on_press)
+        layer.events.mode.connect(self._on_mode)
+        self.layer, self.tool = layer, name
+        session.say(TOOLS[name].advice)
+
+    def hold_to_pan(self, layer: Any) -> Iterator[None]:
+        """Space, as napari has it for its own tools."""
+        mode, panning = layer.mode, layer.mouse_pan
+        layer.mode, layer.mouse_pan = "pan_zoom", True
+        yield
+        layer.mode = mode
+        layer.mouse_pan = panning and self.tool != "Merge"
+
+    def _on_mode(self) -> None:
+        """The user took one of napari's own tools."""
+        self._session.attempt(partial(self.take, None))
+
+    def _on_press(self, layer: Any, event: Any) -> Iterator[None]:
+        if event.button != 1:
+            return
+        start, path, dragged = np.array(event.pos), [_under(layer, event)], False
+        yield
+        while event.type == "mouse_move":
+            dragged |= not is_click(event, start)
+            if dragged and not layer.mouse_pan:
+                path.append(_under(layer, event))
+                mark(self._session.viewer, layer, [point for point in path if point is not None])
+            yield
+        if self.tool and not (dragged and layer.mouse_pan):
+            self._session.attempt(partial(self._use, TOOLS[self.tool], path, dragged))
+
+    def _use(self, tool: Tool, path: list[Any], dragged: bool) -> None:
+        session, path = self._session, [point for point in path if point is not None]
+        clicked, self._points = self._points + path, []
+        if not dragged and 0 < len(clicked) < tool.clicks:
+            self._points = clicked
+            session.say("Now click the second point.")
+        mark(session.viewer, self.layer, self._points)
+        if not path:
+            raise CurvsegError("There is no cell at this point; choose one inside a cell.")
+        points = [without_channel(session, point) for point in (path if dragged else clicked)]
+        if dragged:
+            session.edit(lambda corrections: corrections.merge_along(points), tool.done)
+        elif not self._points:
+            session.edit(lambda corrections: tool.act(corrections, *points), tool.done)
+
+
+def _under(layer: Any, event: Any) -> Any:
+    """The layer's pixel under the mouse. In a 3D view it is the first cell's that the line of sight meets."""
+    if len(event.dims_displayed) == 2:
+        return layer.world_to_data(event.position)
+    ends = layer.get_ray_intersections(event.position, event.view_direction, event.dims_displayed)
+    if ends[0] is None:
+        return None
+    line = np.rint(np.linspace(*ends, 2 * int(np.linalg.norm(ends[1] - ends[0])) + 2)).astype(int)
+    line = line.clip(0, np.subtract(layer.data.shape, 1))
+    return next(iter(line[layer.data[tuple(line.T)] > 0]), None)
