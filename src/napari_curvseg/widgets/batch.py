@@ -17,7 +17,10 @@ from napari_curvseg.widgets.saving import add_kinds, recipe_for_files
 SWITCHES = {
     "recursive": ("Include subfolders", "The results get the same subfolders."),
     "per_file": ("Let auto choose for each file", "Files that are to be compared are better measured alike."),
-    "overwrite": ("Replace existing results", "Without this, finished files are skipped and others' results are safe."),
+    "overwrite": (
+        "Replace existing results",
+        "Without this, finished files are skipped and others' results are safe.",
+    ),
 }
 
 
@@ -29,29 +32,55 @@ class BatchWidget(Panel):
         self._told.connect(self.log.appendPlainText)
         for name, label, tooltip in (
             ("folder", "Images in", "The folder of images. They are never changed."),
-            ("output", "Results to", "The folder for the labels and tables. An interrupted batch resumes in it."),
+            (
+                "output",
+                "Results to",
+                "The folder for the labels and tables. An interrupted batch resumes in it.",
+            ),
         ):
             chooser = FileEdit(mode="d", name=name, label=label, tooltip=tooltip, nullable=True)
-            chooser.choose_btn.text, chooser.choose_btn.tooltip, chooser.line_edit.tooltip = "Choose…", tooltip, tooltip
+            chooser.choose_btn.text, chooser.choose_btn.tooltip, chooser.line_edit.tooltip = (
+                "Choose…",
+                tooltip,
+                tooltip,
+            )
             form.add(chooser)
         form.add(summary, update=lambda: self._describe(summary))
-        self._kinds = add_kinds(form, {kind: kind in BATCH_KINDS for kind in ("cells", "junctions", "rois", "outlines")})
+        self._kinds = add_kinds(
+            form, {kind: kind in BATCH_KINDS for kind in ("cells", "junctions", "rois", "outlines")}
+        )
         self.add_run("Segment every image in the folder.", self._run, ready=lambda: True)
         more = form.fold("More", "Subfolders, axes, calibration and overwriting.")
-        more.add(LineEdit(name="axes", label="Axes", tooltip="Such as ZYX, for files that do not name theirs."))
-        more.add(LineEdit(name="spacing", label="Pixel size (µm)", tooltip="Y, X or Z, Y, X, in place of the files' own."))
+        more.add(
+            LineEdit(name="axes", label="Axes", tooltip="Such as ZYX, for files that do not name theirs.")
+        )
+        more.add(
+            LineEdit(
+                name="spacing",
+                label="Pixel size (µm)",
+                tooltip="Y, X or Z, Y, X, in place of the files' own.",
+            )
+        )
         for name, (text, tooltip) in SWITCHES.items():
             more.add(CheckBox(name=name, text=text, tooltip=tooltip))
-        form.add(self.log, update=lambda: self.log.document().characterCount() > 1 or self.session.worker.busy)
+        form.add(
+            self.log, update=lambda: self.log.document().characterCount() > 1 or self.session.worker.busy
+        )
 
     def _recipe(self) -> Any:
         recipe, own = recipe_for_files(self.session), self.session.recipe
-        return recipe.replace(preset=own.preset, diameter=own.diameter) if self.controls["per_file"].value else recipe
+        return (
+            recipe.replace(preset=own.preset, diameter=own.diameter)
+            if self.controls["per_file"].value
+            else recipe
+        )
 
     def _describe(self, summary: Any) -> bool:
         try:
             recipe = self._recipe()
-            values = ", ".join(f"{name} {value}" for name, value in recipe.overrides.items() if value is not None)
+            values = ", ".join(
+                f"{name} {value}" for name, value in recipe.overrides.items() if value is not None
+            )
             summary.setText(f"Recipe, as set in Segment: {recipe.preset}{', ' * bool(values)}{values}.")
         except CurvsegError as error:
             summary.setText(str(error))
@@ -66,6 +95,8 @@ class BatchWidget(Panel):
         options["save"] = [kind for kind, tick in self._kinds.items() if tick.value]
         self.log.clear()
         self.session.start(
-            lambda: run_batch([Path(values["folder"])], Path(values["output"]), recipe, tell=self._told.emit, **options),
+            lambda: run_batch(
+                [Path(values["folder"])], Path(values["output"]), recipe, tell=self._told.emit, **options
+            ),
             lambda summary: self.session.say(str(summary), alarmed=bool(summary.failed)),
         )

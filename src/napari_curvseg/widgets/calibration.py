@@ -64,14 +64,18 @@ def physical_steps(axes: str, scale: Sequence[float], units: Sequence[Any]) -> d
     return {role: step_along(role, size, unit) for role, size, unit in zip(axes, scale, units, strict=False)}
 
 
-def spacing_of(steps: Mapping[str, float | None], axes: str, shape: Sequence[int]) -> tuple[float, ...] | None:
+def spacing_of(
+    steps: Mapping[str, float | None], axes: str, shape: Sequence[int]
+) -> tuple[float, ...] | None:
     """The pixel size along (Z,) Y and X, if all are known. A single plane needs no depth."""
     flat = "Z" in axes and shape[axes.index("Z")] == 1
     sizes = [steps.get(role) or (role == "Z" and flat and steps.get("X")) for role in "ZYX" if role in axes]
     return tuple(size for size in sizes if size) if all(sizes) else None
 
 
-def calibration(layer: Any, axes: str, header: Stored | None) -> tuple[tuple[float, ...] | None, float | None]:
+def calibration(
+    layer: Any, axes: str, header: Stored | None
+) -> tuple[tuple[float, ...] | None, float | None]:
     """The pixel size and the time between frames: the layer's, or its file's if it has no scale."""
     steps: Mapping[str, float | None] = physical_steps(axes, layer.scale, layer.units)
     if header and all(layer.scale == 1) and not steps["X"]:

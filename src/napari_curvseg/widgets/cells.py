@@ -47,7 +47,9 @@ class Cells(QObject):
         if self.layer is None:
             raise CurvsegError("There are no cells yet; press Run in Segment, on the whole image.")
         if self.corrections is None:
-            raise CurvsegError("This result is too large to correct; crop the image, or lower its resolution.")
+            raise CurvsegError(
+                "This result is too large to correct; crop the image, or lower its resolution."
+            )
         return self.corrections
 
     def carrier(self, source: Any) -> Correct:
@@ -104,7 +106,7 @@ class Cells(QObject):
     def _show(self, labels: Any) -> None:
         assert self.run is not None
         source, old = self.run.source, self.layer
-        layer = self._outputs.show("cells", labels, source.grid, guard=not self.corrections, opacity=OPACITY)
+        layer = self._outputs.show("cells", labels, source.grid, guard=not self.corrections, overview=self.run.overview, opacity=OPACITY)
         recipe: Recipe = self.result.recipe
         spacing = source.spacing if source.calibrated else None
         layer.metadata[MARK] |= {"recipe": recipe, "spacing": spacing, "interval": source.interval}

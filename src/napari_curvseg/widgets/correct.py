@@ -53,7 +53,9 @@ class CorrectWidget(Panel):
     def _keyed(self, form: Form, text: str, key: str, tooltip: str, action: Callable[[], None]) -> Any:
         self._keys[key] = action
         name = text.lower().replace(" ", "_")
-        return form.button(f"{text} ({key})" if len(key) == 1 else text, f"{tooltip} Key: {key}.", action, name)
+        return form.button(
+            f"{text} ({key})" if len(key) == 1 else text, f"{tooltip} Key: {key}.", action, name
+        )
 
     def _add_tools(self, form: Form, names: list[str]) -> None:
         def toggle(name: str) -> None:
@@ -66,18 +68,37 @@ class CorrectWidget(Panel):
                 button.enabled = self._corrections is not None
             return True
 
-        buttons = [self._keyed(form, name, TOOLS[name].key, TOOLS[name].advice, partial(toggle, name)) for name in names]
+        buttons = [
+            self._keyed(form, name, TOOLS[name].key, TOOLS[name].advice, partial(toggle, name))
+            for name in names
+        ]
         for button in buttons:
             button.native.setCheckable(True)
         form.add(*buttons, update=update)
 
     def _add_review(self, form: Form) -> None:
         review, edit = self._review, self.session.edit
-        undo = self._keyed(form, "Undo", "Control-Z", "Take back the last correction or stroke.", partial(edit, Corrections.undo, "Undone."))
-        redo = self._keyed(form, "Redo", "Control-Shift-Z", "Make it again.", partial(edit, Corrections.redo, "Redone."))
-        onward = self._keyed(form, "Next doubtful border", "N", "Go to the closest decision that you have not seen.", review.next)
+        undo = self._keyed(
+            form,
+            "Undo",
+            "Control-Z",
+            "Take back the last correction or stroke.",
+            partial(edit, Corrections.undo, "Undone."),
+        )
+        redo = self._keyed(
+            form, "Redo", "Control-Shift-Z", "Make it again.", partial(edit, Corrections.redo, "Redone.")
+        )
+        onward = self._keyed(
+            form,
+            "Next doubtful border",
+            "N",
+            "Go to the closest decision that you have not seen.",
+            review.next,
+        )
         flip = self._keyed(form, "Yes", "Shift-Y", "Decide this border the other way.", review.flip)
-        confirm = self._keyed(form, "No", "Shift-N", "Leave this border, never ask again, and go to the next.", review.confirm)
+        confirm = self._keyed(
+            form, "No", "Shift-N", "Leave this border, never ask again, and go to the next.", review.confirm
+        )
 
         def update() -> bool:
             corrections = self._corrections
@@ -94,13 +115,17 @@ class CorrectWidget(Panel):
 
     def _add_colouring(self, form: Form) -> None:
         session, legend = self.session, plain_label()
-        control = ComboBox(name="colour_by", label="Colour by", tooltip="Colour each cell by one of its measurements.")
+        control = ComboBox(
+            name="colour_by", label="Colour by", tooltip="Colour each cell by one of its measurements."
+        )
 
         def update() -> bool:
             if session.job is None:
                 return False
             features = session.features[session.job]
-            set_choices(control, [("label", None), *((name, name) for name in features.columns)], features.coloured_by)
+            set_choices(
+                control, [("label", None), *((name, name) for name in features.columns)], features.coloured_by
+            )
             legend.setText("From {:.3g} (purple) to {:.3g} (yellow).".format(*features.limits))
             return bool(features.columns)
 
@@ -120,7 +145,7 @@ class CorrectWidget(Panel):
 
             def done(tuned: Any) -> None:
                 self._tuned = (job, run.source.general(tuned.recipe)) if tuned.after > tuned.before else None
-                gain = f"The tuned recipe scores {tuned.after:.2f} on your cells, and the present one {tuned.before:.2f}."
+                gain = f"Tuning raises the score on your cells from {tuned.before:.2f} to {tuned.after:.2f}."
                 session.say(gain if self._tuned else "Tuning found no better recipe for your cells.")
 
             session.start(lambda: cs.tune(run.pipeline.image, labels, recipe=recipe), done, job)
@@ -130,7 +155,9 @@ class CorrectWidget(Panel):
             session.set_recipe(recipe)
             session.run("cut")
 
-        button = form.button("Tune from my corrections", "Fit the recipe to the cells that you corrected or kept.", tune)
+        button = form.button(
+            "Tune from my corrections", "Fit the recipe to the cells that you corrected or kept.", tune
+        )
 
         def update() -> bool:
             button.enabled = bool(self._corrections and self._corrections.edits) and not session.worker.busy
@@ -141,7 +168,11 @@ class CorrectWidget(Panel):
         form.add(offer, update=lambda: self._tuned and self._tuned[0] is session.job)
 
     def refresh(self) -> None:
-        layer = self.session.job.cells.layer if self.session.job and self._corrections and not self._closed else None
+        layer = (
+            self.session.job.cells.layer
+            if self.session.job and self._corrections and not self._closed
+            else None
+        )
         if layer is not self._bound:
             old, self._bound = self._bound, layer
             self._bind(old, layer)

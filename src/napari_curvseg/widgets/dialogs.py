@@ -13,13 +13,17 @@ def _filter(kind: str, suffixes: Sequence[str]) -> str:
 
 
 def ask_to_open(parent: QWidget, title: str, kind: str, suffixes: Sequence[str]) -> Path | None:
-    name, _ = QFileDialog.getOpenFileName(parent, title, history.get_open_history()[0], _filter(kind, suffixes))
+    name, _ = QFileDialog.getOpenFileName(
+        parent, title, history.get_open_history()[0], _filter(kind, suffixes)
+    )
     if name:
         history.update_open_history(name)
     return Path(name) if name else None
 
 
-def ask_to_save(parent: QWidget, title: str, kind: str, suffixes: Sequence[str], suggested: Path) -> Path | None:
+def ask_to_save(
+    parent: QWidget, title: str, kind: str, suffixes: Sequence[str], suggested: Path
+) -> Path | None:
     """A name that ends in one of the suffixes. Whether it may be replaced is for `may_replace` to ask."""
     start = str(Path(history.get_save_history()[0]) / suggested)
     options = QFileDialog.Option.DontConfirmOverwrite
@@ -37,7 +41,9 @@ def may_replace(parent: QWidget, paths: Sequence[Path]) -> bool:
     if not names:
         return True
     yes, no = QMessageBox.StandardButton.Yes, QMessageBox.StandardButton.No
-    box = QMessageBox(QMessageBox.Icon.Warning, "CurvSeg", "\n".join(["Replace these?", *names]), yes | no, parent)
+    box = QMessageBox(
+        QMessageBox.Icon.Warning, "CurvSeg", "\n".join(["Replace these?", *names]), yes | no, parent
+    )
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setDefaultButton(no)
     return bool(box.exec() == yes)

@@ -35,7 +35,9 @@ def drawing(layer: Any, source: Source, *, filled: bool = False) -> Callable[[],
     if isinstance(layer, Points):
         points = placed(layer.data)
         return lambda: _marked(shape, np.rint(points), np.arange(1, len(points) + 1, dtype=np.int32))
-    paths = [_outline(placed(vertices), kind) for vertices, kind in zip(layer.data, layer.shape_type, strict=True)]
+    paths = [
+        _outline(placed(vertices), kind) for vertices, kind in zip(layer.data, layer.shape_type, strict=True)
+    ]
     trace = _inside if filled else _along
     return lambda: _marked(shape, np.concatenate([trace(path, shape) for path in paths]), np.True_)
 
@@ -56,7 +58,9 @@ def _outline(vertices: Floats, kind: str) -> Floats:
 
 
 def _along(path: Floats, _shape: list[int]) -> Any:
-    return np.concatenate([np.transpose(draw.line_nd(a, b, endpoint=True)) for a, b in pairwise(np.rint(path))])
+    return np.concatenate(
+        [np.transpose(draw.line_nd(a, b, endpoint=True)) for a, b in pairwise(np.rint(path))]
+    )
 
 
 def _inside(path: Floats, shape: list[int]) -> Any:
@@ -70,7 +74,8 @@ def _pixels(layer: Any, source: Source) -> Callable[[], Any]:
     for axes in (source.grid.axes, source.grid.axes.replace("C", "")):
         axes = axes[-len(array.shape) :]
         if len(axes) == len(array.shape) and all(
-            size == full[role] or (size == 1 and role in "CZ") for role, size in zip(axes, array.shape, strict=True)
+            size == full[role] or (size == 1 and role in "CZ")
+            for role, size in zip(axes, array.shape, strict=True)
         ):
             return lambda: _resampled(array, axes, source)
     raise CurvsegError(

@@ -77,7 +77,9 @@ class Features(QObject):
             return in_units(table, run.source.unit).assign(index=table["label"]).drop(columns="label")
 
         def done(table: Any) -> None:
-            self.columns = [name for name in table if name != "index" and (name != "frame" or table[name].any())]
+            self.columns = [
+                name for name in table if name != "index" and (name != "frame" or table[name].any())
+            ]
             layer.features = table[["index", *self.columns]]
             self._colour()
             self.changed.emit()
@@ -95,6 +97,8 @@ class Features(QObject):
         values = np.nan_to_num(layer.features[self.coloured_by].to_numpy(float))
         self.limits = low, high = tuple(np.percentile(values, [1, 99], method="nearest"))
         shades = np.rint(SHADES * np.clip((values - low) / (high - low or 1), 0, 1)) / SHADES
-        colours = dict(zip(layer.features["index"].tolist(), ensure_colormap("viridis").map(shades), strict=True))
+        colours = dict(
+            zip(layer.features["index"].tolist(), ensure_colormap("viridis").map(shades), strict=True)
+        )
         self._usual_colours = self._usual_colours or layer.colormap
         layer.colormap = DirectLabelColormap(color_dict={0: "transparent", None: "grey"} | colours)

@@ -11,11 +11,11 @@ from napari.layers import Layer
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.io.images import IMAGE_SUFFIXES
 from napari_curvseg.widgets import dialogs
-from napari_curvseg.widgets.reader import read_layers
 from napari_curvseg.widgets.calibration import ROLE_NAMES, calibration, possible_roles
 from napari_curvseg.widgets.controls import set_choices, set_value
 from napari_curvseg.widgets.job import Job
 from napari_curvseg.widgets.panel import Form
+from napari_curvseg.widgets.reader import read_layers
 from napari_curvseg.widgets.source import channel_layers, is_image, levels
 
 Choices = list[tuple[str, Any]]
@@ -43,8 +43,10 @@ def add_image(form: Form) -> None:
     form.on_change(control, lambda: session.choose(control.value))
 
 
-def add_choice(form: Form, name: str, label: str, tooltip: str, offer: Callable[[Job], Choices], *beside: Any) -> None:
-    """A drop-down for one of the `Inputs`. It hides while it has neither a choice nor a button `beside` it."""
+def add_choice(
+    form: Form, name: str, label: str, tooltip: str, offer: Callable[[Job], Choices], *beside: Any
+) -> None:
+    """A drop-down for one of the `Inputs`. It hides while it has no choice and no button `beside` it."""
     session, control = form.session, ComboBox(name=name, label=label, tooltip=tooltip)
 
     def update() -> bool:
@@ -58,9 +60,15 @@ def add_choice(form: Form, name: str, label: str, tooltip: str, offer: Callable[
     form.on_change(control, lambda: session.set_inputs(**{name: control.value}))
 
 
-def add_layer_choice(form: Form, name: str, label: str, tooltip: str, fits: Callable[[Any, Job], bool], *beside: Any) -> None:
+def add_layer_choice(
+    form: Form, name: str, label: str, tooltip: str, fits: Callable[[Any, Job], bool], *beside: Any
+) -> None:
     def offer(job: Job) -> Choices:
-        others = (layer for layer in form.session.viewer.layers if layer is not job.layer and layer not in job.outputs)
+        others = (
+            layer
+            for layer in form.session.viewer.layers
+            if layer is not job.layer and layer not in job.outputs
+        )
         return [("none", None), *((layer.name, layer) for layer in others if fits(layer, job))]
 
     add_choice(form, name, label, tooltip, offer, *beside)
@@ -78,7 +86,11 @@ def add_axes(form: Form) -> None:
     def offer(job: Job) -> Choices:
         choices: Choices = [] if form.session.axes else [("choose…", None)]
         for roles in possible_roles(job.layer):
-            meanings = (f"{n} {ROLE_NAMES[r]}" for r, n in zip(roles, job.layer.data.shape, strict=False) if r in ROLE_NAMES)
+            meanings = (
+                f"{n} {ROLE_NAMES[r]}"
+                for r, n in zip(roles, job.layer.data.shape, strict=False)
+                if r in ROLE_NAMES
+            )
             choices.append((f"{roles}: {' × '.join(meanings)}", roles + "C" * job.layer.rgb))
         return choices
 
@@ -124,7 +136,9 @@ def add_spacing(form: Form) -> None:
     def changed() -> None:
         spacing, count = parse_sizes(control.value), 2 + ("Z" in session.sizes)
         if spacing and len(spacing) != count:
-            raise CurvsegError(f"This image's pixel size needs {count} numbers; give {', '.join('ZYX'[-count:])}.")
+            raise CurvsegError(
+                f"This image's pixel size needs {count} numbers; give {', '.join('ZYX'[-count:])}."
+            )
         if session.job and spacing != session.job.inputs.spacing:
             session.set_inputs(spacing=spacing)
 

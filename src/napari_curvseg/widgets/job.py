@@ -37,7 +37,12 @@ class Job:
         return Source(viewer, self.layer, replace(self.inputs, **changes), self.header, recipe)
 
     def prepare(
-        self, viewer: Any, recipe: Recipe, stage: Stage, views: Collection[str], correct: Correct | None = None
+        self,
+        viewer: Any,
+        recipe: Recipe,
+        stage: Stage,
+        views: Collection[str],
+        correct: Correct | None = None,
     ) -> Callable[[], Run]:
         """Look at the layers now, and give the work for the thread. Views on show are drawn anew too."""
         source = self.source(viewer, recipe)
@@ -76,7 +81,7 @@ class Job:
         for name, view in VIEWS.items():
             if name in run.pictures:
                 self.outputs.show(name, run.pictures[name], run.source.grid, **view.style)
-            elif not view.applies(run.recipe):
+            elif name not in run.possible and STAGES.index(view.stage) <= STAGES.index(run.stage):
                 self.outputs.discard(name)
         if run.result is None:
             return
@@ -95,15 +100,3 @@ class Job:
         if self.cut is None or self.outputs.get("cells" if self.cut.source.whole else "preview") is None:
             return None
         return self.cells.result if self.cut.source.whole else self.cut.result
-
-    def describe(self) -> str:
-        """The count of cells and corrections."""
-        corrections = self.cells.corrections if self.cut and self.cut.source.whole else None
-        count = corrections.n_cells if corrections and corrections.edits else self.result.count
-        text = counted(count, "cell") + ("" if self.cut and self.cut.source.whole else " in the preview")
-        edits = sum(edit.kind != "dismiss" for edit in corrections.edits) if corrections else 0
-        return text + (f" with {counted(edits, 'correction')}" if edits else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

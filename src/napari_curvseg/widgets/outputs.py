@@ -40,14 +40,16 @@ class Outputs:
     def __contains__(self, layer: Any) -> bool:
         return any(layer is shown for shown in self._shown.values())
 
-    def show(self, role: str, array: Any, grid: Grid, *, guard: bool = True, **style: Any) -> Any:
+    def show(self, role: str, array: Any, grid: Grid, *, guard: bool = True, overview: Any = None, **style: Any) -> Any:
         """Show an array with the labels' axes, or a stack of them. `style` applies to a new layer only.
 
-        Without `guard`, the caller has seen to the user's paint.
+        Without `guard`, the caller has seen to the user's paint. `overview` is the coarsest level, computed.
         """
         stacked = len(array.shape) > len(grid.own)
         placement, kind = grid.placement(self._image, stacked), Labels if array.dtype.kind in "iu" else Image
         arrays = pyramid(grid.padded(array), "S" * stacked + grid.shown_axes)
+        if overview is not None:
+            arrays[-1] = grid.padded(overview)
         data, old = (arrays if len(arrays) > 1 else arrays[0]), self.get(role)
         if old is not None and (
             self._painted(role) or (old.ndim, old.multiscale) != (arrays[0].ndim, len(arrays) > 1)
@@ -56,7 +58,9 @@ class Outputs:
         layer = self.get(role)
         if layer is None:
             style |= {"name": f"{self._image.name} {role}", "multiscale": len(arrays) > 1}
-            style |= {"metadata": {MARK: {"axes": grid.shown_axes}}} | ({"rgb": False} if kind is Image else {})
+            style |= {"metadata": {MARK: {"axes": grid.shown_axes}}} | (
+                {"rgb": False} if kind is Image else {}
+            )
             layer = self._shown[role] = kind(data, **placement, **style)
             self._insert(layer, role)
         else:

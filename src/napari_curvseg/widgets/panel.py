@@ -71,7 +71,9 @@ class Form(QWidget):
         control.changed.connect(lambda *_: self.session.attempt(action))
 
     def button(self, text: str, tooltip: str, action: Callable[[], Any], name: str = "") -> Any:
-        button = PushButton(text=text, tooltip=tooltip, name=name or text.rstrip("…").lower().replace(" ", "_"))
+        button = PushButton(
+            text=text, tooltip=tooltip, name=name or text.rstrip("…").lower().replace(" ", "_")
+        )
         self.on_change(button, action)
         return button
 
@@ -135,7 +137,9 @@ class Panel(QScrollArea):
         """The Run button, which needs an image unless `ready` says what else, and the status below it."""
 
         def start() -> None:
-            if typing := QApplication.focusWidget():  # on a Mac a button takes no focus, and so ends no typing
+            if (
+                typing := QApplication.focusWidget()
+            ):  # on a Mac a button takes no focus, and so ends no typing
                 typing.clearFocus()
             run()
 
@@ -163,7 +167,9 @@ class Panel(QScrollArea):
             return True
 
         self._bar.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        cancel = self.form.button("Cancel", "Stop the work in hand. The layers stay as they are.", session.cancel)
+        cancel = self.form.button(
+            "Cancel", "Stop the work in hand. The layers stay as they are.", session.cancel
+        )
         cancel.native.setFixedWidth(70)
         self.form.add(self._bar, cancel, update=update_bar)
         self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)

@@ -26,7 +26,9 @@ def read_layers(path: str | Path) -> list[LayerData]:
     """One layer for each channel of each series. Only the first series is visible."""
     path, count = Path(path), count_series(path)
     if count > MOST_SERIES:
-        raise CurvsegError(f"{path.name} holds {count} series; export the one to look at, or use Batch on them all.")
+        raise CurvsegError(
+            f"{path.name} holds {count} series; export the one to look at, or use Batch on them all."
+        )
     return [layer for series in range(max(count, 1)) for layer in _series(path, series, count > 1)]
 
 
@@ -35,7 +37,9 @@ def _series(path: Path, series: int, several: bool) -> list[LayerData]:
     name = image_stem(path) + (f" series {series}" if several else "")
     common = {"name": name, "visible": not series, "metadata": {FILE: (str(path), series)}}
     try:
-        image = read_labels(path) if stored.record.startswith("format =") else stored.image(path.name, None, None)
+        image = (
+            read_labels(path) if stored.record.startswith("format =") else stored.image(path.name, None, None)
+        )
     except CurvsegError:  # the file does not name its axes, so Segment will ask for them
         return [(stored.data, common | {"rgb": stored.rgb}, "image")]
     axes = "".join(role for role in "TZYX" if role in image.axes)

@@ -7,8 +7,8 @@ from napari_curvseg.engine.recipe.fields import Stage
 from napari_curvseg.widgets.controls import CHANNELS, field_control, set_choices, set_value, value_of
 from napari_curvseg.widgets.panel import Form
 from napari_curvseg.widgets.session import Session
+from napari_curvseg.widgets.wording import UNITS
 
-UNITS = {"px": " px", "um": " µm"}
 COLOURS = ("red", "green", "blue")
 
 
@@ -23,7 +23,9 @@ def add_reset(form: Form, *stages: Stage) -> None:
     session = form.session
 
     def reset() -> None:
-        kept = {name: value for name, value in session.recipe.overrides.items() if use(name).stage not in stages}
+        kept = {
+            name: value for name, value in session.recipe.overrides.items() if use(name).stage not in stages
+        }
         session.set_recipe(Recipe(preset=session.recipe.preset, **kept))
 
     def update() -> bool:

@@ -39,12 +39,18 @@ class Review:
             return
         seen.add(doubt.position)
         self._look_at(doubt)
-        question = "The dots are in one cell. Should it be two?" if doubt.merged else "The dots are in two cells. Should they be one?"
+        question = (
+            "The dots are in one cell. Should it be two?"
+            if doubt.merged
+            else "The dots are in two cells. Should they be one?"
+        )
         session.say(f"Doubtful border {len(seen)}. {question}")
 
     def flip(self) -> None:
         doubt = self._asked()
-        self._session.edit(lambda corrections: corrections.flip(doubt), "Parted." if doubt.merged else "Merged.")
+        self._session.edit(
+            lambda corrections: corrections.flip(doubt), "Parted." if doubt.merged else "Merged."
+        )
 
     def confirm(self) -> None:
         doubt = self._asked()
@@ -60,7 +66,9 @@ class Review:
         viewer, cells = self._session.viewer, self._session.current.cells
         assert cells.run is not None
         layer, axes = cells.layer, cells.run.source.grid.shown_axes
-        middle, *sides = (np.insert(p, axes.index("C"), 0) if "C" in axes else p for p in (doubt.position, *doubt.points))
+        middle, *sides = (
+            np.insert(p, axes.index("C"), 0) if "C" in axes else p for p in (doubt.position, *doubt.points)
+        )
         place = np.array(viewer.dims.point)
         moving = [axis - len(axes) for axis, length in enumerate(layer.data.shape) if length > 1]
         place[moving] = np.array(layer.data_to_world(middle))[moving]

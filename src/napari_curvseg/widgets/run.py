@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from napari_curvseg.edits import Corrections
 from napari_curvseg.engine.arrays import Array
 from napari_curvseg.engine.errors import CurvsegError
@@ -15,7 +17,8 @@ from napari_curvseg.engine.recipe.fields import Stage
 from napari_curvseg.stacks.pipeline import Pipeline
 from napari_curvseg.stacks.result import Result
 from napari_curvseg.widgets.source import Source
-from napari_curvseg.widgets.views import VIEWS
+from napari_curvseg.widgets.views import VIEWS, offered, picture
+from napari_curvseg.widgets.outputs import pyramid
 
 MOST_CORRECTED = 2**26  # pixels of a movie whose stages are kept, as corrections need
 
@@ -26,23 +29,27 @@ Correct = Callable[[Result], Corrections]
 class Run:
     """`recipe` is resolved, and local to the source. A preview or a tiled result has no `corrections`.
 
-    `labels` is the array for the layer, which nothing else holds. `affinities` has one entry a frame.
+    `labels` is the array for the layer, which nothing else holds, and `overview` the coarsest level of a
+    lazy one. `possible` names the views that there are, and `pictures` holds those that were asked for.
     """
 
     source: Source
     pipeline: Pipeline
     recipe: Recipe
+    stage: Stage
+    possible: set[str]
     pictures: dict[str, Array]
     affinities: Sequence[Any] = ()
     result: Result | None = None
     corrections: Corrections | None = None
     labels: Any = None
+    overview: Array | None = None
 
 
 def run_stages(
     source: Source, pipeline: Pipeline, recipe: Recipe, stage: Stage, views: list[str], correct: Correct
 ) -> Run:
-    corrections, labels = None, None
+    corrections, labels, overview = None, None, None
     with step(0, 0.1):
         recipe = pipeline.resolve(recipe)
     layout = pipeline.layout(recipe)
@@ -57,14 +64,23 @@ def run_stages(
         if result is not None and result.keeps_stages:
             affinities = [frame.affinity for frame in result.frames]
             corrections = correct(result) if source.whole else None
-        if result is not None:
-            labels = corrections.labels.copy() if corrections else result.labels
-        frames: dict[Stage, Callable[[], Sequence[Any]]] = {
-            "edges": lambda: pipeline.edges(recipe),
-            "affinity": lambda: affinities,
-            "cut": lambda: result.frames if result else (),
+        if result is not None and result.keeps_stages:
+            labels = corrections.labels.copy() if corrections else np.asarray(result.labels)
+        elif result is not None:
+            labels = result.labels
+            if len(layout.indices) == 1 and layout.space == "YX":
+                overview = np.asarray(pyramid(labels, layout.axes)[-1])
+        frames: dict[Stage, Sequence[Any]] = {
+            "edges": pipeline.edges(recipe) if stage == "edges" else [one.edges for one in affinities],
+            "affinity": affinities,
+            "cut": result.frames if result and result.keeps_stages else (),
         }
-        views = [name for name in views if VIEWS[name].applies(recipe) and (not result or result.keeps_stages)]
-        pictures = each(lambda name: VIEWS[name].picture(layout, frames[VIEWS[name].stage]()), views)
-    drawn = dict(zip(views, pictures, strict=True))
-    return Run(source, pipeline, recipe, drawn, affinities, result, corrections, labels)
+        possible = {
+            name
+            for name, view in VIEWS.items()
+            if frames[view.stage] and all(name in offered(frame) for frame in frames[view.stage])
+        }
+        views = [name for name in views if name in possible]
+        drawn = each(lambda name: picture(name, layout, frames[VIEWS[name].stage]), views)
+    pictures = dict(zip(views, drawn, strict=True))
+    return Run(source, pipeline, recipe, stage, possible, pictures, affinities, result, corrections, labels, overview)

@@ -50,12 +50,20 @@ def add_saving(form: Form) -> None:
         _save_results(form, [kind for kind, tick in ticks.items() if tick.value])
 
     form.add(
-        form.button("Save results…", "Save the labels and your corrections, and what is ticked beside them.", save),
-        form.button("Open corrections…", "Go on with saved corrections of this image.", partial(_reopen, form)),
+        form.button(
+            "Save results…", "Save the labels and your corrections, and what is ticked beside them.", save
+        ),
+        form.button(
+            "Open corrections…", "Go on with saved corrections of this image.", partial(_reopen, form)
+        ),
     )
     form.add(
-        form.button("Save recipe…", "Save the settings, for Batch or the command line.", partial(_save_recipe, form)),
-        form.button("Load recipe…", "Take the settings of a recipe, or of saved labels.", partial(_load_recipe, form)),
+        form.button(
+            "Save recipe…", "Save the settings, for Batch or the command line.", partial(_save_recipe, form)
+        ),
+        form.button(
+            "Load recipe…", "Take the settings of a recipe, or of saved labels.", partial(_load_recipe, form)
+        ),
     )
 
 
@@ -73,7 +81,9 @@ def _suggested(job: Job | None, ending: str) -> Path:
     path = job and (job.layer.metadata.get(FILE, [None])[0] or job.layer.source.path)
     if path:
         return Path(path).with_name(image_stem(Path(path)) + ending)
-    return Path("".join(c if c.isalnum() or c in " -." else "_" for c in (job.layer.name if job else "my")) + ending)
+    return Path(
+        "".join(c if c.isalnum() or c in " -." else "_" for c in (job.layer.name if job else "my")) + ending
+    )
 
 
 def _save_results(form: Form, kinds: list[str]) -> None:
@@ -82,7 +92,9 @@ def _save_results(form: Form, kinds: list[str]) -> None:
     if cells.layer is None or run is None:
         raise CurvsegError("There are no cells to save yet; press Run in Segment, on the whole image.")
     suffixes = (".ome.tif", ".ome.tiff", ".ome.zarr")
-    path = dialogs.ask_to_save(form, "Save the results", "Labels", suffixes, _suggested(job, "_labels.ome.tif"))
+    path = dialogs.ask_to_save(
+        form, "Save the results", "Labels", suffixes, _suggested(job, "_labels.ome.tif")
+    )
     if path is None:
         return
     cells.absorb_paint()
@@ -95,7 +107,9 @@ def _save_results(form: Form, kinds: list[str]) -> None:
         return
     labels, result = run.source.grid.unpadded(levels(cells.layer)[0]).copy(), cells.result
     if not run.source.calibrated:
-        result = replace(result, layout=replace(result.layout, image=replace(result.layout.image, spacing=None)))
+        result = replace(
+            result, layout=replace(result.layout, image=replace(result.layout.image, spacing=None))
+        )
     if corrections:
         write_corrections(kept, corrections, overwrite=True)
     unit = "" if run.source.calibrated else " Sizes are in pixels, as the pixel size is unknown."
@@ -107,7 +121,9 @@ def _save_results(form: Form, kinds: list[str]) -> None:
 
 def _save_recipe(form: Form) -> None:
     session = form.session
-    path = dialogs.ask_to_save(form, "Save the recipe", "Recipes", [".toml"], _suggested(session.job, "_recipe.toml"))
+    path = dialogs.ask_to_save(
+        form, "Save the recipe", "Recipes", [".toml"], _suggested(session.job, "_recipe.toml")
+    )
     if path and dialogs.may_replace(form, [path]):
         write_recipe(path, recipe_for_files(session), overwrite=True)
         session.say(f"Saved {path.name}.")
@@ -144,7 +160,10 @@ def _reopen(form: Form) -> None:
             raise CurvsegError(f"{path.name} belongs to an image of another size; open that image first.")
         for name, array in drawn.items():
             if array is not None:
-                options = grid.placement(job.layer) | {"name": f"{job.layer.name} {name}", "visible": name != "mask"}
+                options = grid.placement(job.layer) | {
+                    "name": f"{job.layer.name} {name}",
+                    "visible": name != "mask",
+                }
                 drawn[name] = session.viewer.add_labels(grid.padded(np.array(array, np.int32)), **options)
         session.choose(job.layer)
         session.set_inputs(extent="whole", **drawn)

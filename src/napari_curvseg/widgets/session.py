@@ -20,6 +20,7 @@ from napari_curvseg.widgets.features import Features
 from napari_curvseg.widgets.job import Job
 from napari_curvseg.widgets.run import Correct, Run, run_stages
 from napari_curvseg.widgets.source import channel_layers, is_image
+from napari_curvseg.widgets.wording import auto_choice, cue_weights, describe
 from napari_curvseg.widgets.worker import Worker, sentence
 
 EMPTY = "Open an image first: press Open…, or try File > Open Sample > CurvSeg."
@@ -89,7 +90,9 @@ class Session(QObject):
         """The recipe, with what it leaves open as the last run settled it."""
         recipe, chosen, shown = self._shown
         if recipe is not self.recipe or chosen != self.chosen:  # every row asks, at every move of the slider
-            shown = self.recipe.replace(**{name: self.chosen[name] for name in _left_open(self.recipe) & {*self.chosen}})
+            shown = self.recipe.replace(
+                **{name: self.chosen[name] for name in _left_open(self.recipe) & {*self.chosen}}
+            )
             self._shown = self.recipe, self.chosen, shown
         return shown
 
@@ -155,10 +158,10 @@ class Session(QObject):
             job.land(run, replacing=correct is not None)
             job.chosen = {name: getattr(run.source.general(run.recipe), name) for name in _left_open(recipe)}
             took = f"in {time.perf_counter() - started:.1f} s"
-            text = f"{job.describe()} {took}." if run.result else f"The {stage} stage ran {took}."
+            text = f"{describe(job)} {took}." if run.result else f"The {stage} stage ran {took}."
             if run.result and not run.result.keeps_stages and views:
                 text += " For the layers of an image this large, run on the visible area."
-            self._tell(job, text + _auto(job.chosen, recipe))
+            self._tell(job, " ".join(filter(None, [text, auto_choice(job.chosen, recipe), cue_weights(run)])))
 
         self.start(job.prepare(self.viewer, recipe, stage, views, correct), done, job)
 
@@ -175,7 +178,7 @@ class Session(QObject):
         return job.cells
 
     def report(self, before: str = "") -> None:
-        self._tell(self.current, f"{before}{self.current.describe()}.")
+        self._tell(self.current, f"{before}{describe(self.current)}.")
 
     def _tell(self, job: Job, text: str) -> None:
         """Say something of a result, and of any corrections that it cannot show."""
@@ -186,7 +189,7 @@ class Session(QObject):
     def _absorb(self, job: Job) -> None:
         job.cells.absorb_paint()
         if job.result:
-            self._tell(job, f"{job.describe()}.")
+            self._tell(job, f"{describe(job)}.")
 
     def _read_out(self) -> None:
         """Bring the result on show to the recipe's level and filters, without recomputing it."""
@@ -206,10 +209,12 @@ class Session(QObject):
 
             def done(again: Run) -> None:
                 job.land(again)
-                self._tell(job, f"{job.describe()}.")
+                self._tell(job, f"{describe(job)}.")
                 self._slider.start()
 
-            self.slider_worker.start(lambda: run_stages(run.source, run.pipeline, recipe, "cut", [], carry), done)
+            self.slider_worker.start(
+                lambda: run_stages(run.source, run.pipeline, recipe, "cut", [], carry), done
+            )
 
     def _on_toggle(self) -> None:
         if not self.alarmed:
@@ -262,8 +267,3 @@ def _left_open(recipe: Recipe) -> set[str]:
     return {name for name in ("preset", "diameter") if getattr(recipe, name) in ("auto", None)}
 
 
-def _auto(chosen: dict[str, Any], recipe: Recipe) -> str:
-    parts = [chosen["preset"]] if "preset" in chosen else []
-    if "diameter" in chosen:
-        parts.append(f"a diameter of {chosen['diameter']:g} {recipe.diameter_unit.replace('u', 'µ')}")
-    return f" Auto chose {' and '.join(parts)}." if parts else ""

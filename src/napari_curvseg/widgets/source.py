@@ -23,7 +23,7 @@ LENGTHS = ("diameter", "min_diameter", "max_diameter")
 
 @dataclass(frozen=True)
 class Inputs:
-    """What the user chose for one image. `axes` and `spacing` overrule the layer's; the last five are layers."""
+    """What the user chose for one image. `axes` and `spacing` overrule the layer's own."""
 
     axes: str | None = None
     spacing: tuple[float, ...] | None = None
@@ -52,7 +52,12 @@ def channel_layers(viewer: Any, layer: Any) -> list[Any]:
     def origin(other: Any) -> Any:
         data = levels(other)[0]
         base = getattr(data, "base", None)
-        return other.metadata.get(FILE) or other.source.path or other.source.sample or id(data if base is None else base)
+        return (
+            other.metadata.get(FILE)
+            or other.source.path
+            or other.source.sample
+            or id(data if base is None else base)
+        )
 
     def alike(other: Any) -> bool:
         whole = other.rgb or other.source.reader_plugin == "napari" or other.source.parent
@@ -60,7 +65,11 @@ def channel_layers(viewer: Any, layer: Any) -> list[Any]:
 
     if not (isinstance(layer, ImageLayer) and alike(layer)):
         return [layer]
-    return [other for other in viewer.layers if is_image(other) and alike(other) and origin(other) == origin(layer)]
+    return [
+        other
+        for other in viewer.layers
+        if is_image(other) and alike(other) and origin(other) == origin(layer)
+    ]
 
 
 class Source:
@@ -69,7 +78,9 @@ class Source:
     Layers that are channels of the image, its nuclei and its boundary map become channels of one array.
     """
 
-    def __init__(self, viewer: Any, layer: Any, inputs: Inputs, header: Stored | None, recipe: Recipe) -> None:
+    def __init__(
+        self, viewer: Any, layer: Any, inputs: Inputs, header: Stored | None, recipe: Recipe
+    ) -> None:
         axes = inputs.axes or known_axes(layer, header)
         if axes is None:
             raise CurvsegError(
@@ -82,7 +93,9 @@ class Source:
         self.sizes = dict(zip(axes, data.shape, strict=True))
         self.factors = {r: full / n for r, full, n in zip(axes, layer.data.shape, data.shape, strict=True)}
         self.layers = [layer] if "C" in axes else channel_layers(viewer, layer)
-        self.layers += [extra for extra in (inputs.nuclei, inputs.boundary_map) if extra not in (None, *self.layers)]
+        self.layers += [
+            extra for extra in (inputs.nuclei, inputs.boundary_map) if extra not in (None, *self.layers)
+        ]
         self.arrays = [data if other is layer else self._matching(other) for other in self.layers]
         self.names = [other.name for other in self.layers]
         self.projected = recipe.z == "projection" and "Z" in axes

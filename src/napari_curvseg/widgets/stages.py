@@ -1,10 +1,14 @@
 """The Edges, Affinity and Cut widgets: one stage's parameters, and layers that show what it did."""
 
+from typing import Any
+
 from magicgui.widgets import CheckBox
 
 from napari_curvseg.engine.recipe.fields import Stage
 from napari_curvseg.widgets import input_rows
-from napari_curvseg.widgets.panel import Form, Panel
+from napari_curvseg.widgets.panel import Form, Panel, plain_label
+from napari_curvseg.widgets.probe import Probe
+from napari_curvseg.widgets.wording import cue_weights
 from napari_curvseg.widgets.recipe_rows import add_fields, add_reset
 from napari_curvseg.widgets.views import VIEWS
 
@@ -32,10 +36,17 @@ class _StageWidget(Panel):
     def _add_view(self, form: Form, name: str) -> None:
         view = VIEWS[name]
         tick = CheckBox(value=view.usual, name=name, text=name.capitalize(), tooltip=view.description)
-        form.add(tick, update=lambda: view.applies(self.session.shown_recipe))
+        form.add(tick, update=lambda: not view.rare or name in self._possible)
+
+    @property
+    def _possible(self) -> set[str]:
+        job = self.session.job
+        return job.latest.possible if job and job.latest else set()
 
     def _run(self) -> None:
-        self.session.run(self.stage, [name for name in VIEWS if name in self.controls and self.controls[name].value])
+        self.session.run(
+            self.stage, [name for name in VIEWS if name in self.controls and self.controls[name].value]
+        )
 
 
 class EdgesWidget(_StageWidget):
@@ -44,6 +55,21 @@ class EdgesWidget(_StageWidget):
 
 class AffinityWidget(_StageWidget):
     stage = "affinity"
+
+    def add_own_rows(self, form: Form) -> None:
+        probe, weights = Probe(self.session), plain_label()
+        tick = CheckBox(name="probe", text="Probe", tooltip="While this is on, click a pixel to see its links.")
+        form.add(weights, update=lambda: self._update_weights(weights))
+        form.add(tick)
+        form.on_change(tick, lambda: probe.switch(tick.value))
+
+    def _update_weights(self, label: Any) -> bool:
+        run = self.session.job and self.session.job.latest
+        label.setText(cue_weights(run) if run else "")
+        return bool(label.text())
+
+    def hideEvent(self, event: Any) -> None:
+        self.controls["probe"].value = False
 
 
 class CutWidget(_StageWidget):

@@ -52,7 +52,9 @@ def _add_drawn(form: Form, name: str) -> None:
         own = MARK in layer.metadata and not isinstance(layer, Labels)
         return isinstance(layer, kinds) and not own and not getattr(layer, "rgb", False)
 
-    add_layer_choice(form, name, name.title(), tooltip, fits, form.button("Draw", advice, draw, f"draw_{name}"))
+    add_layer_choice(
+        form, name, name.title(), tooltip, fits, form.button("Draw", advice, draw, f"draw_{name}")
+    )
 
 
 def _new_layer(session: Session, name: str) -> Any:
@@ -64,7 +66,9 @@ def _new_layer(session: Session, name: str) -> Any:
     width = max(1, (session.shown_recipe.diameter or 30) / 20) if session.recipe.diameter_unit == "px" else 2
     if name == "seeds":
         return session.viewer.add_points(size=4 * width, face_color="yellow", **options)
-    return session.viewer.add_shapes(edge_width=width, edge_color="yellow", face_color="transparent", **options)
+    return session.viewer.add_shapes(
+        edge_width=width, edge_color="yellow", face_color="transparent", **options
+    )
 
 
 def _pick_up(session: Session, layer: Any, mode: str) -> None:
@@ -103,7 +107,9 @@ def _read_ruler(session: Session, ruler: Any) -> None:
     sizes = dict(zip("XYZ", reversed(source.spacing or (1, 1, 1)), strict=False))
     length = np.linalg.norm((end - start) * [sizes.get(role, 0) for role in source.grid.axes])
     if length < 3 * sizes["X"]:
-        raise CurvsegError("That line is too short; press Draw again, and drag from one side of a cell to the other.")
+        raise CurvsegError(
+            "That line is too short; press Draw again, and drag from one side of a cell to the other."
+        )
     length /= sizes["X"] if session.recipe.diameter_unit == "px" else 1
     session.set_recipe(session.recipe.replace(diameter=float(f"{length:.3g}")))
     session.say("The diameter is set; press Run.")

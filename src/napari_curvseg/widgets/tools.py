@@ -25,12 +25,20 @@ class Tool(NamedTuple):
 
 
 TOOLS = {
-    "Merge": Tool("J", 2, Corrections.merge, "Click two cells, or drag across them. Hold Space to pan.", "Merged."),
-    "Split": Tool("K", 1, Corrections.split, "Click a cell to cut it where it holds together least.", "Split."),
+    "Merge": Tool(
+        "J", 2, Corrections.merge, "Click two cells, or drag across them. Hold Space to pan.", "Merged."
+    ),
+    "Split": Tool(
+        "K", 1, Corrections.split, "Click a cell to cut it where it holds together least.", "Split."
+    ),
     "Part": Tool("H", 2, Corrections.part, "Click on each side of the missing border.", "Parted."),
     "Delete": Tool("W", 1, Corrections.delete, "Click a cell to delete it.", "Deleted."),
-    "Keep": Tool("G", 1, Corrections.keep, "Click a right cell, to keep it through slides and reruns.", "Kept."),
-    "Release": Tool("U", 1, Corrections.release, "Click a corrected cell to hand it back to the slider.", "Released."),
+    "Keep": Tool(
+        "G", 1, Corrections.keep, "Click a right cell, to keep it through slides and reruns.", "Kept."
+    ),
+    "Release": Tool(
+        "U", 1, Corrections.release, "Click a corrected cell to hand it back to the slider.", "Released."
+    ),
 }
 
 

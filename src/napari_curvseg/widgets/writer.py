@@ -14,7 +14,9 @@ def write_layer(path: str, data: Any, attributes: dict[str, Any]) -> list[str]:
     labels, known = data[0] if attributes["multiscale"] else data, attributes["metadata"].get(MARK, {})
     axes = known.get("axes") or named_axes(attributes["axis_labels"], attributes["units"])
     if axes is None or len(axes) != len(labels.shape):
-        raise CurvsegError("The layer does not say what its axes are; label them T, Z, Y and X, and save again.")
+        raise CurvsegError(
+            "The layer does not say what its axes are; label them T, Z, Y and X, and save again."
+        )
     steps = physical_steps(axes, attributes["scale"], attributes["units"])
     spacing = known.get("spacing") or spacing_of(steps, axes, labels.shape)
     if "C" in axes and labels.shape[axes.index("C")] > 1:

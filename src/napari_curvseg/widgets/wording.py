@@ -1,0 +1,40 @@
+"""What the status line says of a result."""
+
+from typing import Any
+
+import numpy as np
+
+from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.widgets.job import Job
+from napari_curvseg.widgets.run import Run
+
+UNITS = {"px": " px", "um": " µm"}
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def describe(job: Job) -> str:
+    """The count of cells and corrections."""
+    if job.cut and not job.cut.source.whole:
+        return f"{counted(job.result.count, 'cell')} in the preview"
+    corrections = job.cells.corrections
+    edits = sum(edit.kind != "dismiss" for edit in corrections.edits) if corrections else 0
+    if corrections and edits:
+        return f"{counted(corrections.n_cells, 'cell')} with {counted(edits, 'correction')}"
+    return counted(job.result.count, "cell")
+
+
+def auto_choice(chosen: dict[str, Any], recipe: Recipe) -> str:
+    parts = [chosen["preset"]] if "preset" in chosen else []
+    if "diameter" in chosen:
+        parts.append(f"a diameter of {chosen['diameter']:g}{UNITS[recipe.diameter_unit]}")
+    return f"Auto chose {' and '.join(parts)}." if parts else ""
+
+
+def cue_weights(run: Run) -> str:
+    """The weights that were estimated for the image, as the median over its frames."""
+    frames = [affinity.cue_weights for affinity in run.affinities if affinity.cue_weights]
+    parts = [f"{cue} {np.median([frame[cue] for frame in frames]):.2g}" for cue in (frames or [{}])[0]]
+    return f"Estimated weights: {', '.join(parts)}." if parts else ""

@@ -1,0 +1,51 @@
+import gc
+
+import pytest
+from widgets.user import User
+
+from napari_curvseg.samples.tissue import epithelium
+from napari_curvseg.widgets import session as sessions
+
+
+@pytest.fixture(scope="package")
+def window(qapp):
+    """One real viewer for all the tests, since each costs seconds."""
+    import napari
+
+    viewer = napari.Viewer(show=True, show_welcome_screen=False)
+    viewer.window.resize(1100, 900)
+    yield viewer
+    viewer.close()
+
+
+@pytest.fixture
+def user(window, qtbot):
+    """Someone in front of an empty viewer, with no widget open and no memory of other tests."""
+    user = User(window)
+    yield user
+    window.layers.clear()
+    user.wait()
+    for widget in list(window.window.dock_widgets.values()):
+        window.window.remove_dock_widget(widget)
+    session = sessions._sessions.pop(window)
+    window.layers.events.disconnect(session)
+    window.layers.events.inserted.disconnect(session)
+    window.layers.events.removed.disconnect(session)
+    window.layers.selection.events.active.disconnect(session)
+    window.dims.ndisplay = 2
+    gc.collect(1)
+
+
+@pytest.fixture(scope="session")
+def tissue():
+    image, truth = epithelium((128, 160), 24, broken=0.2)
+    image.flags.writeable = False
+    return image, truth
+
+
+@pytest.fixture
+def segmented(user, tissue):
+    """The user, after one press of Run on the layer "tissue"."""
+    user.viewer.add_image(tissue[0], name="tissue")
+    user.run("Segment", preset="bright-membranes", diameter=24)
+    return user
