@@ -33,6 +33,27 @@ contributions:
     - id: napari-curvseg.volume
       title: Tissue in 3D
       python_name: napari_curvseg.samples:open_volume
+    - id: napari-curvseg.kanizsa_triangle
+      title: Kanizsa triangle
+      python_name: napari_curvseg.samples:open_kanizsa_triangle
+    - id: napari-curvseg.two_fish
+      title: Two fish
+      python_name: napari_curvseg.samples:open_two_fish
+    - id: napari-curvseg.line_drawing
+      title: Line drawing
+      python_name: napari_curvseg.samples:open_line_drawing
+    - id: napari-curvseg.hues
+      title: Three hues
+      python_name: napari_curvseg.samples:open_hues
+    - id: napari-curvseg.illusory_patch
+      title: Illusory patch
+      python_name: napari_curvseg.samples:open_illusory_patch
+    - id: napari-curvseg.texture_patch
+      title: Texture on texture
+      python_name: napari_curvseg.samples:open_texture_patch
+    - id: napari-curvseg.patch_and_texture
+      title: Patch and texture
+      python_name: napari_curvseg.samples:open_patch_and_texture
 
   widgets:
     - {command: napari-curvseg.segment, display_name: Segment, tabify: true}
@@ -66,3 +87,10 @@ contributions:
   sample_data:
     - {command: napari-curvseg.epithelium, key: epithelium, display_name: Epithelium with broken junctions}
     - {command: napari-curvseg.volume, key: volume, display_name: Tissue in 3D}
+    - {command: napari-curvseg.kanizsa_triangle, key: kanizsa-triangle, display_name: Kanizsa triangle (leung-malik)}
+    - {command: napari-curvseg.two_fish, key: two-fish, display_name: Two fish (leung-malik)}
+    - {command: napari-curvseg.line_drawing, key: line-drawing, display_name: Line drawing (leung-malik)}
+    - {command: napari-curvseg.hues, key: hues, display_name: Three hues (leung-malik)}
+    - {command: napari-curvseg.illusory_patch, key: illusory-patch, display_name: Illusory patch (yu)}
+    - {command: napari-curvseg.texture_patch, key: texture-patch, display_name: Texture on texture (yu)}
+    - {command: napari-curvseg.patch_and_texture, key: patch-and-texture, display_name: Patch and texture (yu)}

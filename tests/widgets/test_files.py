@@ -15,9 +15,16 @@ same = np.testing.assert_array_equal
 def folder(tmp_path, tissue):
     """Two files whose second channel shows the membranes, and a broken one."""
     (tmp_path / "in").mkdir()
-    metadata = {"axes": "CYX", "PhysicalSizeX": 0.25, "PhysicalSizeY": 0.25, "Channel": {"Name": ["DAPI", "E-cad"]}}
+    metadata = {
+        "axes": "CYX",
+        "PhysicalSizeX": 0.25,
+        "PhysicalSizeY": 0.25,
+        "Channel": {"Name": ["DAPI", "E-cad"]},
+    }
     for name, image in (("a é", tissue[0]), ("b", tissue[0][::-1])):
-        tifffile.imwrite(tmp_path / "in" / f"{name}.ome.tif", np.stack([image[:, ::-1], image]), metadata=metadata)
+        tifffile.imwrite(
+            tmp_path / "in" / f"{name}.ome.tif", np.stack([image[:, ::-1], image]), metadata=metadata
+        )
     (tmp_path / "in" / "broken.tif").touch()
     return tmp_path / "in"
 
@@ -26,7 +33,12 @@ def test_the_reader_gives_a_calibrated_layer_for_each_channel(user, folder, tiss
     _, layer = user.viewer.open(folder / "a é.ome.tif", plugin="napari-curvseg")
     assert user.names == ["a é DAPI", "a é E-cad"]
     same(layer.data, tissue[0])
-    assert (*layer.scale, *map(str, layer.units), *layer.axis_labels) == (0.25, 0.25, *["micrometer"] * 2, *"YX")
+    assert (*layer.scale, *map(str, layer.units), *layer.axis_labels) == (
+        0.25,
+        0.25,
+        *["micrometer"] * 2,
+        *"YX",
+    )
 
 
 def test_a_recipe_names_the_files_channel_and_loading_it_finds_the_layer(user, folder, monkeypatch):
@@ -78,7 +90,12 @@ def test_saving_replaces_nothing_unasked_and_never_the_image(user, folder, monke
         monkeypatch.setattr(QMessageBox, "exec", lambda _, reply=reply: reply)
         answer(monkeypatch, folder / "x_labels.ome.tif")
         user.press("Segment", "save_results")
-        assert ((folder / "x_cells.csv").read_bytes() != b"mine") == (folder / "x_labels.ome.tif").exists() == replaced
+        assert (
+            ((folder / "x_cells.csv").read_bytes() != b"mine")
+            == (folder / "x_labels.ome.tif").exists()
+            == replaced
+        )
+    image = (folder / "b.ome.tif").read_bytes()
     answer(monkeypatch, folder / "b.ome.tif")
     user.press("Segment", "save_results")
-    assert "is the image itself" in user.status
+    assert user.session.alarmed and (folder / "b.ome.tif").read_bytes() == image

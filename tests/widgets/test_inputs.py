@@ -65,7 +65,10 @@ def test_split_channels_are_measured_together_and_can_be_combined(user, stack):
     _, membranes = user.viewer.add_image(stack[:2], channel_axis=0, name=["red", "green"])
     user.run(image=membranes, **SETTINGS)
     same(user["green cells"], expected(stack[1]))
-    assert [*user.features("green cells").filter(like="intensity")] == ["mean_intensity_red", "mean_intensity_green"]
+    assert [*user.features("green cells").filter(like="intensity")] == [
+        "mean_intensity_red",
+        "mean_intensity_green",
+    ]
     user.run(combine=True)
     same(user["green cells"], expected(stack[:2], axes="CYX"))
     user.run(boundary_map=other)
@@ -74,7 +77,9 @@ def test_split_channels_are_measured_together_and_can_be_combined(user, stack):
 
 def test_a_multiscale_layer_is_read_in_full_unless_a_level_is_picked(user, tissue):
     full = np.kron(tissue[0], np.ones((2, 2), np.float32))
-    user.viewer.add_image([da.from_array(full, 100), da.from_array(tissue[0], 100)], name="a", multiscale=True)
+    user.viewer.add_image(
+        [da.from_array(full, 100), da.from_array(tissue[0], 100)], name="a", multiscale=True
+    )
     user.run(preset="bright-membranes", diameter=48)
     same(user["a cells"], cs.segment(full, "bright-membranes", 48).labels)
     mask = user.viewer.add_labels(np.kron(tissue[1] > 9, np.ones((2, 2), int)))
@@ -95,7 +100,10 @@ def test_previews_lie_where_they_were_taken_and_give_way_to_the_whole(user, stac
     camera = user.viewer.scene.camera
     camera.center, camera.zoom = (30 + 2 * 64, 2 * 80), max(user.viewer.canvas.size) / (2 * 70)
     user.run(extent="view", level=0.5)
-    (_, top, left), (_, height, width) = np.rint((preview.translate - (0, 30, 0)) / 2).astype(int), preview.data.shape
+    (_, top, left), (_, height, width) = (
+        np.rint((preview.translate - (0, 30, 0)) / 2).astype(int),
+        preview.data.shape,
+    )
     assert max(height, width) in (70, 71) and (top + height // 2, left + width // 2) == (64, 80)
     same(preview.data[0], expected(stack[2, top : top + height, left : left + width]))
     user.run(extent="whole")
@@ -108,7 +116,7 @@ def test_a_tiled_result_stays_lazy_and_follows_the_slider(user, tissue, monkeypa
     from napari_curvseg.widgets import job, outputs, run
 
     monkeypatch.setattr(job, "Pipeline", partial(job.Pipeline, tile=96))
-    monkeypatch.setattr(run, "MOST_CORRECTED", 0)
+    monkeypatch.setattr(run, "MOST_KEPT", 0)
     monkeypatch.setattr(outputs, "OVERVIEW", 64)
     user.viewer.add_image(da.from_array(tissue[0], 64), name="a")
     user.run("Segment", **SETTINGS)
@@ -167,7 +175,13 @@ def test_a_mask_of_another_shape_is_refused(segmented):
 
 @pytest.mark.parametrize(
     ("text", "sizes"),
-    [("", None), ("0.2", (0.2, 0.2)), ("1.5,0.2, 0.2", (1.5, 0.2, 0.2)), ("1,5 0,2 0,2", (1.5, 0.2, 0.2)), ("3,1,1", (3, 1, 1))],
+    [
+        ("", None),
+        ("0.2", (0.2, 0.2)),
+        ("1.5,0.2, 0.2", (1.5, 0.2, 0.2)),
+        ("1,5 0,2 0,2", (1.5, 0.2, 0.2)),
+        ("3,1,1", (3, 1, 1)),
+    ],
 )
 def test_pixel_sizes_as_people_type_them(text, sizes):
     assert parse_sizes(text) == sizes

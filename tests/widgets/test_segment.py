@@ -63,12 +63,21 @@ def test_the_stages_share_their_work_and_redo_only_what_is_stale(user, tissue, c
     user.viewer.add_image(tissue[0], name="a")
     user.set("Segment", preset="bright-membranes", diameter=24)
     user.run("Affinity")
-    assert (calls, user.names) == (["detect_edges", "build_affinity"], ["a", "a fragments", "a border strength"])
+    assert (calls, user.names) == (
+        ["detect_edges", "build_affinity"],
+        ["a", "a fragments", "a border strength"],
+    )
     user.run("Edges")
     user.run("Cut")
     user.run("Segment")
     assert calls[2:] == ["cut"]
-    assert user.names[3:] == ["a orientation", "a edge energy", "a completed contours", "a boundary map", "a cells"]
+    assert user.names[3:] == [
+        "a orientation",
+        "a edge energy",
+        "a completed contours",
+        "a boundary map",
+        "a cells",
+    ]
     layers, contours = list(user.viewer.layers), user["a completed contours"]
     user.run("Cut", size_weight=0.5)
     assert calls[3:] == ["cut"]
@@ -183,7 +192,9 @@ def test_every_parameter_has_one_control_with_a_tooltip_that_hides_where_it_has_
     user.viewer.add_image(tissue[0])
     widgets = {name: user.widget(name) for name in ["Segment", *OTHERS]}
     assert all(control.tooltip for widget in widgets.values() for control in widget.controls.values())
-    homes = {name: home for home in ("Cut", "Affinity", "Edges", "Segment") for name in widgets[home].controls}
+    homes = {
+        name: home for home in ("Cut", "Affinity", "Edges", "Segment") for name in widgets[home].controls
+    }
     assert homes.keys() >= cs.Recipe.model_fields.keys()
     for home in ("Edges", "Affinity", "Cut"):
         user.press(home, "more")

@@ -118,5 +118,7 @@ def centre(labels, label):
 
 def neighbours(labels, row):
     """A point in each of two cells that touch near the middle of a row."""
-    column = next(x for x in range(labels.shape[1] // 2, labels.shape[1]) if labels[row, x] != labels[row, x + 1])
+    column = next(
+        x for x in range(labels.shape[1] // 2, labels.shape[1]) if labels[row, x] != labels[row, x + 1]
+    )
     return centre(labels, labels[row, column]), centre(labels, labels[row, column + 1])

@@ -1,14 +1,27 @@
 """Generated images, each with its true labels, and the functions that offer them in File > Open Sample."""
 
+from functools import partial
+from importlib import import_module
 from typing import Any
+
+PRESET = "curvseg_preset"  # the key, in a sample layer's metadata, of the preset that it is meant for
 
 Layers = list[tuple[Any, dict[str, Any]]]
 
 
-def open_epithelium() -> Layers:
-    from napari_curvseg.samples.tissue import epithelium
+def _open(module: str, name: str, preset: str | None = None) -> Layers:
+    image, _ = getattr(import_module(f"{__name__}.{module}"), name)()
+    return [(image, {"name": name.replace("_", " "), "metadata": {PRESET: preset}})]
 
-    return [(epithelium()[0], {"name": "epithelium"})]
+
+open_epithelium = partial(_open, "tissue", "epithelium")
+open_kanizsa_triangle = partial(_open, "figures", "kanizsa_triangle", "leung-malik")
+open_two_fish = partial(_open, "figures", "two_fish", "leung-malik")
+open_line_drawing = partial(_open, "figures", "line_drawing", "leung-malik")
+open_hues = partial(_open, "figures", "hues", "leung-malik")
+open_illusory_patch = partial(_open, "figures", "illusory_patch", "yu")
+open_texture_patch = partial(_open, "figures", "texture_patch", "yu")
+open_patch_and_texture = partial(_open, "figures", "patch_and_texture", "yu")
 
 
 def open_volume() -> Layers:

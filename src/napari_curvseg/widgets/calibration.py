@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.io.formats import tiff
-from napari_curvseg.io.images import read_stored
+from napari_curvseg.io.images import FORMATS, read_stored
 from napari_curvseg.io.stored import Stored, step_along
 from napari_curvseg.stacks.axes import plain_axes
 
@@ -32,7 +31,7 @@ def file_header(layer: Any) -> Stored | None:
     """The header of the TIFF that the layer shows. napari's own reader leaves it unread."""
     path = Path(layer.source.path or "")
     with suppress(CurvsegError):
-        if layer.source.reader_plugin == "napari" and path.suffix.lower() in tiff.SUFFIXES:
+        if layer.source.reader_plugin == "napari" and FORMATS.get(path.suffix.lower()) == "tiff":
             stored = read_stored(path, lazy=True)
             return stored if stored.data.shape == layer.data.shape else None
     return None

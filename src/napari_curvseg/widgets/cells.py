@@ -52,6 +52,14 @@ class Cells(QObject):
             )
         return self.corrections
 
+    def in_labels(self, point: Any) -> Any:
+        """A place in the layer, which may have a channel axis, as one in the labels."""
+        return np.compress([role != "C" for role in self.layer.metadata[MARK]["axes"]], point)
+
+    def in_layer(self, point: Any) -> Any:
+        axes = self.layer.metadata[MARK]["axes"]
+        return np.insert(point, axes.index("C"), 0) if "C" in axes else np.array(point)
+
     def carrier(self, source: Any) -> Correct:
         """The function with which the worker lays the present corrections over a new result."""
         self.absorb_paint()
@@ -106,7 +114,14 @@ class Cells(QObject):
     def _show(self, labels: Any) -> None:
         assert self.run is not None
         source, old = self.run.source, self.layer
-        layer = self._outputs.show("cells", labels, source.grid, guard=not self.corrections, overview=self.run.overview, opacity=OPACITY)
+        layer = self._outputs.show(
+            "cells",
+            labels,
+            source.grid,
+            guard=not self.corrections,
+            overview=self.run.overview,
+            opacity=OPACITY,
+        )
         recipe: Recipe = self.result.recipe
         spacing = source.spacing if source.calibrated else None
         layer.metadata[MARK] |= {"recipe": recipe, "spacing": spacing, "interval": source.interval}

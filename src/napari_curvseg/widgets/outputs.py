@@ -40,7 +40,9 @@ class Outputs:
     def __contains__(self, layer: Any) -> bool:
         return any(layer is shown for shown in self._shown.values())
 
-    def show(self, role: str, array: Any, grid: Grid, *, guard: bool = True, overview: Any = None, **style: Any) -> Any:
+    def show(
+        self, role: str, array: Any, grid: Grid, *, guard: bool = True, overview: Any = None, **style: Any
+    ) -> Any:
         """Show an array with the labels' axes, or a stack of them. `style` applies to a new layer only.
 
         Without `guard`, the caller has seen to the user's paint. `overview` is the coarsest level, computed.

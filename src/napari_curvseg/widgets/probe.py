@@ -54,6 +54,8 @@ class Probe:
         def done(field: Any) -> None:
             job.outputs.show("affinity field", field, grid, **STYLE).visible = True
             links = np.count_nonzero(field)
-            session.say(f"The pixel {tuple(pixel)} has {links} links; the brighter, the stronger. Zoom in to see them.")
+            session.say(
+                f"The pixel {tuple(pixel)} has {links} links; the brighter, the stronger. Zoom in to see them."
+            )
 
         session.start(work, done, job)

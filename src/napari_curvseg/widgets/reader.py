@@ -8,6 +8,7 @@ from typing import Any
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.io.images import count_series, image_stem, read_stored
 from napari_curvseg.io.labels import read_labels
+from napari_curvseg.io.records import read_record
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.widgets.outputs import pyramid
 from napari_curvseg.widgets.source import CHANNEL, FILE
@@ -34,18 +35,17 @@ def read_layers(path: str | Path) -> list[LayerData]:
 
 def _series(path: Path, series: int, several: bool) -> list[LayerData]:
     stored = read_stored(path, series)
+    ours = read_record(path).labels is not None
     name = image_stem(path) + (f" series {series}" if several else "")
     common = {"name": name, "visible": not series, "metadata": {FILE: (str(path), series)}}
     try:
-        image = (
-            read_labels(path) if stored.record.startswith("format =") else stored.image(path.name, None, None)
-        )
+        image = read_labels(path) if ours else stored.image(path.name, None, None)
     except CurvsegError:  # the file does not name its axes, so Segment will ask for them
         return [(stored.data, common | {"rgb": stored.rgb}, "image")]
     axes = "".join(role for role in "TZYX" if role in image.axes)
     data = image.data.transpose([image.axes.index(role) for role in axes + "C" if role in image.axes])
     common |= _calibration(image, axes)
-    if stored.record.startswith("format ="):
+    if ours:
         return [_layer(data, axes, common, "labels")]
     if "C" not in image.axes or image.rgb:
         return [_layer(data, axes + "C" * image.rgb, common | {"rgb": image.rgb}, "image")]

@@ -8,6 +8,7 @@ from napari_curvseg.edits import Doubt
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.widgets.marker import mark
 from napari_curvseg.widgets.session import Session
+from napari_curvseg.widgets.source import MARK
 
 CELLS_IN_VIEW = 4  # across the canvas
 
@@ -28,14 +29,17 @@ class Review:
         return self._shown[0] if self._shown and current else None
 
     def next(self) -> None:
+        self._session.in_frame(self._next)
+
+    def _next(self, at: Any) -> None:
         session, cells = self._session, self._session.cells_to_correct()
         seen = self._seen.setdefault(cells.layer.unique_id, set())
-        doubt = next((d for d in cells.editable.doubts(len(seen) + 1) if d.position not in seen), None)
+        doubt = next((d for d in cells.editable.doubts(len(seen) + 1, at) if d.position not in seen), None)
         self._shown = doubt and (doubt, id(session.job), cells.version)
         if doubt is None:
             seen.clear()
             mark(session.viewer, cells.layer, [])
-            session.say("No doubtful border is left; ask again to start over.")
+            session.say("No doubtful border is left in this frame; ask again to start over.")
             return
         seen.add(doubt.position)
         self._look_at(doubt)
@@ -54,7 +58,7 @@ class Review:
 
     def confirm(self) -> None:
         doubt = self._asked()
-        self._session.edit(lambda corrections: corrections.dismiss(doubt), "")
+        self._session.current.cells.edit(lambda corrections: corrections.dismiss(doubt))
         self.next()
 
     def _asked(self) -> Doubt:
@@ -64,11 +68,8 @@ class Review:
 
     def _look_at(self, doubt: Doubt) -> None:
         viewer, cells = self._session.viewer, self._session.current.cells
-        assert cells.run is not None
-        layer, axes = cells.layer, cells.run.source.grid.shown_axes
-        middle, *sides = (
-            np.insert(p, axes.index("C"), 0) if "C" in axes else p for p in (doubt.position, *doubt.points)
-        )
+        layer, axes = cells.layer, cells.layer.metadata[MARK]["axes"]
+        middle, *sides = map(cells.in_layer, (doubt.position, *doubt.points))
         place = np.array(viewer.dims.point)
         moving = [axis - len(axes) for axis, length in enumerate(layer.data.shape) if length > 1]
         place[moving] = np.array(layer.data_to_world(middle))[moving]

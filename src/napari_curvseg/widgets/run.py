@@ -16,11 +16,12 @@ from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.recipe.fields import Stage
 from napari_curvseg.stacks.pipeline import Pipeline
 from napari_curvseg.stacks.result import Result
+from napari_curvseg.widgets.fingerprint import in_memory
+from napari_curvseg.widgets.outputs import pyramid
 from napari_curvseg.widgets.source import Source
 from napari_curvseg.widgets.views import VIEWS, offered, picture
-from napari_curvseg.widgets.outputs import pyramid
 
-MOST_CORRECTED = 2**26  # pixels of a movie whose stages are kept, as corrections need
+MOST_KEPT = 2**25  # pixels of a movie whose stages are kept, so that the next run and each edit are quick
 
 Correct = Callable[[Result], Corrections]
 
@@ -53,7 +54,7 @@ def run_stages(
     with step(0, 0.1):
         recipe = pipeline.resolve(recipe)
     layout = pipeline.layout(recipe)
-    keep = stage != "cut" or math.prod(layout.shape) <= MOST_CORRECTED
+    keep = stage != "cut" or math.prod(layout.shape) <= MOST_KEPT
     if keep:  # `result` finds its own way with an image that is too large for this computer
         with step(0.1, 0.65), suppress(*[CurvsegError] * (stage == "cut")):
             pipeline.edges(recipe)
@@ -63,8 +64,8 @@ def run_stages(
     with step(0.95, 1, "Drawing layers"):
         if result is not None and result.keeps_stages:
             affinities = [frame.affinity for frame in result.frames]
+        if result is not None and (result.keeps_stages or in_memory(layout.image.data)) and not result.tiled:
             corrections = correct(result) if source.whole else None
-        if result is not None and result.keeps_stages:
             labels = corrections.labels.copy() if corrections else np.asarray(result.labels)
         elif result is not None:
             labels = result.labels
@@ -83,4 +84,6 @@ def run_stages(
         views = [name for name in views if name in possible]
         drawn = each(lambda name: picture(name, layout, frames[VIEWS[name].stage]), views)
     pictures = dict(zip(views, drawn, strict=True))
-    return Run(source, pipeline, recipe, stage, possible, pictures, affinities, result, corrections, labels, overview)
+    return Run(
+        source, pipeline, recipe, stage, possible, pictures, affinities, result, corrections, labels, overview
+    )

@@ -11,11 +11,11 @@ from magicgui.widgets import CheckBox
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.corrections import SUFFIX, read_corrections, write_corrections
-from napari_curvseg.io.export import export
+from napari_curvseg.io.export import write_outputs
 from napari_curvseg.io.images import image_stem
 from napari_curvseg.io.outputs import paths_beside
-from napari_curvseg.io.recipes import write_recipe
-from napari_curvseg.io.records import read_recipe
+from napari_curvseg.io.records import read_recipe, write_recipe
+from napari_curvseg.io.whole import check_apart
 from napari_curvseg.widgets import dialogs
 from napari_curvseg.widgets.job import Job
 from napari_curvseg.widgets.panel import Form
@@ -76,9 +76,13 @@ def recipe_for_files(session: Session) -> Recipe:
     return source.general(source.local(session.shown_recipe))
 
 
+def _file_of(layer: Any) -> Any:
+    return layer.metadata.get(FILE, [None])[0] or layer.source.path
+
+
 def _suggested(job: Job | None, ending: str) -> Path:
     """A name beside the image's file, or else made of its layer's."""
-    path = job and (job.layer.metadata.get(FILE, [None])[0] or job.layer.source.path)
+    path = job and _file_of(job.layer)
     if path:
         return Path(path).with_name(image_stem(Path(path)) + ending)
     return Path(
@@ -98,25 +102,24 @@ def _save_results(form: Form, kinds: list[str]) -> None:
     if path is None:
         return
     cells.absorb_paint()
-    corrections, kept = cells.corrections, path.with_name(image_stem(path).removesuffix("_labels") + SUFFIX)
-    paths = [*paths_beside(path, kinds).values(), *[kept] * bool(corrections)]
-    opened = [layer.metadata.get(FILE, [None])[0] or layer.source.path for layer in run.source.layers]
-    if path.exists() and any(other and Path(other).exists() and path.samefile(other) for other in opened):
-        raise CurvsegError(f"{path.name} is the image itself; choose another name for its labels.")
-    if not dialogs.may_replace(form, paths):
+    paths, corrections, result = paths_beside(path, kinds), cells.corrections, cells.result
+    kept = path.with_name(image_stem(path).removesuffix("_labels") + SUFFIX)
+    files = [*paths.values(), *[kept] * (corrections is not None)]
+    check_apart(files, filter(None, map(_file_of, run.source.layers)))
+    if not dialogs.may_replace(form, files):
         return
-    labels, result = run.source.grid.unpadded(levels(cells.layer)[0]).copy(), cells.result
-    if not run.source.calibrated:
-        result = replace(
-            result, layout=replace(result.layout, image=replace(result.layout.image, spacing=None))
-        )
+    labels = run.source.grid.unpadded(levels(cells.layer)[0]).copy()
+    image = result.layout.image if run.source.calibrated else replace(result.layout.image, spacing=None)
     if corrections:
         write_corrections(kept, corrections, overwrite=True)
-    unit = "" if run.source.calibrated else " Sizes are in pixels, as the pixel size is unknown."
-    session.start(
-        lambda: export(result, path, save=kinds, labels=labels, overwrite=True),
-        lambda _: session.say(f"Saved {path.name} and {len(paths) - 1} more in {path.parent}.{unit}"),
-    )
+
+    def work() -> None:
+        completed = result.completed if "junctions" in paths else None
+        write_outputs(paths, labels, image, result.recipe, completed, overwrite=True)
+
+    unit = "" if image.spacing else " Sizes are in pixels, since the pixel size is unknown."
+    saved = f"Saved {path.name} and {len(files) - 1} more in {path.parent}.{unit}"
+    session.start(work, lambda _: session.say(saved))
 
 
 def _save_recipe(form: Form) -> None:
@@ -156,7 +159,7 @@ def _reopen(form: Form) -> None:
         grid = job.source(session.viewer, saved.recipe, extent="whole").grid
         drawn = {name: getattr(saved, name) for name in ("mask", "seeds", "walls")}
         shape = tuple(grid.shape[axis] for axis in grid.own)
-        if any(array is not None and array.shape != shape for array in drawn.values()):
+        if any(array is not None and array.shape != shape[-array.ndim :] for array in drawn.values()):
             raise CurvsegError(f"{path.name} belongs to an image of another size; open that image first.")
         for name, array in drawn.items():
             if array is not None:
@@ -164,7 +167,9 @@ def _reopen(form: Form) -> None:
                     "name": f"{job.layer.name} {name}",
                     "visible": name != "mask",
                 }
-                drawn[name] = session.viewer.add_labels(grid.padded(np.array(array, np.int32)), **options)
+                drawn[name] = session.viewer.add_labels(
+                    grid.padded(np.broadcast_to(array, shape).astype(np.int32)), **options
+                )
         session.choose(job.layer)
         session.set_inputs(extent="whole", **drawn)
         session.set_recipe(saved.recipe)

@@ -8,12 +8,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from napari_curvseg.edits import Change, Corrections
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe, use
 from napari_curvseg.engine.recipe.fields import Stage
+from napari_curvseg.samples import PRESET
 from napari_curvseg.widgets.calibration import known_axes
 from napari_curvseg.widgets.cells import QUICK, Cells
 from napari_curvseg.widgets.features import Features
@@ -122,7 +124,9 @@ class Session(QObject):
             self.recipe = self.recipe.replace(**_differing(shown, self.recipe))
             self.report()
         else:
-            self.say("Press Run." if self.job else EMPTY)
+            meant = layer and layer.metadata.get(PRESET)
+            hint = f"Set Image shows to {meant} for this sample, and press Run." if meant else "Press Run."
+            self.say(hint if self.job else EMPTY)
 
     def set_inputs(self, **changes: Any) -> None:
         inputs = self.current.inputs
@@ -167,8 +171,26 @@ class Session(QObject):
 
     def edit(self, action: Callable[[Corrections], Change | None], text: str) -> None:
         """Correct the chosen image's cells."""
-        self.cells_to_correct().edit(action)
-        self.report(f"{text} ")
+        cells = self.cells_to_correct()
+
+        def act(_: Any) -> None:
+            cells.edit(action)
+            self.report(text and f"{text} ")
+
+        self.in_frame(act)
+
+    def in_frame(self, action: Callable[[Any], None]) -> None:
+        """Call `action` with a point of the frame on view. A long movie's frame is segmented again first."""
+        cells = self.cells_to_correct()
+        corrections, point = (
+            cells.editable,
+            cells.in_labels(cells.layer.world_to_data(self.viewer.dims.point)),
+        )
+        point = np.clip(point, 0, np.subtract(corrections.labels.shape, 1))
+        if corrections.result.keeps_stages:
+            action(point)
+        else:
+            self.start(lambda: corrections.prepare(point), lambda _: action(point), self.job)
 
     def cells_to_correct(self) -> Cells:
         job = self.current
@@ -265,5 +287,3 @@ def _differing(wanted: Recipe, present: Recipe) -> dict[str, Any]:
 
 def _left_open(recipe: Recipe) -> set[str]:
     return {name for name in ("preset", "diameter") if getattr(recipe, name) in ("auto", None)}
-
-

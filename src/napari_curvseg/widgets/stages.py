@@ -8,9 +8,9 @@ from napari_curvseg.engine.recipe.fields import Stage
 from napari_curvseg.widgets import input_rows
 from napari_curvseg.widgets.panel import Form, Panel, plain_label
 from napari_curvseg.widgets.probe import Probe
-from napari_curvseg.widgets.wording import cue_weights
 from napari_curvseg.widgets.recipe_rows import add_fields, add_reset
 from napari_curvseg.widgets.views import VIEWS
+from napari_curvseg.widgets.wording import cue_weights
 
 
 class _StageWidget(Panel):
@@ -58,7 +58,9 @@ class AffinityWidget(_StageWidget):
 
     def add_own_rows(self, form: Form) -> None:
         probe, weights = Probe(self.session), plain_label()
-        tick = CheckBox(name="probe", text="Probe", tooltip="While this is on, click a pixel to see its links.")
+        tick = CheckBox(
+            name="probe", text="Probe", tooltip="While this is on, click a pixel to see its links."
+        )
         form.add(weights, update=lambda: self._update_weights(weights))
         form.add(tick)
         form.on_change(tick, lambda: probe.switch(tick.value))

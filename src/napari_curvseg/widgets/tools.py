@@ -46,12 +46,6 @@ def is_click(event: Any, start: Any) -> bool:
     return bool(np.hypot(*np.subtract(event.pos, start)) <= CLICK)
 
 
-def without_channel(session: Session, point: Any) -> Any:
-    """A place in the cells' layer, as one in the labels."""
-    run = session.current.cells.run
-    return np.compress([role != "C" for role in run.source.grid.shown_axes], point) if run else point
-
-
 class Hand:
     """Holds one tool, or none, over the chosen image's cells."""
 
@@ -117,7 +111,7 @@ class Hand:
         mark(session.viewer, self.layer, self._points)
         if not path:
             raise CurvsegError("There is no cell at this point; choose one inside a cell.")
-        points = [without_channel(session, point) for point in (path if dragged else clicked)]
+        points = [session.current.cells.in_labels(point) for point in (path if dragged else clicked)]
         if dragged:
             session.edit(lambda corrections: corrections.merge_along(points), tool.done)
         elif not self._points:

@@ -35,17 +35,29 @@ VIEWS = {
     "orientation": View("edges", "The contour's angle, in degrees from the X axis.", _heat("twilight", 180)),
     "edges by scale": View("edges", "The contours at each scale, as a stack.", _heat("inferno"), False, True),
     "edge energy": View("edges", "The contours that the filters saw.", _heat("inferno")),
-    "completed contours": View("edges", "The contours with their gaps closed.", _heat("inferno", visible=True)),
+    "completed contours": View(
+        "edges", "The contours with their gaps closed.", _heat("inferno", visible=True)
+    ),
     "closed gaps": View("edges", "What completion added, in green.", _heat("green", 0.5) | _OVERLAY, False),
     "external scale": View(
-        "affinity", "How far each pixel sees before a contour, by scale.", {"colormap": "viridis"}, False, True
+        "affinity",
+        "How far each pixel sees before a contour, by scale.",
+        {"colormap": "viridis"},
+        False,
+        True,
     ),
     "interior-friend votes": View(
-        "affinity", "How many pixels chose each as their friend, by scale.", {"colormap": "viridis"}, False, True
+        "affinity",
+        "How many pixels chose each as their friend, by scale.",
+        {"colormap": "viridis"},
+        False,
+        True,
     ),
     "fragments": View("affinity", "The pieces that cells are made of.", {"opacity": 0.3}),
     "border strength": View("affinity", "The mean energy of each border.", _heat("inferno") | _OVERLAY),
-    "eigenvectors": View("cut", "The graph's smoothest modes, as a stack.", {"colormap": "PiYG"}, False, True),
+    "eigenvectors": View(
+        "cut", "The graph's smoothest modes, as a stack.", {"colormap": "PiYG"}, False, True
+    ),
     "boundary map": View("cut", "The granularity at which each border goes.", _heat("inferno") | _OVERLAY),
 }
 
