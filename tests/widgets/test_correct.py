@@ -123,15 +123,15 @@ def test_paint_outlives_the_slider_a_rerun_and_its_layer(segmented, monkeypatch,
     user.drag((40, 40), (40, 60))
     assert "1 correction" in user.status
     layer.data[100:104, 100:104] = 901
-    painted = user[CELLS] * (user[CELLS] >= 900)
+    painted = user[CELLS] * np.isin(user[CELLS], [900, 901])
     for change in (lambda: user.set("Segment", level=0.05), lambda: user.run(diameter=30)):
         before = user[CELLS]
         change()
         assert not np.array_equal(user[CELLS], before)
-        same(user[CELLS] * (user[CELLS] >= 900), painted)
+        same(user[CELLS] * np.isin(user[CELLS], [900, 901]), painted)
     user.viewer.layers.remove(layer)
     user.run()
-    same(user[CELLS] * (user[CELLS] >= 900), painted)
+    same(user[CELLS] * np.isin(user[CELLS], [900, 901]), painted)
 
 
 def test_corrections_that_other_axes_cannot_take_are_set_aside(user, tissue):

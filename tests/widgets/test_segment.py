@@ -10,6 +10,7 @@ from widgets.user import User, pause
 
 import napari_curvseg as cs
 from napari_curvseg.engine import stages
+from napari_curvseg.engine.inspection import affinity_field
 from napari_curvseg.engine.progress import report
 from napari_curvseg.engine.recipe.presets import PRESETS
 from napari_curvseg.widgets.segment import OTHERS
@@ -219,7 +220,20 @@ def test_each_widget_fits_a_900_pixel_window(segmented):
 
 def test_plugin_discovery_loads_no_numba():
     code = (
-        "import sys, npe2, napari_curvseg.samples; plugins = npe2.PluginManager.instance(); plugins.discover();"
+        "import sys, npe2, napari_curvseg.samples;"
+        "plugins = npe2.PluginManager.instance(); plugins.discover();"
         "print(plugins['napari-curvseg'].contributions.widgets[0].display_name, 'numba' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["Segment", "False"]
+
+
+def test_the_probe_shows_the_clicked_pixels_links(user, tissue):
+    user.viewer.add_image(tissue[0], name="a", translate=(10, 0))
+    user.set("Segment", preset="bright-membranes", diameter=24)
+    user.run("Affinity", radius=4, probe=True)
+    user.click((70, 50))
+    edges = cs.detect_edges(tissue[0], preset="bright-membranes", diameter=24)
+    np.testing.assert_array_equal(user["a affinity field"], affinity_field(cs.build_affinity(edges, radius=4), (60, 50)))
+    user.set("Affinity", probe=False)
+    user.click((30, 30))
+    assert not user["a affinity field"][20, 31]

@@ -9,6 +9,7 @@ from napari.utils.colormaps import DirectLabelColormap, ensure_colormap
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from napari_curvseg.io.stored import step_along
+from napari_curvseg.stacks.measure import measure
 from napari_curvseg.widgets.cells import Cells
 from napari_curvseg.widgets.worker import Worker
 
@@ -31,7 +32,7 @@ class Features(QObject):
 
     def __init__(self, cells: Cells) -> None:
         super().__init__()
-        self._cells, self._worker = cells, Worker()
+        self._cells, self.worker = cells, Worker()
         self._timer = QTimer(self, singleShot=True, interval=REST)
         self._timer.timeout.connect(self._measure)
         self._usual_colours: Any = None
@@ -42,11 +43,11 @@ class Features(QObject):
 
     @property
     def pending(self) -> bool:
-        return self._timer.isActive() or self._worker.busy
+        return self._timer.isActive() or self.worker.busy
 
     def stop(self) -> None:
         self._timer.stop()
-        self._worker.cancel()
+        self.worker.cancel()
 
     def colour_by(self, column: str | None) -> None:
         self.coloured_by = column
@@ -71,9 +72,7 @@ class Features(QObject):
         labels = corrections.labels if corrections else run.labels
 
         def work() -> Any:
-            from napari_curvseg.stacks.measure import measure_cells
-
-            table = measure_cells(labels, run.pipeline.image, planes=run.recipe.z == "planes")
+            table, _ = measure(labels, run.pipeline.image, planes=run.recipe.z == "planes")
             return in_units(table, run.source.unit).assign(index=table["label"]).drop(columns="label")
 
         def done(table: Any) -> None:
@@ -84,7 +83,7 @@ class Features(QObject):
             self._colour()
             self.changed.emit()
 
-        self._worker.start(work, done)
+        self.worker.start(work, done)
 
     def _colour(self) -> None:
         layer = self._cells.layer

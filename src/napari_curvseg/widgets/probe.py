@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_curvseg.edits.windows import frame_order
+from napari_curvseg.edits.positions import in_one_frame
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.inspection import affinity_field
 from napari_curvseg.widgets.session import Session
@@ -44,8 +44,8 @@ class Probe:
         point = np.rint(grid.indices(job.layer, position)).astype(int)
         if session.viewer.dims.ndisplay == 3 or not ((point >= 0) & (point < layout.shape)).all():
             raise CurvsegError("The probe needs a pixel of the segmented area; click one in the 2D view.")
-        ordered = point[frame_order(layout)].tolist()
-        index, pixel = tuple(ordered[: len(layout.series)]), ordered[len(layout.series) :]
+        index, pixels = in_one_frame(layout, [point.tolist()])
+        pixel = pixels[0].tolist()
 
         def work() -> Any:
             field = affinity_field(run.affinities[layout.indices.index(index)], pixel)
@@ -55,7 +55,7 @@ class Probe:
             job.outputs.show("affinity field", field, grid, **STYLE).visible = True
             links = np.count_nonzero(field)
             session.say(
-                f"The pixel {tuple(pixel)} has {links} links; the brighter, the stronger. Zoom in to see them."
+                f"The pixel {tuple(pixel)} has {links} links, the strongest brightest. Zoom in to see them."
             )
 
         session.start(work, done, job)

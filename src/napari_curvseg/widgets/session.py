@@ -118,6 +118,7 @@ class Session(QObject):
             self.job = job = Job(self.viewer.layers, layer)
             self.features[job] = Features(job.cells)
             self.features[job].changed.connect(self.changed)
+            self.features[job].worker.failed.connect(self._alarm)
             job.cells.painted.connect(partial(self.attempt, partial(self._absorb, job)))
         if self.job and self.job.cut and self.job.result:
             shown = self.job.cut.source.general(self.job.result.recipe)
