@@ -4,6 +4,7 @@ from functools import cache
 from typing import Any
 
 from magicgui.widgets import CheckBox, ComboBox, FloatSlider, FloatSpinBox, LiteralEvalLineEdit, SpinBox
+from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QAbstractSpinBox
 
 from napari_curvseg.engine.recipe import Recipe
@@ -60,13 +61,13 @@ def value_of(control: Any) -> Any:
 def set_value(control: Any, value: Any) -> None:
     """Show a value without announcing it, and leave alone one that is shown already."""
     if value_of(control) != value:
-        with control.changed.blocked():
+        with control.changed.blocked(), QSignalBlocker(control.native):
             control.value = control.min if value is None and _can_be_unset(control) else value
 
 
 def set_choices(control: Any, choices: list[tuple[str, Any]], value: Any) -> None:
     box = control.native
-    with control.changed.blocked():
+    with control.changed.blocked(), QSignalBlocker(control.native):
         if [(box.itemText(i), box.itemData(i)) for i in range(box.count())] != choices:
             box.clear()
             for text, choice in choices:

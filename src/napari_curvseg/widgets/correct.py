@@ -5,11 +5,13 @@ from functools import partial
 from typing import Any
 
 from magicgui.widgets import ComboBox
+from qtpy.QtCore import QTimer
 
 import napari_curvseg as cs
 from napari_curvseg.edits import Corrections
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.widgets.controls import set_choices
+from napari_curvseg.widgets.marker import unmark
 from napari_curvseg.widgets.panel import Form, Panel, plain_label
 from napari_curvseg.widgets.recipe_rows import add_fields
 from napari_curvseg.widgets.review import Review
@@ -181,6 +183,8 @@ class CorrectWidget(Panel):
     def _bind(self, old: Any, new: Any) -> None:
         if self._hand.tool:
             self._hand.take(None)
+        if old is not None:  # not now: napari may be amid the removal of another layer
+            QTimer.singleShot(0, partial(unmark, self.session.viewer))
         for key, action in self._keys.items():
             if old is not None:
                 old.bind_key(key, None, overwrite=True)

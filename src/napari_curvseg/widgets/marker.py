@@ -34,6 +34,11 @@ def mark(viewer: Any, on: Any, points: Sequence[Sequence[float]]) -> None:
         marker.data = np.reshape(points, (-1, on.ndim))
 
 
+def clear(viewer: Any) -> None:
+    if (marker := _find(viewer)) is not None and len(marker.data):
+        marker.data = marker.data[:0]
+
+
 def unmark(viewer: Any) -> None:
     if (marker := _find(viewer)) is not None:
         viewer.layers.remove(marker)

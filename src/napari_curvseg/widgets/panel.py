@@ -68,7 +68,8 @@ class Form(QWidget):
 
     def on_change(self, control: Any, action: Callable[[], Any]) -> None:
         """Call `action` when the user changes or presses a control. An error goes to the status line."""
-        control.changed.connect(lambda *_: self.session.attempt(action))
+        combo = isinstance(control.native, QComboBox)  # magicgui keeps quiet about a choice of None
+        (control.native.currentIndexChanged if combo else control.changed).connect(lambda *_: self.session.attempt(action))
 
     def button(self, text: str, tooltip: str, action: Callable[[], Any], name: str = "") -> Any:
         button = PushButton(

@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_curvseg.edits import Change, Corrections
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.widgets.marker import mark, unmark
+from napari_curvseg.widgets.marker import clear, mark
 from napari_curvseg.widgets.session import Session
 
 CLICK = 4  # pixels of the screen that the mouse may move within a click
@@ -59,12 +59,12 @@ class Hand:
         """Pick up a tool, or with None put it down."""
         session = self._session
         if self.layer is not None:
+            clear(session.viewer)
             self.layer.mouse_drag_callbacks.remove(self._on_press)
             self.layer.events.mode.disconnect(self._on_mode)
             self.layer.mouse_pan = self.layer.mode == "pan_zoom"
         self.layer, self.tool, self._points = None, None, []
         if name is None:
-            unmark(session.viewer)
             return
         layer = session.cells_to_correct().layer
         layer.visible, layer.mode = True, "pan_zoom"
