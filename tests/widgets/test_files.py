@@ -65,8 +65,8 @@ def test_the_batch_gives_the_viewers_labels_and_goes_past_a_bad_file(user, folde
     _, membranes = user.viewer.open(folder / "b.ome.tif", plugin="napari-curvseg")
     user.run(image=membranes, level=0.7)
     user.run("Batch", folder=folder, output=tmp_path / "out")
-    same(read_labels(tmp_path / "out" / "b_labels.ome.tif").data, user["b E-cad cells"])
-    assert (tmp_path / "out" / "a é_labels.ome.tif").exists()
+    same(read_labels(tmp_path / "out" / "labels" / "b_labels.ome.tif").data, user["b E-cad cells"])
+    assert (tmp_path / "out" / "labels" / "a é_labels.ome.tif").exists()
     assert "broken.tif is empty" in user.widget("Batch").log.toPlainText() and user.session.alarmed
 
 

@@ -2,6 +2,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import tifffile
+from scipy.ndimage import gaussian_filter
 from widgets.user import centre, neighbours
 
 import napari_curvseg as cs
@@ -73,6 +74,19 @@ def test_split_channels_are_measured_together_and_can_be_combined(user, stack):
     same(user["green cells"], expected(stack[:2], axes="CYX"))
     user.run(boundary_map=other)
     same(user["green cells"], expected(stack[2], boundary="map"))
+
+
+def test_a_nuclei_layer_gives_each_nucleus_one_cell(user, tissue):
+    image, truth = tissue
+    spots = np.zeros(image.shape, np.float32)
+    places = [centre(truth, label) for label in np.unique(truth)]
+    spots[tuple(np.transpose(places))] = 1
+    nuclei = gaussian_filter(spots, 3)
+    user.viewer.add_image(image, name="a")
+    assert not user.offers("Segment", "nuclei")
+    user.run(**SETTINGS, level=0.95, nuclei=user.viewer.add_image(nuclei, name="dapi"))
+    same(user["a cells"], expected(np.stack([image, nuclei]), axes="CYX", nuclei_channel=1, level=0.95))
+    assert user["a cells"].max() > expected(image, level=0.95).max()
 
 
 def test_a_multiscale_layer_is_read_in_full_unless_a_level_is_picked(user, tissue):

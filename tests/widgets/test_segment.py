@@ -207,7 +207,7 @@ def test_every_parameter_has_one_control_with_a_tooltip_that_hides_where_it_has_
             if homes[name] != "Segment":
                 control = widgets[homes[name]].controls[name]
                 assert control.native.isVisibleTo(widgets[homes[name]]) == recipe.applies(name), name
-                assert value is None or control.value == pytest.approx(value, rel=0.01), name
+                assert value in (None, control.value), name
 
 
 def test_each_widget_fits_a_900_pixel_window(segmented):
@@ -233,7 +233,9 @@ def test_the_probe_shows_the_clicked_pixels_links(user, tissue):
     user.run("Affinity", radius=4, probe=True)
     user.click((70, 50))
     edges = cs.detect_edges(tissue[0], preset="bright-membranes", diameter=24)
-    np.testing.assert_array_equal(user["a affinity field"], affinity_field(cs.build_affinity(edges, radius=4), (60, 50)))
+    np.testing.assert_array_equal(
+        user["a affinity field"], affinity_field(cs.build_affinity(edges, radius=4), (60, 50))
+    )
     user.set("Affinity", probe=False)
     user.click((30, 30))
     assert not user["a affinity field"][20, 31]

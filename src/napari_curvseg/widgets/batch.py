@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from magicgui.types import FileDialogMode
 from magicgui.widgets import CheckBox, FileEdit, LineEdit
-from qtpy.QtCore import Signal
+from qtpy.QtCore import Signal  # type: ignore[attr-defined]
 from qtpy.QtWidgets import QPlainTextEdit
 
 from napari_curvseg.batch import run_batch
@@ -28,7 +29,8 @@ class BatchWidget(Panel):
     _told = Signal(str)
 
     def build(self, form: Form) -> None:
-        self.log, summary = QPlainTextEdit(readOnly=True), plain_label()
+        self.log, summary = QPlainTextEdit(), plain_label()
+        self.log.setReadOnly(True)
         self._told.connect(self.log.appendPlainText)
         for name, label, tooltip in (
             ("folder", "Images in", "The folder of images. They are never changed."),
@@ -38,7 +40,9 @@ class BatchWidget(Panel):
                 "The folder for the labels and tables. An interrupted batch resumes in it.",
             ),
         ):
-            chooser = FileEdit(mode="d", name=name, label=label, tooltip=tooltip, nullable=True)
+            chooser = FileEdit(
+                mode=FileDialogMode.EXISTING_DIRECTORY, name=name, label=label, tooltip=tooltip, nullable=True
+            )
             chooser.choose_btn.text, chooser.choose_btn.tooltip, chooser.line_edit.tooltip = (
                 "Choose…",
                 tooltip,
@@ -63,9 +67,7 @@ class BatchWidget(Panel):
         )
         for name, (text, tooltip) in SWITCHES.items():
             more.add(CheckBox(name=name, text=text, tooltip=tooltip))
-        form.add(
-            self.log, update=lambda: self.log.document().characterCount() > 1 or self.session.worker.busy
-        )
+        form.add(self.log, update=lambda: self.log.toPlainText() or self.session.worker.busy)
 
     def _recipe(self) -> Any:
         recipe, own = recipe_for_files(self.session), self.session.recipe

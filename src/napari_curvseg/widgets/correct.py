@@ -11,7 +11,7 @@ import napari_curvseg as cs
 from napari_curvseg.edits import Corrections
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.widgets.controls import set_choices
-from napari_curvseg.widgets.marker import unmark
+from napari_curvseg.widgets.marker import clear, unmark
 from napari_curvseg.widgets.panel import Form, Panel, plain_label
 from napari_curvseg.widgets.recipe_rows import add_fields
 from napari_curvseg.widgets.review import Review
@@ -183,16 +183,22 @@ class CorrectWidget(Panel):
     def _bind(self, old: Any, new: Any) -> None:
         if self._hand.tool:
             self._hand.take(None)
-        if old is not None:  # not now: napari may be amid the removal of another layer
-            QTimer.singleShot(0, partial(unmark, self.session.viewer))
+        clear(self.session.viewer)
+        if new is None:  # not now: napari may be amid the removal of another layer
+            QTimer.singleShot(0, self._tidy)
         for key, action in self._keys.items():
             if old is not None:
                 old.bind_key(key, None, overwrite=True)
             if new is not None:
                 new.bind_key(key, lambda _, action=action: self.session.attempt(action), overwrite=True)
-        for layer, action in ((old, None), (new, self._hand.hold_to_pan)):
-            if layer is not None:
-                layer.bind_key("Space", action, overwrite=True)
+        if old is not None:
+            old.bind_key("Space", None, overwrite=True)
+        if new is not None:
+            new.bind_key("Space", self._hand.hold_to_pan, overwrite=True)
+
+    def _tidy(self) -> None:
+        if self._bound is None and self.session.viewer is not None:
+            unmark(self.session.viewer)
 
     def showEvent(self, event: Any) -> None:
         self._closed = False

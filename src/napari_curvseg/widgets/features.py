@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 from napari.utils.colormaps import DirectLabelColormap, ensure_colormap
-from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
 
 from napari_curvseg.io.stored import step_along
 from napari_curvseg.stacks.measure import measure
 from napari_curvseg.widgets.cells import Cells
-from napari_curvseg.widgets.worker import Worker
+from napari_curvseg.widgets.worker import Worker, delayed
 
 REST = 150  # milliseconds without a change before the cells are measured
 SHADES = 64
@@ -33,8 +33,7 @@ class Features(QObject):
     def __init__(self, cells: Cells) -> None:
         super().__init__()
         self._cells, self.worker = cells, Worker()
-        self._timer = QTimer(self, singleShot=True, interval=REST)
-        self._timer.timeout.connect(self._measure)
+        self._timer = delayed(REST, self._measure)
         self._usual_colours: Any = None
         self.columns: list[str] = []
         self.coloured_by: str | None = None

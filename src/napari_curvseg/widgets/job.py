@@ -19,7 +19,7 @@ from napari_curvseg.widgets.views import VIEWS
 
 
 class Job:
-    """`chosen` holds the preset and the diameter of the last run, if its recipe left them open.
+    """`settled` holds the user's recipe at the last run, and what it became.
 
     `latest` is the last run of any stage, and `cut` the last that gave labels, of a preview or the whole.
     """
@@ -28,7 +28,7 @@ class Job:
         self.layer, self.inputs, self.header = layer, Inputs(), file_header(layer)
         self.outputs = Outputs(layers, layer)
         self.cells = Cells(self.outputs)
-        self.chosen: dict[str, Any] = {}
+        self.settled: tuple[Recipe, Recipe] | None = None
         self.latest: Run | None = None
         self.cut: Run | None = None
         self._pipelines: dict[bool, tuple[Hashable, Hashable, Pipeline]] = {}

@@ -1,6 +1,5 @@
 """Dots on the image that show what a tool is pointing at."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ PLACEMENT = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
 DOT = 11  # pixels of the screen
 
 
-def mark(viewer: Any, on: Any, points: Sequence[Sequence[float]]) -> None:
+def mark(viewer: Any, on: Any, points: Any) -> None:
     """Show dots at places in the layer `on`, which stays selected."""
     marker = _find(viewer)
     if marker is None or marker.metadata["on"] != on.unique_id:

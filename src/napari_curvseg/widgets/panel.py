@@ -5,13 +5,14 @@ from typing import Any
 
 from magicgui.widgets import PushButton
 from qtpy.QtCore import QSize, Qt
-from qtpy.QtWidgets import (
+from qtpy.QtWidgets import (  # type: ignore[attr-defined]
     QApplication,
     QComboBox,
     QFrame,
     QGridLayout,
     QHBoxLayout,
     QLabel,
+    QOpenGLWidget,
     QProgressBar,
     QScrollArea,
     QSizePolicy,
@@ -69,7 +70,9 @@ class Form(QWidget):
     def on_change(self, control: Any, action: Callable[[], Any]) -> None:
         """Call `action` when the user changes or presses a control. An error goes to the status line."""
         combo = isinstance(control.native, QComboBox)  # magicgui keeps quiet about a choice of None
-        (control.native.currentIndexChanged if combo else control.changed).connect(lambda *_: self.session.attempt(action))
+        (control.native.currentIndexChanged if combo else control.changed).connect(
+            lambda *_: self.session.attempt(action)
+        )
 
     def button(self, text: str, tooltip: str, action: Callable[[], Any], name: str = "") -> Any:
         button = PushButton(
@@ -122,6 +125,7 @@ class Panel(QScrollArea):
         self.build(self.form)
         self.session.changed.connect(self.refresh)
         self.session.worker.progressed.connect(self._show_progress)
+        self.session.viewer.layers.events.removed.connect(self._claim_canvas, position="first")
         self.refresh()
 
     def build(self, form: Form) -> None:
@@ -176,6 +180,12 @@ class Panel(QScrollArea):
         self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.form.add(self.status, update=update_status)
+
+    def _claim_canvas(self) -> None:
+        """napari frees a removed layer's buffers in whichever OpenGL context is current. With Mesa, the
+        next drawing then crashes, unless that was the canvas's own."""
+        if canvas := (self.window() or self).findChild(QOpenGLWidget):
+            canvas.makeCurrent()
 
     def _show_progress(self, percent: int, name: str) -> None:
         self._bar.setValue(percent)

@@ -4,6 +4,7 @@ from typing import Any
 
 from napari_curvseg.engine.recipe import Recipe, use
 from napari_curvseg.engine.recipe.fields import Stage
+from napari_curvseg.engine.recipe.presets import PRESETS
 from napari_curvseg.widgets.controls import CHANNELS, field_control, set_choices, set_value, value_of
 from napari_curvseg.widgets.panel import Form
 from napari_curvseg.widgets.session import Session
@@ -56,7 +57,8 @@ def _update(session: Session, control: Any) -> bool:
         set_choices(control, [(CHANNELS[name], None), *((text, n) for n, text in enumerate(names))], value)
         return sizes.get("C", 1) > 1 and recipe.applies(name)
     if name == "preset":
-        control.native.setItemText(0, f"auto: {chosen[name]}" if name in chosen else "auto")
+        refined = f"{value}: {chosen.get(name)}"
+        set_choices(control, [(refined if p == value and name in chosen else p, p) for p in PRESETS], value)
     if name.endswith("diameter"):
         control.native.setSuffix(UNITS[recipe.diameter_unit])
     if name == "diameter":

@@ -35,7 +35,7 @@ class Review:
         session, cells = self._session, self._session.cells_to_correct()
         seen = self._seen.setdefault(cells.layer.unique_id, set())
         doubt = next((d for d in cells.editable.doubts(len(seen) + 1, at) if d.position not in seen), None)
-        self._shown = doubt and (doubt, id(session.job), cells.version)
+        self._shown = (doubt, id(session.job), cells.version) if doubt else None
         if doubt is None:
             seen.clear()
             mark(session.viewer, cells.layer, [])

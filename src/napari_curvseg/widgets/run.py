@@ -28,14 +28,16 @@ Correct = Callable[[Result], Corrections]
 
 @dataclass(frozen=True)
 class Run:
-    """`recipe` is resolved, and local to the source. A preview or a tiled result has no `corrections`.
+    """`recipe` is `asked` resolved; both are local to the source.
 
+    A preview or a tiled result has no `corrections`.
     `labels` is the array for the layer, which nothing else holds, and `overview` the coarsest level of a
     lazy one. `possible` names the views that there are, and `pictures` holds those that were asked for.
     """
 
     source: Source
     pipeline: Pipeline
+    asked: Recipe
     recipe: Recipe
     stage: Stage
     possible: set[str]
@@ -48,19 +50,19 @@ class Run:
 
 
 def run_stages(
-    source: Source, pipeline: Pipeline, recipe: Recipe, stage: Stage, views: list[str], correct: Correct
+    source: Source, pipeline: Pipeline, asked: Recipe, stage: Stage, views: list[str], correct: Correct
 ) -> Run:
     corrections, labels, overview = None, None, None
     with step(0, 0.1):
-        recipe = pipeline.resolve(recipe)
+        recipe = pipeline.resolve(asked)
     layout = pipeline.layout(recipe)
     keep = stage != "cut" or math.prod(layout.shape) <= MOST_KEPT
     if keep:  # `result` finds its own way with an image that is too large for this computer
         with step(0.1, 0.65), suppress(*[CurvsegError] * (stage == "cut")):
-            pipeline.edges(recipe)
+            pipeline.edges(asked)
     with step(0.65 if keep else 0.1, 0.95):
-        affinities = pipeline.affinities(recipe) if stage == "affinity" else []
-        result = pipeline.result(recipe) if stage == "cut" else None
+        affinities = pipeline.affinities(asked) if stage == "affinity" else []
+        result = pipeline.result(asked) if stage == "cut" else None
     with step(0.95, 1, "Drawing layers"):
         if result is not None and result.keeps_stages:
             affinities = [frame.affinity for frame in result.frames]
@@ -72,7 +74,7 @@ def run_stages(
             if len(layout.indices) == 1 and layout.space == "YX":
                 overview = np.asarray(pyramid(labels, layout.axes)[-1])
         frames: dict[Stage, Sequence[Any]] = {
-            "edges": pipeline.edges(recipe) if stage == "edges" else [one.edges for one in affinities],
+            "edges": pipeline.edges(asked) if stage == "edges" else [one.edges for one in affinities],
             "affinity": affinities,
             "cut": result.frames if result and result.keeps_stages else (),
         }
@@ -85,5 +87,16 @@ def run_stages(
         drawn = each(lambda name: picture(name, layout, frames[VIEWS[name].stage]), views)
     pictures = dict(zip(views, drawn, strict=True))
     return Run(
-        source, pipeline, recipe, stage, possible, pictures, affinities, result, corrections, labels, overview
+        source,
+        pipeline,
+        asked,
+        recipe,
+        stage,
+        possible,
+        pictures,
+        affinities,
+        result,
+        corrections,
+        labels,
+        overview,
     )

@@ -73,7 +73,9 @@ def recipe_for_files(session: Session) -> Recipe:
         return session.recipe
     inputs = {"extent": "whole", "resolution": 0, "boundary_map": None}
     source = session.job.source(session.viewer, session.recipe, **inputs)
-    return source.general(source.local(session.shown_recipe))
+    return source.general(
+        source.local(session.recipe if session.job.inputs.boundary_map else session.shown_recipe)
+    )
 
 
 def _file_of(layer: Any) -> Any:
@@ -145,7 +147,7 @@ def adopt(session: Session, recipe: Recipe) -> None:
     if len(layers) > 1:
         numbered = {layer.metadata.get(CHANNEL, n): layer for n, layer in enumerate(layers)}
         session.choose(numbered.get(recipe.channel, session.current.layer))
-        nuclei = numbered.get(getattr(recipe, "nuclei_channel", None))
+        nuclei = numbered.get(recipe.nuclei_channel)
         session.set_inputs(combine=recipe.channel is None, nuclei=nuclei)
     session.set_recipe(recipe)
 

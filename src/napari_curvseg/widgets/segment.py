@@ -5,8 +5,9 @@ from functools import partial
 from napari_curvseg.widgets import input_rows
 from napari_curvseg.widgets.panel import Form, Panel
 from napari_curvseg.widgets.recipe_rows import add_fields
+from napari_curvseg.widgets.ruler import Ruler
 from napari_curvseg.widgets.saving import add_saving
-from napari_curvseg.widgets.steering import add_steering, diameter_button
+from napari_curvseg.widgets.steering import add_steering
 
 OTHERS = {
     "Edges": "See and adjust how contours are found.",
@@ -21,7 +22,10 @@ class SegmentWidget(Panel):
     def build(self, form: Form) -> None:
         input_rows.add_image(form)
         input_rows.add_axes(form)
-        add_fields(form, "input", main=True, diameter=diameter_button(form))
+        ruler = form.button(
+            "Draw", "Set the diameter by dragging across one cell.", Ruler(self.session).take, "draw_diameter"
+        )
+        add_fields(form, "input", main=True, diameter=ruler)
         input_rows.add_channel_layer(form, "nuclei", "Nuclei layer", "A layer of nuclei: each gets one cell.")
         input_rows.add_extent(form)
         self.add_run("Find the cells.", lambda: self.session.run("cut"))

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
 
 from napari_curvseg.edits import Change, Corrections
 from napari_curvseg.engine.errors import CurvsegError
@@ -23,7 +23,7 @@ from napari_curvseg.widgets.job import Job
 from napari_curvseg.widgets.run import Correct, Run, run_stages
 from napari_curvseg.widgets.source import channel_layers, is_image
 from napari_curvseg.widgets.wording import auto_choice, cue_weights, describe
-from napari_curvseg.widgets.worker import Worker, sentence
+from napari_curvseg.widgets.worker import Worker, delayed, sentence
 
 EMPTY = "Open an image first: press Open…, or try File > Open Sample > CurvSeg."
 LIVE = [name for name in Recipe.model_fields if use(name).stage == "labels"]
@@ -53,8 +53,7 @@ class Session(QObject):
         self.features: dict[Job, Features] = {}
         self._working_on: Job | None = None
         self.worker, self.slider_worker = Worker(), Worker()
-        self._slider = QTimer(self, singleShot=True, interval=0)  # only the last of queued moves is drawn
-        self._slider.timeout.connect(lambda: self.attempt(self._read_out))
+        self._slider = delayed(0, self._on_slide)  # only the last of the queued moves is drawn
         for worker in (self.worker, self.slider_worker):
             worker.failed.connect(self._alarm)
             worker.toggled.connect(self._on_toggle)
@@ -76,7 +75,7 @@ class Session(QObject):
 
     @property
     def axes(self) -> str | None:
-        return self.job and (self.job.inputs.axes or known_axes(self.job.layer, self.job.header))
+        return self.job.inputs.axes or known_axes(self.job.layer, self.job.header) if self.job else None
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -85,16 +84,23 @@ class Session(QObject):
 
     @property
     def chosen(self) -> dict[str, Any]:
-        return self.job.chosen if self.job else {}
+        """The preset and the diameter that the last run settled on, while the recipe still asks as it did."""
+        if self.job is None or self.job.settled is None:
+            return {}
+        asked, used = self.job.settled
+        names = ("preset", "diameter") if asked.diameter_unit == self.recipe.diameter_unit else ("preset",)
+        return {
+            name: getattr(used, name)
+            for name in names
+            if getattr(self.recipe, name) == getattr(asked, name) != getattr(used, name)
+        }
 
     @property
     def shown_recipe(self) -> Recipe:
         """The recipe, with what it leaves open as the last run settled it."""
         recipe, chosen, shown = self._shown
         if recipe is not self.recipe or chosen != self.chosen:  # every row asks, at every move of the slider
-            shown = self.recipe.replace(
-                **{name: self.chosen[name] for name in _left_open(self.recipe) & {*self.chosen}}
-            )
+            shown = self.recipe.replace(**self.chosen)
             self._shown = self.recipe, self.chosen, shown
         return shown
 
@@ -130,8 +136,9 @@ class Session(QObject):
             self.say(hint if self.job else EMPTY)
 
     def set_inputs(self, **changes: Any) -> None:
-        inputs = self.current.inputs
-        self.current.inputs = replace(inputs, **{"spacing": None} if "axes" in changes else {}, **changes)
+        if "axes" in changes:  # which may need another count of pixel sizes
+            changes["spacing"] = None
+        self.current.inputs = replace(self.current.inputs, **changes)
         self.say("Press Run.")
 
     def set_recipe(self, recipe: Recipe) -> None:
@@ -161,12 +168,12 @@ class Session(QObject):
 
         def done(run: Run) -> None:
             job.land(run, replacing=correct is not None)
-            job.chosen = {name: getattr(run.source.general(run.recipe), name) for name in _left_open(recipe)}
+            job.settled = recipe, run.source.general(run.recipe)
             took = f"in {time.perf_counter() - started:.1f} s"
             text = f"{describe(job)} {took}." if run.result else f"The {stage} stage ran {took}."
             if run.result and not run.result.keeps_stages and views:
                 text += " For the layers of an image this large, run on the visible area."
-            self._tell(job, " ".join(filter(None, [text, auto_choice(job.chosen, recipe), cue_weights(run)])))
+            self._tell(job, " ".join(filter(None, [text, auto_choice(*job.settled), cue_weights(run)])))
 
         self.start(job.prepare(self.viewer, recipe, stage, views, correct), done, job)
 
@@ -228,7 +235,8 @@ class Session(QObject):
             job.cells.adjust(values)
             self.report()
         elif values:
-            recipe, carry = shown.replace(**values), job.cells.carrier(run.source)
+            recipe = run.asked.replace(**{name: getattr(shown, name) for name in LIVE} | values)
+            carry = job.cells.carrier(run.source)
 
             def done(again: Run) -> None:
                 job.land(again)
@@ -238,6 +246,9 @@ class Session(QObject):
             self.slider_worker.start(
                 lambda: run_stages(run.source, run.pipeline, recipe, "cut", [], carry), done
             )
+
+    def _on_slide(self) -> None:
+        self.attempt(self._read_out)
 
     def _on_toggle(self) -> None:
         if not self.alarmed:
@@ -270,7 +281,7 @@ class Session(QObject):
 
     def _on_removed(self, event: Any) -> None:
         for job in list(self.features):
-            gone = {name: None for name, value in vars(job.inputs).items() if value is event.value}
+            gone: Any = {name: None for name, value in vars(job.inputs).items() if value is event.value}
             job.inputs = replace(job.inputs, **gone)
             if job.layer is event.value:
                 self.features.pop(job).stop()
@@ -284,7 +295,3 @@ class Session(QObject):
 
 def _differing(wanted: Recipe, present: Recipe) -> dict[str, Any]:
     return {name: getattr(wanted, name) for name in LIVE if getattr(wanted, name) != getattr(present, name)}
-
-
-def _left_open(recipe: Recipe) -> set[str]:
-    return {name for name in ("preset", "diameter") if getattr(recipe, name) in ("auto", None)}

@@ -201,7 +201,7 @@ class Source:
         if split:
             alone = len(self.layers) == 1 or self.inputs.combine
             changes["channel"] = None if alone else self._channel(self.layer)
-        if (split or self.inputs.nuclei is not None) and "nuclei_channel" in Recipe.model_fields:
+        if split or self.inputs.nuclei is not None:
             changes["nuclei_channel"] = self._channel(self.inputs.nuclei)
         if self.inputs.boundary_map is not None:
             changes |= {"channel": self._channel(self.inputs.boundary_map), "boundary": "map"}
@@ -210,7 +210,7 @@ class Source:
     def general(self, recipe: Recipe) -> Recipe:
         """A `local` recipe, for the image's file and others like it."""
         changes: dict[str, Any] = self._scaled(recipe, self.factors["X"])
-        for name in {"channel", "nuclei_channel"} & {*Recipe.model_fields}:
+        for name in ("channel", "nuclei_channel"):
             if "C" not in self.axes and (channel := getattr(recipe, name)) is not None:
                 changes[name] = self.layers[channel].metadata.get(CHANNEL, channel)
         if "C" not in self.axes and recipe.channel is None and not self.inputs.combine:

@@ -1,12 +1,9 @@
-"""Rows for what the user draws before a run: the diameter, seeds, walls and a mask."""
+"""Rows for what the user draws before a run: seeds, walls and a mask."""
 
 from typing import Any
 
-import numpy as np
 from napari.layers import Image, Labels, Points, Shapes
-from qtpy.QtCore import QTimer
 
-from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.widgets.input_rows import add_layer_choice
 from napari_curvseg.widgets.panel import Form
 from napari_curvseg.widgets.session import Session
@@ -76,40 +73,3 @@ def _pick_up(session: Session, layer: Any, mode: str) -> None:
     session.viewer.layers.selection.active = layer
     if not isinstance(layer, Image):
         layer.mode = "paint" if isinstance(layer, Labels) else mode
-
-
-def diameter_button(form: Form) -> Any:
-    """A button after which a line drawn across one cell sets the diameter."""
-    session, advice = form.session, "Drag a line across one typical cell."
-
-    def draw() -> None:
-        for old in [layer for layer in session.viewer.layers if layer.metadata.get(MARK) == "ruler"]:
-            session.viewer.layers.remove(old)
-        ruler = _new_layer(session, "ruler")
-        ruler.metadata[MARK] = "ruler"
-        ruler.events.data.connect(drawn)
-        _pick_up(session, ruler, "add_line")
-        session.say(advice)
-
-    def drawn(event: Any) -> None:
-        if event.action == "added":  # napari has yet to finish with the line
-            QTimer.singleShot(0, lambda: session.attempt(lambda: _read_ruler(session, event.source)))
-
-    return form.button("Draw", advice, draw, "draw_diameter")
-
-
-def _read_ruler(session: Session, ruler: Any) -> None:
-    if ruler not in session.viewer.layers or not len(ruler.data):
-        return
-    source = session.current.source(session.viewer, session.recipe, extent="whole", resolution=0)
-    start, end = (source.layer.world_to_data(ruler.data_to_world(point)) for point in ruler.data[-1][[0, -1]])
-    session.viewer.layers.remove(ruler)
-    sizes = dict(zip("XYZ", reversed(source.spacing or (1, 1, 1)), strict=False))
-    length = np.linalg.norm((end - start) * [sizes.get(role, 0) for role in source.grid.axes])
-    if length < 3 * sizes["X"]:
-        raise CurvsegError(
-            "That line is too short; press Draw again, and drag from one side of a cell to the other."
-        )
-    length /= sizes["X"] if session.recipe.diameter_unit == "px" else 1
-    session.set_recipe(session.recipe.replace(diameter=float(f"{length:.3g}")))
-    session.say("The diameter is set; press Run.")

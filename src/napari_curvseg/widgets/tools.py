@@ -125,6 +125,6 @@ def _under(layer: Any, event: Any) -> Any:
     ends = layer.get_ray_intersections(event.position, event.view_direction, event.dims_displayed)
     if ends[0] is None:
         return None
-    line = np.rint(np.linspace(*ends, 2 * int(np.linalg.norm(ends[1] - ends[0])) + 2)).astype(int)
+    line = np.rint(np.linspace(ends[0], ends[1], 2 * int(np.linalg.norm(ends[1] - ends[0])) + 2)).astype(int)
     line = line.clip(0, np.subtract(layer.data.shape, 1))
     return next(iter(line[layer.data[tuple(line.T)] > 0]), None)

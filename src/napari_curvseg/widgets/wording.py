@@ -1,7 +1,5 @@
 """What the status line says of a result."""
 
-from typing import Any
-
 import numpy as np
 
 from napari_curvseg.engine.recipe import Recipe
@@ -26,11 +24,11 @@ def describe(job: Job) -> str:
     return counted(job.result.count, "cell")
 
 
-def auto_choice(chosen: dict[str, Any], recipe: Recipe) -> str:
-    parts = [chosen["preset"]] if "preset" in chosen else []
-    if "diameter" in chosen:
-        parts.append(f"a diameter of {chosen['diameter']:g}{UNITS[recipe.diameter_unit]}")
-    return f"Auto chose {' and '.join(parts)}." if parts else ""
+def auto_choice(asked: Recipe, used: Recipe) -> str:
+    parts = [used.preset] * (used.preset != asked.preset)
+    if asked.diameter is None and used.diameter:
+        parts.append(f"a diameter of {used.diameter:g}{UNITS[used.diameter_unit]}")
+    return f"Chosen for this image: {' and '.join(parts)}." if parts else ""
 
 
 def cue_weights(run: Run) -> str:

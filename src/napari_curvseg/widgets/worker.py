@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from napari.qt.threading import FunctionWorker
-from qtpy.QtCore import QObject, Signal
+from qtpy.QtCore import QObject, QTimer, Signal  # type: ignore[attr-defined]
 
 from napari_curvseg.engine.errors import Cancelled, CurvsegError
 from napari_curvseg.engine.progress import watching
@@ -19,6 +19,15 @@ def sentence(error: Exception) -> str:
         return "The memory ran out; close other images, or run on the visible area."
     logging.getLogger("napari_curvseg").error("CurvSeg failed", exc_info=error)
     return f"CurvSeg failed ({type(error).__name__}: {error}); please report it, with the log."
+
+
+def delayed(milliseconds: int, action: Callable[[], None]) -> QTimer:
+    """A timer that calls `action` once, however often it is started before it runs out."""
+    timer = QTimer()
+    timer.setSingleShot(True)
+    timer.setInterval(milliseconds)
+    timer.timeout.connect(action)
+    return timer
 
 
 class _Task(NamedTuple):
