@@ -16,8 +16,8 @@ from napari_curvseg.stacks.layout import Layout
 
 TileSize = int | Sequence[int] | None
 
-CONTEXT = {2: 1.6, 3: 0.6}  # diameters of halo beyond the reach of the edges; in 3D it is dear
-WINDOW = {2: 2048**2, 3: 256**3}  # pixels of a tile with its halo, where the diameter allows
+CONTEXT = {2: 3.0, 3: 1.2}  # diameters of halo for the local fits and the merges; in 3D it is dear
+WINDOW = {2: 2400**2, 3: 256**3}  # pixels of a tile with its halo, where the diameter allows
 SMALLEST_TILE = 8
 WORKING_MEMORY = 2e9  # bytes for the tiles that one machine has in hand, unless one tile needs more
 FINEST_UP_TO = 2**27  # pixels; beyond them, the merges below FLOOR are made for good
@@ -100,9 +100,10 @@ def at_once(layout: Layout, tiling: Tiling) -> int:
 def _whole(layout: Layout) -> Tiling:
     recipe, shape = layout.recipe, layout.frame_shape
     diameters = recipe.diameter_in_pixels(layout.pixel_size) / np.array(layout.spacing)
-    reach = recipe.gap + 2 * recipe.contrast_window + CONTEXT[len(shape)]
+    reach = max(recipe.gap + 2 * recipe.contrast_window + CONTEXT[len(shape)], 0.7 * recipe.empty_width)
     halo = np.ceil(reach * diameters + recipe.radius + 8)
-    grid = 2 ** np.ceil(np.log2(np.maximum(max(recipe.fragment_size, 0.25) * diameters, 2)))
+    period = max(recipe.fragment_size, recipe.contrast_window / 3, 1 / 3)
+    grid = 2 ** np.ceil(np.log2(np.maximum(period * diameters, 2)))
     grid = np.maximum(grid, 64) if len(shape) == 2 else grid
     return Tiling(shape, shape, tuple(map(int, halo)), tuple(map(int, grid)))
 
