@@ -2,6 +2,7 @@ from .api import build_affinity as build_affinity
 from .api import cut as cut
 from .api import detect_edges as detect_edges
 from .api import segment as segment
+from .batch import run_batch as run_batch
 from .edits import Corrections as Corrections
 from .engine.affinity import Affinity as Affinity
 from .engine.cut import Segmentation as Segmentation
@@ -21,4 +22,6 @@ from .io.rois import write_rois as write_rois
 from .stacks.image import Image as Image
 from .stacks.measure import measure as measure
 from .stacks.result import Result as Result
+from .tuning import Tuning as Tuning
+from .tuning import tune as tune
 from .version import __version__ as __version__

@@ -16,7 +16,8 @@ from napari_curvseg.stacks.result import Result
 from napari_curvseg.stacks.seeds import checked_seeds
 
 
-def _recipe(recipe: Recipe | None, parameters: dict[str, Any]) -> Recipe:
+def merged_recipe(recipe: Recipe | None, parameters: dict[str, Any]) -> Recipe:
+    """The recipe with those parameters that are not None."""
     if not isinstance(recipe, Recipe | None):
         raise CurvsegError(f"The recipe is {recipe!r}; give a Recipe, or name a preset with `preset=`.")
     return (recipe or Recipe()).replace(**{k: v for k, v in parameters.items() if v is not None})
@@ -64,7 +65,7 @@ def segment(
     progress
         Called with the share done and the step's name. It may raise `Cancelled`.
     """
-    recipe = _recipe(recipe, {"preset": preset, "diameter": diameter, **parameters})
+    recipe = merged_recipe(recipe, {"preset": preset, "diameter": diameter, **parameters})
     with watching(progress):
         pipeline = Pipeline(as_image(image, axes, spacing), mask=mask, seeds=seeds, walls=walls, tile=tile)
         return pipeline.result(recipe, n_segments)
@@ -81,7 +82,7 @@ def detect_edges(
     **parameters: Any,
 ) -> Edges:
     """The first stage, on one picture or volume. The arguments are those of `segment`."""
-    recipe, pipeline = _recipe(recipe, parameters), Pipeline(as_image(image, axes, spacing), mask=mask)
+    recipe, pipeline = merged_recipe(recipe, parameters), Pipeline(as_image(image, axes, spacing), mask=mask)
     if len(pipeline.layout(recipe).indices) > 1:
         raise CurvsegError("The stages take one frame at a time; pass one, or use `segment` for all.")
     with watching(progress):
@@ -90,7 +91,7 @@ def detect_edges(
 
 def _following(earlier: Recipe, recipe: Recipe | None, parameters: dict[str, Any]) -> Recipe:
     """A later stage's recipe, with whatever it leaves open as the earlier stage settled it."""
-    recipe = _recipe(recipe or earlier, parameters)
+    recipe = merged_recipe(recipe or earlier, parameters)
     if recipe.preset == "auto":
         recipe = recipe.replace(preset=earlier.preset)
     if recipe.diameter is None:

@@ -88,4 +88,6 @@ def resolve(images: Sequence[Any], recipe: Recipe, mask: Any = None) -> Recipe:
         side = min(int(12 * diameter), SIDE)
         patches = patches or _patches(layouts, mask, side, 1)
         preset = mode(variant(patch.middle(side), recipe.preset, diameter) for patch in patches)
-        return settled if preset == recipe.preset else _with_diameter(patches, recipe.replace(preset=preset))
+        if preset == recipe.preset:  # and no single image may say otherwise later
+            return settled.replace(variants=False)
+        return _with_diameter(patches, recipe.replace(preset=preset))

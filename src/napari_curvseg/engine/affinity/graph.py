@@ -20,7 +20,7 @@ def fragments_of(edges: Edges, recipe: Recipe, seeds: Ints | None) -> Ints:
     """The basins of the completed contours, parted by the background and the seeds."""
     diameter, spacing = recipe.diameter_in_pixels(edges.frame.pixel_size), edges.frame.spacing
     relief = blur(edges.completed, max(SMOOTHING * diameter, 0.6), spacing)
-    return find_fragments(relief, spacing, recipe.fragment_size * diameter, zones(edges.foreground, seeds))
+    return find_fragments(relief, spacing, recipe.fragment_size * diameter, zones(edges, seeds))
 
 
 def contour_affinity(edges: Edges, recipe: Recipe, seeds: Ints | None) -> Affinity:

@@ -19,7 +19,7 @@ def basins(relief: Floats, edges: Edges, recipe: Recipe, seeds: Ints | None = No
     """The fragments of a relief, parted by the background and the seeds."""
     frame = edges.frame
     pitch = recipe.fragment_size * recipe.diameter_in_pixels(frame.pixel_size)
-    return find_fragments(blur(relief, SMOOTHING), frame.spacing, pitch, zones(edges.foreground, seeds))
+    return find_fragments(blur(relief, SMOOTHING), frame.spacing, pitch, zones(edges, seeds))
 
 
 def summed_affinity(

@@ -2,14 +2,20 @@
 
 import numpy as np
 
-from napari_curvseg.engine.arrays import Ints, Mask
+from napari_curvseg.engine.arrays import Ints
+from napari_curvseg.engine.edges import Edges
 
 
-def zones(valid: Mask | None, seeds: Ints | None) -> Ints | None:
-    """What no fragment may span: 0 for background, 1 for unseeded pixels, and one zone for each seed."""
+def zones(edges: Edges, seeds: Ints | None) -> Ints | None:
+    """What no fragment may span: 0 for background, 1 for unseeded pixels, and one zone for each seed.
+
+    A seed overrules the background that the edge stage found, but not the mask.
+    """
+    foreground, valid = edges.foreground, edges.frame.valid
     if seeds is None:
-        return None if valid is None else valid.view(np.int8)
-    return np.asarray((seeds + np.int32(1)) * (True if valid is None else valid), np.int32)
+        return None if foreground is None else foreground.view(np.int8)
+    found = np.where(seeds > 0, seeds + np.int32(1), True if foreground is None else foreground)
+    return np.asarray(found if valid is None else found * valid, np.int32)
 
 
 def node_seeds(nodes: Ints, seeds: Ints | None) -> Ints:

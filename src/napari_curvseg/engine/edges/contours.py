@@ -15,6 +15,7 @@ from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
 
 WORKING_DIAMETER = 28  # pixels
+COMPLETION_DIAMETER = {2: 28, 3: 10}  # pixels; the work for each voxel grows with its square
 DRAWN = 3  # the energy of a wall that the user drew
 FAINTEST_SENDER = 0.58  # contours below this energy are not continued
 LIFT = 0.1  # keeps the energy inside cells, which brightness lowers, above 0
@@ -46,9 +47,12 @@ def with_walls(
 
 def propagated(energy: Floats, direction: Ints, grid: Grid, recipe: Recipe) -> Floats:
     """The energy of the contours that continue the seen ones."""
-    reach, bend = recipe.gap * grid.diameter, recipe.bend * (2 * energy.ndim - 3)
-    rule = Elastica(reach, recipe.gap_decay * reach, bend, recipe.orientations, grid.spacing)
-    return recipe.completion_weight * complete_contours(energy, direction, rule, FAINTEST_SENDER)
+    coarse = grid.coarser(COMPLETION_DIAMETER[energy.ndim])
+    reach, bend = recipe.gap * coarse.diameter, recipe.bend * (2 * energy.ndim - 3)
+    rule = Elastica(reach, recipe.gap_decay * reach, bend, recipe.orientations, coarse.spacing)
+    continued = complete_contours(*coarse.strongest(energy, direction), rule, FAINTEST_SENDER)
+    continued *= recipe.completion_weight
+    return coarse.enlarge(continued)
 
 
 def _either(seen: Floats, continued: Floats) -> Floats:

@@ -42,6 +42,18 @@ class Grid(NamedTuple):
     def any(self, mask: Mask) -> Mask:
         return self.shrink(mask.astype(np.float32)) > 0
 
+    def strongest(self, values: Floats, tags: Array) -> tuple[Floats, Array]:
+        """Each block's greatest value, and the tag that goes with it."""
+        first, *others = (
+            tuple(map(slice, corner, self.shape, self.factors)) for corner in np.ndindex(self.factors)
+        )
+        best, tag = (array[first].copy() if others else array for array in (values, tags))
+        for window in others:
+            part = tuple(map(slice, values[window].shape))
+            np.copyto(tag[part], tags[window], where=values[window] > best[part])
+            np.maximum(best[part], values[window], out=best[part])
+        return best, tag
+
     def enlarge(self, array: Floats) -> Floats:
         return enlarge(array, self.factors, self.shape)
 

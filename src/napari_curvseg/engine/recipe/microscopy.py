@@ -8,7 +8,7 @@ _MEMBRANES = {
     "faintness_weight": 0.4,
     "unseen": 0.1,
     "adaptation": 2.0,
-    "threshold": -0.07,
+    "threshold": -0.13,
 }
 
 _NUCLEI = {
