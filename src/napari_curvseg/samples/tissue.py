@@ -49,3 +49,14 @@ def _even_points(rng: np.random.Generator, extent: Floats, diameter: float) -> F
         sums = np.stack([np.bincount(owner, column, count) for column in probes.T], 1)
         centres = (sums + centres) / (np.bincount(owner, minlength=count)[:, None] + 1)
     return centres
+
+
+def nuclei(labels: Ints, diameter: float, *, noise: float = 0.03, seed: int = 0) -> tuple[Floats, Ints]:
+    """A round nucleus in the middle of each labelled cell, and their true labels. Wide ones touch."""
+    rng, ids = np.random.default_rng(seed), np.arange(1, labels.max() + 1)
+    centres = np.array(ndi.center_of_mass(labels > 0, labels, ids))
+    distance, nearest = KDTree(centres).query(np.indices(labels.shape).reshape(labels.ndim, -1).T)
+    depth = (1 - (2 * distance / diameter) ** 2).clip(0).reshape(labels.shape)
+    truth = ids[nearest].reshape(labels.shape) * (depth > 0)
+    image = ndi.gaussian_filter(rng.uniform(0.5, 1, len(ids) + 1)[truth] * depth**0.25, 1)
+    return (0.05 + image + rng.normal(0, noise, labels.shape)).astype(np.float32), truth.astype(np.int32)

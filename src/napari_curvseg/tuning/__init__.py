@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +10,10 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.special import expit
 
 from napari_curvseg.api import merged_recipe
+from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import Progress, report, step, watching
 from napari_curvseg.engine.recipe import Recipe, use
-from napari_curvseg.engine.recipe.fields import STAGES
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.layout import Layout
 from napari_curvseg.stacks.resolve import resolve
@@ -21,6 +22,7 @@ from napari_curvseg.tuning.scores import f1, soft_f1
 
 LEVELS = expit(np.linspace(-4, 4, 81)).round(4)
 FACTORS = 1.5, 1 / 1.5
+CAUTION = 0.7
 SECONDS = 22  # no new trial starts after this
 
 
@@ -32,49 +34,48 @@ class Tuning(NamedTuple):
     after: float
 
 
-class _Fit(NamedTuple):
-    recipe: Recipe
-    score: float
-
-
 def _counts(examples: Sequence[Example], recipe: Recipe, levels: Sequence[float]) -> Any:
     with step(0, 0):
         return sum(example.counts(recipe, levels) for example in examples)
 
 
-def _at_best_level(examples: Sequence[Example], recipe: Recipe) -> _Fit:
-    """A level counts with its neighbours, so that the middle of a good range wins over a lucky spike."""
-    scores = gaussian_filter1d(soft_f1(_counts(examples, recipe, LEVELS.tolist())), 2)
-    best = int(np.argmax(scores - 0.02 * abs(LEVELS - recipe.level)))
-    return _Fit(recipe.replace(level=LEVELS[best]), scores[best])
+def _curve(examples: Sequence[Example], recipe: Recipe) -> tuple[Floats, Floats]:
+    """For each level, the score, smoothed so that no lucky spike wins, and the count of segments."""
+    counts = _counts(examples, recipe, LEVELS.tolist())
+    return gaussian_filter1d(soft_f1(counts), 1.5), counts[:, 3]
 
 
-def _tunable(recipe: Recipe) -> list[str]:
-    """The gap and the weights that are in use, in the order of their stages."""
-    names = [k for k, v in recipe if (k == "gap" or k.endswith("_weight")) and v and recipe.applies(k)]
-    return sorted(names, key=lambda name: STAGES.index(use(name).stage))
+def _search(examples: Sequence[Example], recipe: Recipe, segments: float) -> Recipe:
+    """Depart from the recipe only as far as the labels demand, so that the fit carries over to other images.
 
+    A change must gain more than the score's standard error. Of the levels within that of the best, the
+    one is taken that gives the nearest to the recipe's own count of `segments`.
+    """
+    deadline, scores, counts = time.monotonic() + SECONDS, *_curve(examples, recipe)
+    names = [k for k, v in recipe if v and recipe.applies(k) and _is_cue(k)]
 
-def _search(examples: Sequence[Example], recipe: Recipe) -> Recipe:
-    """Change one value at a time, and keep only what gains more than chance would: half an object."""
-    deadline, names = time.monotonic() + SECONDS, _tunable(recipe)
-    margin = 0.004 + 0.5 / sum(example.count for example in examples)
-    best = _at_best_level(examples, recipe)
-    for number, name in enumerate(names):
-        report(number / len(names), "Tuning")
-        for factor in FACTORS:
-            start = best
-            while time.monotonic() < deadline:
-                try:
-                    changed = best.recipe.replace(**{name: round(getattr(best.recipe, name) * factor, 4)})
-                except CurvsegError:  # beyond the parameter's range
-                    break
-                if (fit := _at_best_level(examples, changed)).score < best.score + margin:
-                    break
-                best = fit
-            if best is not start:
+    def error() -> float:
+        return float(CAUTION * np.sqrt((1 - scores.max()) / sum(example.count for example in examples)))
+
+    for number, (name, factor) in enumerate(product(names, FACTORS)):
+        report(number / len(names) / len(FACTORS), "Tuning")
+        while time.monotonic() < deadline:
+            try:
+                changed = recipe.replace(**{name: round(getattr(recipe, name) * factor, 4)})
+            except CurvsegError:  # beyond the parameter's range
                 break
-    return best.recipe
+            trial = _curve(examples, changed)
+            if trial[0].max() <= scores.max() + error():
+                break
+            recipe, (scores, counts) = changed, trial
+    distance = abs(counts - segments) + abs(LEVELS - recipe.level)
+    return recipe.replace(
+        level=LEVELS[np.argmin(np.where(scores >= scores.max() - error(), distance, np.inf))]
+    )
+
+
+def _is_cue(name: str) -> bool:
+    return name == "gap" or (name.endswith("_weight") and use(name).stage != "cut")
 
 
 def tune(
@@ -100,10 +101,10 @@ def tune(
         with step(0, 0.1):
             start = resolve([image], given)
             examples = find_examples(Layout(image, start), labels)
-        before = f1(_counts(examples, start, [start.level]))[0]
+        first = _counts(examples, start, [start.level])
         with step(0.1, 1):
-            fitted = _search(examples, start)
-        after = f1(_counts(examples, fitted, [fitted.level]))[0]
+            fitted = _search(examples, start, first[0, 3])
+        before, after = f1(first)[0], f1(_counts(examples, fitted, [fitted.level]))[0]
     if after < before:
         fitted, after = start, before
     return Tuning(

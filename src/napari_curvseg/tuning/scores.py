@@ -12,7 +12,7 @@ def overlaps(nodes: Ints, labels: Ints) -> sparse.coo_array:
 
 
 def match_counts(shared: sparse.coo_array, table: Ints) -> Floats:
-    """Matches at IoU > 0.5, matches graded by their IoU, and the objects and segments that could match.
+    """Matches at IoU > 0.5, matches graded by IoU, objects and segments that could match, and all segments.
 
     `table` gives each node's segment. One that lies mostly on unlabelled pixels is no error of its own.
     """
@@ -22,7 +22,9 @@ def match_counts(shared: sparse.coo_array, table: Ints) -> Floats:
     iou = (joint.data / (segments[joint.row] + objects[joint.col] - joint.data))[real]
     judged = np.bincount(joint.row, joint.data * real) > segments / 2
     graded = np.clip((iou - 0.35) / 0.4, 0, 1).sum()
-    return np.array([(iou > 0.5).sum(), graded, judged.sum() + np.count_nonzero(objects[1:])], float)
+    return np.array(
+        [(iou > 0.5).sum(), graded, judged.sum() + np.count_nonzero(objects[1:]), table.max()], float
+    )
 
 
 def f1(counts: Floats) -> Floats:

@@ -100,7 +100,9 @@ def find_contours(frame: Frame, recipe: Recipe) -> Edges:
         )
     energy = picture if recipe.boundary == "map" else normalise_contrast(lines, grid, recipe)
     blurs = Blurs.of(picture, grid)
-    tissue = find_tissue(picture, blurs, lines, grid, recipe.empty_width) if recipe.empty_width else None
+    tissue = (
+        find_tissue(picture, blurs, lines, where, grid, recipe.empty_width) if recipe.empty_width else None
+    )
     del picture, lines
     energy, direction = with_walls(energy, direction, frame, grid, recipe)
     with step(0.6, 0.85, "Completing contours"):

@@ -10,6 +10,7 @@ from napari_curvseg.engine.parallel import by_slabs, in_background
 
 ABOVE_NOISE = 1.3  # tissue has this many times the contrast that noise alone would give
 FAINTEST = 0.01  # and this share of the intensity range besides
+RIM = 0.1  # diameters by which the background runs on, so that no sliver is left outside the last wall
 WINDOW = 0.35  # diameters
 
 
@@ -27,10 +28,13 @@ def _beyond(mask: Mask, diameters: float, grid: Grid) -> Floats:
     return np.asarray(distance - diameters * grid.diameter, np.float32)
 
 
-def find_tissue(picture: Floats, blurs: Blurs, lines: Floats, grid: Grid, width: float) -> Mask | None:
+def find_tissue(
+    picture: Floats, blurs: Blurs, lines: Floats, valid: Mask | None, grid: Grid, width: float
+) -> Mask | None:
     """What no ball `width` diameters wide can reach without touching a wall; None if that is everything.
 
-    Walls are the stronger `lines` of the places whose contrast noise does not explain.
+    Walls are the stronger `lines` of the places whose contrast noise does not explain. What is not
+    `valid` stops the ball too.
     """
     coarse = grid.coarser(6)
 
@@ -44,5 +48,7 @@ def find_tissue(picture: Floats, blurs: Blurs, lines: Floats, grid: Grid, width:
     lines = coarse.shrink(lines)
     near = [2 * int(coarse.diameter / step) + 1 for step in coarse.spacing]
     walls = lively & (lines > 0.5 * in_background(ndi.maximum_filter, lines, near))
+    walls &= coarse.shrink(blurs.fine - blurs.coarse) > 2 * np.sqrt(noise)
+    walls |= False if valid is None else coarse.any(~valid)
     centres = _beyond(walls, width / 2, coarse) > 0
-    return coarse.enlarge(_beyond(centres, width / 2, coarse)) > 0 if centres.any() else None
+    return coarse.enlarge(_beyond(centres, width / 2 + RIM, coarse)) > 0 if centres.any() else None

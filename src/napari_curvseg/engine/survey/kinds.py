@@ -71,7 +71,7 @@ def choose_preset(patch: Frame) -> str:
     else:
         if (-0.11 if amplitude > 0.028 else -0.08) < skew < -0.012:  # membranes, all but drowned in texture
             return "electron-microscopy"
-        lined = abs(skew) > 0.08
+        lined = abs(skew) > 0.08 or (skew > 0 and _is_smooth(patch))
     return ("bright-membranes" if skew > 0 else "dark-membranes") if lined else "regions"
 
 
@@ -85,16 +85,17 @@ def _roughness(patch: Frame, diameter: float) -> float:
     return float(fine / coarse) if coarse > 1e-4 else np.inf
 
 
+def _is_smooth(patch: Frame) -> bool:
+    """Whether it has no noise, down to single pixels."""
+    return _roughness(patch.middle(SIDE), 26) < 0.025
+
+
 def variant(patch: Frame, preset: str, diameter: float) -> str:
     """The preset, or its variant if the patch plainly shows that.
 
     Walls with no noise and no thin lines are a computed map, in which the filters would find nothing.
     """
-    if (
-        preset == "bright-membranes"
-        and _roughness(patch.middle(SIDE), 26) < 0.025
-        and _roughness(patch, diameter) < 0.09
-    ):
+    if preset == "bright-membranes" and _is_smooth(patch) and _roughness(patch, diameter) < 0.09:
         return VARIANTS[preset]
     if preset == "nuclei" and _shows_nuclei(-patch.grey()) and not _shows_nuclei(patch.grey()):
         return VARIANTS[preset]

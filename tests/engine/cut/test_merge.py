@@ -1,0 +1,86 @@
+from itertools import combinations, pairwise
+
+import numpy as np
+import pytest
+from agreement import same_segments
+from hypothesis import given
+from hypothesis import strategies as st
+
+import napari_curvseg as cs
+from napari_curvseg.engine.affinity.borders import Borders
+from napari_curvseg.engine.affinity.pairs import PairSums
+from napari_curvseg.engine.cut.hierarchy import Hierarchy
+from napari_curvseg.engine.cut.merge import FAINT, Criterion, merge
+from napari_curvseg.samples.tissue import epithelium
+
+
+def slow_merges(pairs, cut, length, strength, volumes, floors, weights):
+    """The labels after each merge, looking at every pair of segments anew."""
+    labels = np.arange(len(volumes))
+
+    def cost(pair):
+        a, b = (labels == number for number in pair)
+        between = (a[pairs[:, 0]] & b[pairs[:, 1]]) | (b[pairs[:, 0]] & a[pairs[:, 1]])
+        if not between.any():
+            return np.inf
+        total, mean = length[between].sum(), np.average(strength[between], weights=length[between])
+        logs = -np.log([cut[between].sum() / total, total, 1 / volumes[a].sum() + 1 / volumes[b].sum()])
+        return np.dot(weights, [*logs, mean, np.log(mean + FAINT), -max(floors[a].min(), floors[b].min())])
+
+    while cost(pair := min(combinations(np.unique(labels), 2), key=cost)) < np.inf:
+        labels[labels == pair[1]] = pair[0]
+        yield labels.copy()
+
+
+@given(
+    st.integers(0, 999),
+    st.sampled_from([Criterion(), Criterion(0, 0, 0, 1), Criterion(1, 0.8, 1, 1, 0.4, 2)]),
+)
+def test_the_cheapest_merge_comes_first(seed, criterion):
+    rng = np.random.default_rng(seed)
+    pairs = rng.permutation(list(combinations(range(1, 11), 2)))[:16].astype(np.int32)
+    (cut, length, strength), (volumes, floors) = rng.uniform(0.1, 1, (3, 16)), rng.uniform(0.1, 1, (2, 11))
+    seeds = np.zeros(11, np.int32)
+    merges = merge(
+        PairSums(pairs, cut[:, None]), Borders(pairs, length, strength), volumes, seeds, criterion, floors
+    )
+    hierarchy = Hierarchy.from_merges(np.arange(11), merges.pairs, np.arange(len(merges.pairs)) / 99, seeds)
+    expected = list(slow_merges(pairs, cut, length, strength, volumes, floors, criterion))
+    assert len(expected) == len(merges.pairs)
+    for count, labels in enumerate(expected, 1):
+        assert same_segments(hierarchy.table(n_segments=10 - count), labels)
+
+
+@pytest.fixture(scope="module")
+def result():
+    return cs.segment(epithelium((150, 150), 20)[0], "bright-membranes", 20)
+
+
+def test_levels_are_nested_from_the_fragments_to_one_segment(result):
+    stack = [result.hierarchy.labels(level=level) for level in np.linspace(0, 1, 11)]
+    np.testing.assert_array_equal(stack[0], result.affinity.fragments)
+    np.testing.assert_array_equal(stack[5], result.labels)
+    assert stack[-1].max() == 1
+    for finer, coarser in pairwise(stack):
+        assert len(set(zip(finer.ravel(), coarser.ravel(), strict=True))) == finer.max()
+
+
+def test_a_count_of_segments_is_met_or_clamped(result):
+    counts = [result.hierarchy.labels(n_segments=n).max() for n in (1, 2, 17, 10**9)]
+    assert counts == [1, 2, 17, result.affinity.n_nodes]
+
+
+def test_the_boundary_map_above_a_level_outlines_that_levels_segments(result):
+    for level in (0.3, 0.5):
+        labels = np.pad(result.hierarchy.labels(level=level), (0, 1), "edge")
+        outlines = (labels[:-1, :-1] != labels[1:, :-1]) | (labels[:-1, :-1] != labels[:-1, 1:])
+        np.testing.assert_array_equal(result.frames[0].boundary_map() > level, outlines)
+
+
+def test_filters_drop_small_large_and_cut_off_segments(result):
+    filtered = cs.cut(result.affinity, min_diameter=18, max_diameter=22, drop_border=True).labels
+    widths = 2 * np.sqrt(np.bincount(result.labels.ravel()) / np.pi)
+    keep = (widths >= 18) & (widths <= 22)
+    keep[result.labels[[0, -1]]] = keep[result.labels[:, [0, -1]]] = False
+    assert same_segments(filtered, result.labels * keep[result.labels])
+    assert filtered.max() == keep.sum() > 0
