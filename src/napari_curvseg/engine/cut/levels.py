@@ -41,10 +41,11 @@ def merge_hierarchy(affinity: Affinity, recipe: Recipe, borders: Borders | None 
     borders, frame, nodes = borders or affinity.borders, affinity.edges.frame, affinity.nodes
     diameter = recipe.diameter_in_pixels(frame.pixel_size)
     face = np.float32(diameter ** (nodes.ndim - 1))
+    volumes, moments = affinity.traits or (_volumes(affinity, diameter, recipe.unseen), None)
     merges = merge(
         PairSums(affinity.graph.pairs, affinity.graph.sums / face),
         borders._replace(length=borders.length / face),
-        _volumes(affinity, diameter, recipe.unseen),
+        volumes,
         affinity.seeds,
         Criterion(
             recipe.affinity_weight,
@@ -53,8 +54,11 @@ def merge_hierarchy(affinity: Affinity, recipe: Recipe, borders: Borders | None 
             recipe.strength_weight,
             recipe.faintness_weight,
             recipe.depth_weight,
+            recipe.speck_weight,
+            recipe.unlikeness_weight,
         ),
         _floors(affinity) if recipe.depth_weight else 0,
+        moments,
     )
     costs = merges.costs - recipe.threshold
     if recipe.adaptation:

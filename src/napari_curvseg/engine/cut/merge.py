@@ -32,6 +32,7 @@ class Criterion(NamedTuple):
 
     The terms are -log of the border's mean affinity, -log of its length, -log (1/vol A + 1/vol B), the
     border's mean energy, the log of that, and minus the higher of the two segments' lowest energies.
+    Then come -√(1/vol A + 1/vol B), which lets specks go first, and the log of the segments' Fisher distance.
     """
 
     affinity: float = 1
@@ -40,6 +41,8 @@ class Criterion(NamedTuple):
     strength: float = 0
     faintness: float = 0
     depth: float = 0
+    speck: float = 0
+    unlikeness: float = 0
 
 
 class Merges(NamedTuple):
@@ -63,8 +66,19 @@ def _chain(pairs: Ints, sums: Floats, free: Ints, links: Array) -> None:
 
 
 @kernel
+def _unlikeness(a: Node, b: Node, segments: Array, moments: Floats) -> float:
+    """The log of the distance between two segments' mean traits, in units of their spread."""
+    squared, share_a, share_b = 0.1, 1 / segments[a].volume, 1 / segments[b].volume
+    for k in range(moments.shape[1]):
+        x, y = moments[a, k, 0] * share_a, moments[b, k, 0] * share_b
+        spread = moments[a, k, 1] * share_a - x * x + moments[b, k, 1] * share_b - y * y
+        squared += (x - y) ** 2 / max(spread, 1e-9)
+    return float(np.log(squared) / 2)
+
+
+@kernel
 def _cheapest(
-    node: Node, segments: Array, links: Array, root: Ints, weights: Floats
+    node: Node, segments: Array, moments: Floats, links: Array, root: Ints, weights: Floats
 ) -> tuple[Cost, int, Cost]:
     """Tidy a segment's chain, and return the cost, partner and border energy of its cheapest merge."""
     own = segments[node]
@@ -88,26 +102,33 @@ def _cheapest(
         near.seen, k = -1, link.next
         if link.length > 0 and (own.seed == near.seed or own.seed == 0 or near.seed == 0):
             energy = link.energy / link.length
+            smallness = (own.volume + near.volume) / (own.volume * near.volume)
             cost = np.float32(
                 weights[3] * energy
                 + weights[4] * np.log(max(energy, np.float32(0)) + FAINT)
                 - weights[5] * max(own.floor, near.floor)
                 - weights[0] * np.log(link.cut / link.length)
                 - weights[1] * np.log(link.length)
-                - weights[2] * np.log((own.volume + near.volume) / (own.volume * near.volume))
+                - weights[2] * np.log(smallness)
+                - weights[6] * np.sqrt(smallness)
             )
+            if weights[7]:
+                cost += np.float32(weights[7] * _unlikeness(node, np.int64(link.other), segments, moments))
             if cost < best or (cost == best and link.other < partner):
                 best, partner, strength = cost, link.other, energy
     return best, partner, strength
 
 
 @kernel
-def _join(a: Node, b: Node, segments: Array, links: Array, root: Ints) -> None:
+def _join(a: Node, b: Node, segments: Array, moments: Floats, links: Array, root: Ints) -> None:
     kept, gone = segments[a], segments[b]
     if gone.first >= 0:
         links[gone.last].next = kept.first
         kept.first, kept.last = gone.first, gone.last if kept.first < 0 else kept.last
     kept.volume, kept.floor = kept.volume + gone.volume, min(kept.floor, gone.floor)
+    for k in range(moments.shape[1]):
+        moments[a, k, 0] += moments[b, k, 0]
+        moments[a, k, 1] += moments[b, k, 1]
     kept.seed, root[b] = max(kept.seed, gone.seed), a
 
 
@@ -132,6 +153,7 @@ def _advance(
     size: int,
     count: int,
     segments: Array,
+    moments: Floats,
     links: Array,
     root: Ints,
     weights: Floats,
@@ -143,12 +165,12 @@ def _advance(
             break
         node, cost, partner, strength = np.int64(heap[0].node), np.float32(np.inf), -1, np.float32(0)
         if root[node] == node:
-            cost, partner, strength = _cheapest(node, segments, links, root, weights)
+            cost, partner, strength = _cheapest(node, segments, moments, links, root, weights)
         if partner >= 0 and cost <= heap[0].cost:
             out[count, 0], out[count, 1], out[count, 2], out[count, 3] = node, partner, cost, strength
             count += 1
-            _join(node, np.int64(partner), segments, links, root)
-            cost, partner, strength = _cheapest(node, segments, links, root, weights)
+            _join(node, np.int64(partner), segments, moments, links, root)
+            cost, partner, strength = _cheapest(node, segments, moments, links, root, weights)
         if partner < 0:
             size -= 1
             cost, node = heap[size].cost, np.int64(heap[size].node)
@@ -181,24 +203,28 @@ def merge(
     seeds: Ints,
     criterion: Criterion,
     floors: Floats | float = 0,
+    moments: Floats | None = None,
 ) -> Merges:
     """Merge touching segments, cheapest first.
 
     A merge that the one before made cheaper gets that one's cost, so costs never fall. `volumes`, `seeds`
     and `floors` (lowest energies) have an entry for each node. One seed's nodes start as one segment, and
-    two seeds' never merge.
+    two seeds' never merge. `moments` are those of `Traits`.
     """
     segments, links = in_background(_segments, graph, borders, volumes, seeds)
+    moments = np.zeros((len(seeds), 0, 2)) if moments is None else np.array(moments, float, order="C")
     root, segments["floor"] = np.arange(len(seeds), dtype=np.int32), floors
     for a, b in same_seed_pairs(seeds).tolist():
-        _join(b, a, segments, links, root)
+        _join(b, a, segments, moments, links, root)
     heap = np.zeros(len(seeds), _ENTRY)
     heap["cost"], heap["node"] = -np.inf, root
     heap = heap[root == np.arange(len(root))]
     size, count, merges = len(heap), 0, np.empty((len(seeds), 4))
     weights = np.array(criterion, np.float32)
     while size:
-        size, count = in_background(_advance, heap, size, count, segments, links, root, weights, merges)
+        size, count = in_background(
+            _advance, heap, size, count, segments, moments, links, root, weights, merges
+        )
         report(1 - size / len(heap))
     merges = merges[:count]
     return Merges(merges[:, :2].astype(np.int32), np.maximum.accumulate(merges[:, 2]), merges[:, 3])
