@@ -26,6 +26,17 @@ def _nest(pairs: Ints, costs: Floats, latest: Floats) -> None:
         costs[k] = latest[pairs[k, 0]] = max(costs[k], latest[pairs[k, 0]], latest[pairs[k, 1]])
 
 
+@kernel
+def _meet(pairs: Ints, places: Ints, counts: Ints, middles: Ints) -> None:
+    """Each merge's place, midway between its segments' centres. Which node stands for one is chance."""
+    for k in range(len(pairs)):
+        a, b = pairs[k, 0], pairs[k, 1]
+        for axis in range(places.shape[1]):
+            middles[k, axis] = (places[a, axis] // counts[a] + places[b, axis] // counts[b]) // 2
+            places[a, axis] += places[b, axis]
+        counts[a] += counts[b]
+
+
 def _first_pixels(nodes: Ints) -> Ints:
     highest = np.maximum.accumulate(nodes.ravel())
     return np.searchsorted(highest, np.arange(highest[-1] + 1, dtype=highest.dtype))
@@ -34,11 +45,11 @@ def _first_pixels(nodes: Ints) -> Ints:
 def adapted_costs(merges: Merges, nodes: Ints, grid: Grid, gain: float) -> Floats:
     """Shift the costs, which are relative to the threshold, by `gain` times the local excess of strength."""
     firsts = in_background(_first_pixels, nodes)
-    places = np.unravel_index(firsts[merges.pairs], nodes.shape)
+    places = np.stack(np.unravel_index(firsts, nodes.shape), 1)
+    middles = np.empty((len(merges.pairs), nodes.ndim), np.int64)
+    in_background(_meet, merges.pairs, places, np.ones(len(firsts), np.int64), middles)
     shape = tuple(-(-length // factor) for length, factor in zip(nodes.shape, grid.factors, strict=True))
-    cells = np.ravel_multi_index(
-        [p.sum(1) // (2 * f) for p, f in zip(places, grid.factors, strict=True)], shape
-    )
+    cells = np.ravel_multi_index(tuple((middles // grid.factors).T), shape)
 
     def density(values: Floats) -> Floats:
         sums = np.bincount(cells, values, np.prod(shape)).reshape(shape).astype(np.float32)

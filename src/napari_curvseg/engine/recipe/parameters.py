@@ -9,7 +9,7 @@ CONTOURS = Use("edges", when={"edge_method": ("contours",)})
 RIDGES = Use("edges", when={**CONTOURS.when, "boundary": ("bright-ridge", "dark-ridge")})
 NUCLEI = Use("edges", when={"edge_method": ("nuclei",)})
 COMPLETION = Use("edges", when={"edge_method": ("contours", "nuclei", "propagation")})
-CUT = Use("cut", when={"cut_method": ("merge", "spectral")})
+CUT = Use("cut", when={"cut_method": ("merge", "spectral", "k-way")})
 
 
 class InputParameters(Parameters):
@@ -54,7 +54,7 @@ class InputParameters(Parameters):
 class EdgeParameters(Parameters):
     boundary: Literal["bright-ridge", "dark-ridge", "step", "any", "map"] = parameter(
         "bright-ridge",
-        Use("edges", main=True, when=CONTOURS.when),
+        Use("edges", main=True, when={"edge_method": ("contours", "propagation", "pyramid")}),
         "Boundaries are",
         "Bright lines, dark lines, steps in brightness, any of these, or a ready-made boundary map.",
     )
@@ -77,7 +77,7 @@ class EdgeParameters(Parameters):
     )
     contrast_window: float = parameter(
         0.28,
-        CONTOURS,
+        Use("edges", when={"edge_method": ("contours", "pyramid")}),
         "Even out contrast over (diameters)",
         "Faint contours count as much as strong ones further away than this. 0 turns it off.",
         ge=0,
