@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from napari_curvseg.engine.affinity import Affinity
+from napari_curvseg.engine.affinity.borders import draw_borders
 from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.edges import Edges
@@ -29,6 +30,10 @@ def pictures(stage: Edges | Affinity | Segmentation) -> Pictures:
         stacks = {name: stack.copy for name, stack in stage.by_scale.items()}
         return {"border strength": stage.border_strength, **stacks}
     found = {"boundary map": stage.boundary_map}
+    if (votes := stage.votes) is not None:
+        found["k-way boundaries"] = lambda: draw_borders(
+            stage.affinity.nodes, stage.affinity.borders.pairs, votes
+        )
     if stage.spectrum and len(stage.spectrum.values):
         vectors = stage.spectrum.vectors.T.astype(np.float32)
         found["eigenvectors"] = lambda: vectors[:, stage.affinity.nodes]

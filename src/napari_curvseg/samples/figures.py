@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import ndimage as ndi
 
-from napari_curvseg.engine.arrays import Array, Floats, Ints
+from napari_curvseg.engine.arrays import Array, Floats, Ints, Mask
 
 Figure = tuple[Floats, Ints]
 
@@ -79,7 +79,7 @@ def hues(angle: float = 0, *, noise: float = 0.01, seed: int = 0) -> Figure:
 
 def illusory_patch(angle: float = 0, *, noise: float = 0, seed: int = 0) -> Figure:
     """Four dark bars that stop short of the centre, as if a square lay on them. The square is label 2."""
-    place = _plane(128, angle)
+    place = _plane(112, angle)
     near, far = np.sort([abs(place.real), abs(place.imag)], 0)
     bars = (near < 12) & (far >= 20)
     labels = np.where(far < 20, 2, 1)
@@ -87,21 +87,25 @@ def illusory_patch(angle: float = 0, *, noise: float = 0, seed: int = 0) -> Figu
     return _finish(1 - 0.8 * bars, labels, noise, seed)
 
 
-def texture_patch(angle: float = 0, *, noise: float = 0, seed: int = 0) -> Figure:
-    """A disc of stripes on darker speckle, each of more contrast than their border. The disc is label 2."""
-    place = _plane(160, angle)
+def _stripes_on_speckle(place: Array, striped: Mask, noise: float, seed: int) -> Figure:
+    """Each texture has more contrast than the border between them."""
     speckle = np.sign(ndi.gaussian_filter(np.random.default_rng(seed).normal(size=place.shape), 0.8))
     stripes = np.sin((place.real + place.imag) * 2 * np.pi / 9)
-    disc = abs(place - 6 - 4j) < 42
-    return _finish(np.where(disc, 0.65 + 0.3 * stripes, 0.35 + 0.25 * speckle), 1 + disc, noise, seed + 1)
+    return _finish(np.where(striped, 0.7 + 0.3 * stripes, 0.3 + 0.25 * speckle), 1 + striped, noise, seed + 1)
+
+
+def texture_patch(angle: float = 0, *, noise: float = 0, seed: int = 0) -> Figure:
+    """A disc of stripes on darker speckle. The disc is label 2."""
+    place = _plane(160, angle)
+    return _stripes_on_speckle(place, abs(place - 6 - 4j) < 38, noise, seed)
 
 
 def patch_and_texture(angle: float = 0, *, noise: float = 0, seed: int = 0) -> Figure:
-    """`texture_patch` beside `illusory_patch`. The disc is label 2, and the square is label 4."""
-    (left, disc), (right, square) = (
-        f(angle, noise=noise, seed=seed) for f in (texture_patch, illusory_patch)
-    )
-    return np.hstack([left[16:-16], right]), np.hstack([disc[16:-16], square + 2])
+    """A half disc of stripes (label 2) on speckle, beside `illusory_patch`, whose square is label 4."""
+    right, square = illusory_patch(angle, noise=noise, seed=seed)
+    size = len(right)
+    left, disc = _stripes_on_speckle(_plane(size, angle), abs(_plane(size, 0) + size / 2) < 42, noise, seed)
+    return np.hstack([left, right]), np.hstack([disc, square + 2])
 
 
 FIGURES: dict[Callable[[], Figure], str] = {

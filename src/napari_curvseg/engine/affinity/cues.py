@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from napari_curvseg.engine.affinity import Affinity, symmetric_matrix
-from napari_curvseg.engine.affinity.intervening import FAINTEST, neighbourhood, sum_links
-from napari_curvseg.engine.affinity.nodes import basins, summed_affinity
+from napari_curvseg.engine.affinity.intervening import neighbourhood, sum_links
+from napari_curvseg.engine.affinity.nodes import WEAKEST, basins, fragment_floors, summed_affinity
 from napari_curvseg.engine.affinity.pairs import shifted
 from napari_curvseg.engine.arrays import Array, Floats, Ints
 from napari_curvseg.engine.cut.split import best_split, normalized_cut
@@ -23,8 +23,7 @@ from napari_curvseg.engine.smoothing import blur
 CUES = ("contour", "intensity", "colour")
 STEP = 0.15  # the largest change in the logarithm of a cue's weight, in one step of the descent
 DELTA = 0.02  # the relative change of a weight in the difference quotient
-ENDS = 1
-RELIEF = 2
+RELIEF = 2  # how much a change of colour counts beside the energy, in placing the fragments' borders
 
 Cues = Callable[[Window, Ints], Floats]
 """The dissimilarity by each cue, from a window's pixels to those at an offset."""
@@ -49,18 +48,10 @@ def contour_dissimilarity(
     return np.asarray(np.maximum(strongest - near - place * (far - near), 0))
 
 
-def basin_floors(energy: Floats, fragments: Ints) -> Floats:
-    """For each pixel, the least energy in its fragment."""
-    floors = np.full(fragments.max() + 1, np.inf, np.float32)
-    np.minimum.at(floors, fragments.ravel(), energy.ravel())
-    return np.asarray(floors[fragments] * ENDS)
-
-
-def hue_and_saturation(colour: Floats) -> tuple[Floats, Floats]:
-    """The angle about the axis of greys, and the distance from it."""
+def chroma(colour: Floats) -> tuple[Floats, Floats]:
+    """Places in the plane whose angle is hue and whose radius is saturation, blurred against noise."""
     red, green, blue = np.moveaxis(colour, -1, 0)
-    x, y = red - (green + blue) / 2, (green - blue) * 0.75**0.5
-    return np.arctan2(y, x), np.sqrt(x * x + y * y)
+    return blur(red - (green + blue) / 2, 1), blur((green - blue) * 0.75**0.5, 1)
 
 
 def colour_dissimilarity(hue: Floats, saturation: Floats, halo: Sequence[int], offset: Ints) -> Floats:
@@ -73,7 +64,7 @@ def colour_dissimilarity(hue: Floats, saturation: Floats, halo: Sequence[int], o
 def similarity(dissimilarities: Floats, weights: Floats) -> Floats:
     """Eq. 6."""
     exponent = np.einsum("i,i...", -weights.astype(np.float32), dissimilarities)
-    return np.asarray(np.exp(np.maximum(exponent, np.float32(np.log(FAINTEST)))))
+    return np.asarray(np.exp(np.maximum(exponent, np.float32(np.log(WEAKEST)))))
 
 
 def estimate_weights(graph: Callable[[Floats], sparse.csr_array], weights: Floats, steps: int) -> Floats:
@@ -81,8 +72,7 @@ def estimate_weights(graph: Callable[[Floats], sparse.csr_array], weights: Float
 
     Each solve starts from the last. A step that does not lower the value ends the descent.
     """
-    matrix = graph(weights)
-    split = best_split(matrix)
+    split = best_split(graph(weights))
     for index in range(steps):
         if split is None or not split.value:
             break
@@ -124,12 +114,12 @@ def cue_affinity(edges: Edges, recipe: Recipe, seeds: Ints | None) -> Affinity:
         grey, relief = frame.grey(), edges.completed
         colour: Sequence[Floats] = ()
         if frame.rgb:
-            hue, saturation = colour = hue_and_saturation(without_holes(frame.colour(), frame))
-            parts = [blur(saturation * part(hue), 1) for part in (np.cos, np.sin)]
-            slopes = [np.gradient(np.pad(part, 1, "edge")) for part in parts]
+            x, y = chroma(without_holes(frame.colour(), frame))
+            colour = np.arctan2(y, x), np.sqrt(x * x + y * y)
+            slopes = [np.gradient(np.pad(part, 1, "edge")) for part in (x, y)]
             relief = relief + RELIEF * np.sqrt(np.square(slopes).sum((0, 1)))[1:-1, 1:-1]
         fragments = basins(relief, edges, recipe, seeds)
-    floor = basin_floors(edges.completed, fragments)
+    floor = recipe.end_weight * fragment_floors(edges.completed, fragments)[fragments]
     planes: list[Array] = [
         np.pad(a, halo[0], "symmetric") for a in (edges.completed, floor, fragments, grey, *colour)
     ]

@@ -13,7 +13,6 @@ from napari_curvseg.engine.arrays import Floats, Ints
 from napari_curvseg.engine.parallel import Window, kernel, parallel_map
 
 DIRECTIONS = np.array([(0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1)])
-POWER = 2
 
 Field = dict[tuple[int, int], Floats]
 """For each offset, every pixel's affinity with the pixel at that offset; 0 where that lies outside."""
@@ -39,11 +38,13 @@ def both_ways(forward: list[Floats], stride: int) -> Floats:
     return full
 
 
-def edge_kernel(energy: Floats, fragments: Ints, sigma: float) -> Floats:
-    """Eq. 3, with the energy counted only between two of its basins."""
-    energy, fragments = np.pad(energy**POWER, 1), np.pad(fragments, 1)
-    contours = [intervening_contour(energy, fragments, [1, 1], offset) for offset in DIRECTIONS[:4]]
-    return both_ways([np.exp(np.maximum(-contour / sigma, -30)) for contour in contours], 1)
+def edge_kernel(edges: Floats, fragments: Ints, sigma: float, stride: int) -> Floats:
+    """Eq. 3, with the energy (the square of `edges`) counted only between two of its basins."""
+    energy, fragments = np.pad(edges**2, stride), np.pad(fragments, stride)
+    contours = [
+        intervening_contour(energy, fragments, [stride] * 2, stride * offset) for offset in DIRECTIONS[:4]
+    ]
+    return both_ways([np.exp(np.maximum(-contour / sigma, -30)) for contour in contours], stride)
 
 
 @kernel
@@ -86,6 +87,14 @@ def log_polar_field(affinities: Floats, stride: int, radius: int) -> Field:
         return field
 
     return {offset: weights for part in parallel_map(ray, range(8)) for offset, weights in part.items()}
+
+
+def total_affinity(field: Field, shape: tuple[int, ...]) -> Floats:
+    """Each pixel's degree. It has affinity 1 with itself."""
+    total = np.ones(shape, np.float32)
+    for weights in field.values():
+        total += weights
+    return total
 
 
 def external_scale(affinities: Floats, stride: int, radius: int, trivial: float) -> Ints:

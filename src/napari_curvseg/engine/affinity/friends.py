@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from napari_curvseg.engine.affinity.elongated import DIRECTIONS, Field, affinity_at, both_ways, overlap
+from napari_curvseg.engine.affinity.elongated import (
+    DIRECTIONS,
+    Field,
+    affinity_at,
+    both_ways,
+    overlap,
+    total_affinity,
+)
 from napari_curvseg.engine.arrays import Floats, Ints
 from napari_curvseg.engine.parallel import parallel_map
 
@@ -11,12 +18,12 @@ FURTHEST = 40  # steps; the contours between two friends further apart are looke
 
 def best_friends(field: Field, shape: tuple[int, ...], steps: int) -> Ints:
     """Eqs. 9 and 10: each pixel's coordinates after `steps` moves to its field's centre of mass."""
-    total = sum(field.values(), np.float32(1))
+    total = total_affinity(field, shape)
+    links = [(weights, *overlap(shape, offset)) for offset, weights in field.items()]
 
     def centre(coordinate: Floats) -> Floats:
         moment = coordinate.copy()
-        for offset, weights in field.items():
-            here, there = overlap(shape, offset)
+        for weights, here, there in links:
             moment[here] += weights[here] * coordinate[there]
         return moment / total
 

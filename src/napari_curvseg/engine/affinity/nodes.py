@@ -9,10 +9,12 @@ from napari_curvseg.engine.affinity.intervening import Links, sum_links
 from napari_curvseg.engine.affinity.seeds import node_seeds, zones
 from napari_curvseg.engine.arrays import Floats, Ints
 from napari_curvseg.engine.edges import Edges
+from napari_curvseg.engine.parallel import in_background
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.smoothing import blur
 
 SMOOTHING = 0.7  # pixels
+WEAKEST = 1e-6  # link between touching pixels; the eigensolver cannot rank cuts that are far cheaper
 
 
 def basins(relief: Floats, edges: Edges, recipe: Recipe, seeds: Ints | None = None) -> Ints:
@@ -20,6 +22,13 @@ def basins(relief: Floats, edges: Edges, recipe: Recipe, seeds: Ints | None = No
     frame = edges.frame
     pitch = recipe.fragment_size * recipe.diameter_in_pixels(frame.pixel_size)
     return find_fragments(blur(relief, SMOOTHING), frame.spacing, pitch, zones(edges, seeds))
+
+
+def fragment_floors(energy: Floats, fragments: Ints) -> Floats:
+    """The least energy in each fragment."""
+    floors = np.full(fragments.max() + 1, np.inf, np.float32)
+    in_background(np.minimum.at, floors, fragments.ravel(), energy.ravel())
+    return floors
 
 
 def summed_affinity(

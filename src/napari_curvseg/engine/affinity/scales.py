@@ -13,30 +13,29 @@ from napari_curvseg.engine.affinity.elongated import (
     log_polar_field,
     overlap,
     pullback_kernel,
+    total_affinity,
 )
 from napari_curvseg.engine.affinity.friends import backprojected_kernel, best_friends
-from napari_curvseg.engine.affinity.intervening import FAINTEST
-from napari_curvseg.engine.affinity.nodes import basins, summed_affinity
+from napari_curvseg.engine.affinity.nodes import WEAKEST, basins, summed_affinity
 from napari_curvseg.engine.arrays import Floats, Ints, Mask
 from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.parallel import Window
 from napari_curvseg.engine.progress import report, step
 from napari_curvseg.engine.recipe import Recipe
 
-NEGLIGIBLE = 1e-3  # longer links that are weaker than this are left out of the graph
-SHORT = 0
+NEGLIGIBLE = 1e-3  # weaker links are left out of the graph, but for those between touching pixels
 
 
 def add_graph(total: Field, field: Field, valid: Mask) -> None:
-    """One term of eq. 16: each pixel's affinities as shares of their sum, its own with itself included.
+    """One term of eq. 16: each pixel's affinities as shares of their sum.
 
-    `total` has one of each two opposite offsets, and takes both directions' shares.
+    `total` has one of each two opposite offsets, and takes the shares of both directions.
     """
     if not valid.all():
         for offset, weights in field.items():
             here, there = overlap(valid.shape, offset)
             weights[here] *= valid[there]
-    share = 1 / sum(field.values(), np.ones(valid.shape, np.float32))
+    share = 1 / total_affinity(field, valid.shape)
     total[0, 0] = total.get((0, 0), 0) + share
     for (y, x), weights in field.items():
         here, there = overlap(valid.shape, (y, x))
@@ -49,38 +48,36 @@ def add_graph(total: Field, field: Field, valid: Mask) -> None:
 
 def scale_affinity(edges: Edges, recipe: Recipe, seeds: Ints | None) -> Affinity:
     """Step 2 of the algorithm, and the sum of its graphs."""
-    scales, radius, shape = edges.scales or (edges.completed,), int(recipe.radius), edges.frame.shape
-    with step(0, 0.02, "Finding fragments"):
+    scales, shape, total = edges.scales or (edges.completed,), edges.frame.shape, Field()
+    with step(0, 0, "Finding fragments"):
         fragments = basins(scales[0], edges, recipe, seeds)
     friends: Ints = np.indices(shape, np.int32)
-    total = Field()
-    external, votes = np.zeros((2, len(scales), *shape), np.float32)
+    valid, (external, votes) = fragments > 0, np.zeros((2, len(scales), *shape), np.float32)
     for scale, energy in enumerate(scales):
-        start, stride = 0.8 * scale / len(scales), 2**scale
-        reach = max(radius // stride**SHORT, 1) if SHORT in (0, 1) else int(radius / stride**SHORT)
-        with step(start, start, f"Linking at scale {scale + 1}"):
-            own = edge_kernel(energy, basins(energy, edges, recipe) if scale else fragments, recipe.sigma_ic)
-            projected = backprojected_kernel(own, friends, stride) if scale else own
-            add_graph(total, log_polar_field(projected, stride, reach), fragments > 0)
-            external[scale] = extent = external_scale(projected, stride, reach, recipe.trivial)
+        done, stride = 0.8 * scale / len(scales), 2**scale
+        radius = max(int(recipe.radius / stride), 1)
+        with step(done, done, f"Linking at scale {scale + 1}"):
+            pieces = basins(energy, edges, recipe) if scale else fragments
+            kernel = edge_kernel(energy, pieces, recipe.sigma_ic, 1)
+            kernel = backprojected_kernel(kernel, friends, stride) if scale else kernel
+            add_graph(total, log_polar_field(kernel, stride, radius), valid)
+            extent = external_scale(kernel, stride, radius, recipe.trivial)
+            external[scale] = extent * valid * float(stride)
             if recipe.pullback:
-                pulled = pullback_kernel(projected, stride, extent)
-                add_graph(total, log_polar_field(pulled, stride, reach), fragments > 0)
-            forward = best_friends(log_polar_field(own, 1, radius), shape, recipe.friend_steps)
+                kernel = pullback_kernel(kernel, stride, extent)
+                add_graph(total, log_polar_field(kernel, stride, radius), valid)
+            kernel = edge_kernel(energy, pieces, recipe.sigma_ic, stride)
+            forward = best_friends(log_polar_field(kernel, stride, radius), shape, recipe.friend_steps)
             friends = forward[:, *friends]
-            np.add.at(votes[scale], tuple(friends), fragments > 0)
-    for offset, weights in total.items():
-        if abs(offset[0]) + abs(offset[1]) <= 1:
-            np.maximum(weights, FAINTEST, out=weights)
-        else:
-            weights *= weights > NEGLIGIBLE
+            votes[scale].flat = np.bincount(np.ravel_multi_index(friends[:, valid], shape), None, valid.size)
+    for (y, x), weights in total.items():
+        touching = abs(y) + abs(x) <= 1
+        total[y, x] = np.maximum(weights, WEAKEST) if touching else weights * (weights > NEGLIGIBLE)
 
     def links(window: Window) -> Iterator[tuple[Ints, Floats]]:
         return ((np.array(offset), weights[window]) for offset, weights in total.items())
 
+    reach, degree = int(np.abs([*total]).max()), 2 * len(scales) * (1 + recipe.pullback)
     with step(0.8, 1, "Summing affinities"):
-        degree = 2 * len(scales) * (1 + recipe.pullback)
-        affinity = summed_affinity(
-            edges, recipe, seeds, fragments, links, abs(np.array([*total])).max(), degree
-        )
+        affinity = summed_affinity(edges, recipe, seeds, fragments, links, reach, degree)
     return replace(affinity, by_scale={"external scale": external, "interior-friend votes": votes})

@@ -17,7 +17,8 @@ from napari_curvseg.engine.recipe import Recipe
 class Segmentation:
     """One frame's segments: `table` gives each node's label, and `hierarchy` every other granularity.
 
-    `spectrum` holds the eigenvectors, if the cut used any.
+    `spectrum` holds the eigenvectors, if the cut used any; for recursive cuts, the first few cuts' vectors
+    and values. `votes` holds, for each border, the share of the k-way cuts that have it.
     """
 
     affinity: Affinity
@@ -25,6 +26,7 @@ class Segmentation:
     hierarchy: Hierarchy
     table: Ints
     spectrum: Spectrum | None = None
+    votes: Floats | None = None
 
     @cached_property
     def labels(self) -> Ints:

@@ -5,18 +5,16 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from napari_curvseg.engine.affinity import Affinity, symmetric_matrix
-from napari_curvseg.engine.affinity.pairs import PairSums
 from napari_curvseg.engine.arrays import Floats, Ints
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.cut.hierarchy import Hierarchy
-from napari_curvseg.engine.cut.merge import Criterion, merge
+from napari_curvseg.engine.cut.levels import merge_hierarchy
 from napari_curvseg.engine.cut.solver import Spectrum, eigenvectors, membership
 from napari_curvseg.engine.progress import each, report, step
 from napari_curvseg.engine.recipe import Recipe
 
 MOST_ROTATIONS = 30
-MOST_WAYS = 64
-VOTE = 30.0
+MOST_WAYS = 64  # more segments than this are read from the hierarchy
 
 
 def discretise(vectors: Floats, sizes: Floats) -> Ints:
@@ -71,24 +69,16 @@ def boundary_votes(affinity: Affinity, spectrum: Spectrum, most: int) -> Floats:
     return np.asarray(np.mean([table[first] != table[second] for table in cuts], 0))
 
 
-def vote_hierarchy(affinity: Affinity, votes: Floats) -> Hierarchy:
-    borders = affinity.borders
-    cuts = affinity.weights[borders.pairs[:, 0], borders.pairs[:, 1]]
-    graph = PairSums(borders.pairs, cuts[:, None])
-    pairs, costs, _ = merge(
-        graph, borders._replace(strength=votes), affinity.degrees, affinity.seeds, Criterion(strength=VOTE)
-    )
-    return Hierarchy.from_merges(affinity.nodes, pairs, expit((costs - 10) / 8), affinity.seeds)
-
-
 def k_way_cut(affinity: Affinity, recipe: Recipe) -> Segmentation:
-    with step(0, 0.7, "Finding eigenvectors"):
+    """Merge with the boundary map added to the borders' strengths."""
+    with step(0, 0.6, "Finding eigenvectors"):
         spectrum = eigenvectors(affinity.weights, recipe.most_segments - 1)
-    with step(0.7, 0.9, "Cutting"):
+    with step(0.6, 0.8, "Cutting"):
         votes = boundary_votes(affinity, spectrum, recipe.most_segments)
-    with step(0.9, 1, "Merging"):
-        hierarchy = vote_hierarchy(affinity, votes)
-    return Segmentation(affinity, recipe, hierarchy, hierarchy.parent, spectrum)
+    borders = affinity.borders._replace(strength=affinity.borders.strength + recipe.vote_weight * votes)
+    with step(0.8, 1, "Merging"):
+        hierarchy = merge_hierarchy(affinity, recipe, borders)
+    return Segmentation(affinity, recipe, hierarchy, hierarchy.parent, spectrum, votes)
 
 
 def direct_cut(segmentation: Segmentation, k: int) -> Hierarchy:

@@ -1,23 +1,20 @@
-"""What the two papers' edge stages share: the filters, and a picture that has no holes."""
+"""The picture that the filters see: no finer than they need, and without holes."""
 
 import numpy as np
 from scipy import ndimage as ndi
 
 from napari_curvseg.engine.arrays import Floats
-from napari_curvseg.engine.edges.filters import Bank
+from napari_curvseg.engine.edges.working import Grid
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.parallel import in_background
 from napari_curvseg.engine.recipe import Recipe
-from napari_curvseg.engine.smoothing import blur
-
-DRAWN = 4  # about the energy of a wall that the user drew
 
 
-def filter_bank(frame: Frame, recipe: Recipe) -> tuple[Bank, int]:
-    """The recipe's filters, for a picture shrunk by the factor that makes them under 2 pixels wide."""
-    sigma = recipe.width * recipe.diameter_in_pixels(frame.pixel_size)
-    factor = max(int(sigma), 1)
-    return Bank(sigma / factor, recipe.elongation, recipe.orientations, frame.spacing), factor
+def filter_grid(frame: Frame, recipe: Recipe) -> Grid:
+    """The grid on which the recipe's filters are under 2 pixels wide."""
+    return Grid.over(
+        frame.shape, recipe.diameter_in_pixels(frame.pixel_size), frame.spacing, 1 / recipe.width
+    )
 
 
 def without_holes(picture: Floats, frame: Frame) -> Floats:
@@ -27,8 +24,3 @@ def without_holes(picture: Floats, frame: Frame) -> Floats:
     holes = ~frame.valid
     nearest = in_background(ndi.distance_transform_edt, holes, None, False, True)
     return np.asarray(picture[tuple(nearest)])
-
-
-def with_walls(energy: Floats, frame: Frame) -> Floats:
-    """Add a crest along each wall that the user drew."""
-    return energy if frame.walls is None else energy + DRAWN * blur(frame.walls.astype(np.float32), 1)

@@ -4,18 +4,20 @@ import numpy as np
 
 from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.edges import Edges
-from napari_curvseg.engine.edges.filters import Bank, orientation_energy, quadrature_pairs
-from napari_curvseg.engine.edges.planes import filter_bank, with_walls, without_holes
+from napari_curvseg.engine.edges.contours import filter_bank, with_walls
+from napari_curvseg.engine.edges.filters import BLOCK, MIXTURES, Bank, orientation_energy, quadrature_pairs
+from napari_curvseg.engine.edges.planes import filter_grid, without_holes
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.parallel import Window, blocks, parallel_map
 from napari_curvseg.engine.progress import each, step
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.smoothing import blur, enlarge, shrink
 
-PERCENTILE = 99.5  # of each scale's energy stands for its maximum, which one hot pixel would set
-FAINTEST = 0.01  # a scale whose strongest edges are fainter is not lifted to full strength
-COLOUR = 1.0
-OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [1, -1, 0], [0.5, 0.5, -1]], np.float32)
+OPPONENTS = 1.3 * np.array([[1, -1, 0], [0.5, 0.5, -1]], np.float32)  # red-green and yellow-blue
+PERCENTILE = 99.5  # stands for a scale's maximum, which one hot pixel would set
+GLOBAL = 1.5  # the weight of a scale's mean response beside its local mean, when contrast is evened out
+FAINTEST = 0.003  # responses fainter than this are not lifted to full strength
+SHARP = 3  # scales; coarser ones place an edge too vaguely to say how strong a border is
 
 
 def pyramid(picture: Floats, scales: int) -> list[Floats]:
@@ -26,35 +28,40 @@ def pyramid(picture: Floats, scales: int) -> list[Floats]:
     return levels
 
 
-def quadrature_energy(picture: Floats, bank: Bank) -> Floats:
-    """Eq. 1, as the mean over the orientations."""
-    energy = np.zeros(picture.shape, np.float32)
+def quadrature_energy(picture: Floats, bank: Bank, boundary: str) -> Floats:
+    """Eq. 1 for "any" boundary, as the mean over the orientations. Other kinds take only their own part."""
+    if boundary == "map":
+        return np.maximum(picture, 0) ** 2
+    energy, (ridge, odd_only, both) = np.zeros(picture.shape, np.float32), MIXTURES[boundary]
 
     def fill(window: Window) -> None:
-        for even, odd in quadrature_pairs(picture, window, bank):
-            energy[window] += (even * even + odd * odd) / bank.orientations
+        for even, odd in quadrature_pairs(picture, window, bank, even=not odd_only, odd=not ridge):
+            energy[window] += np.maximum(ridge * even, 0) ** 2 if ridge else odd**2 + both * even**2
 
-    parallel_map(fill, blocks(picture.shape, [288, 288]))
-    return energy
+    parallel_map(fill, blocks(picture.shape, [BLOCK[2]] * 2))
+    return energy / bank.orientations
 
 
 def pyramid_edges(frame: Frame, recipe: Recipe) -> Edges:
-    """Each scale's edges as the root of its energy, with the strongest near 1. The finest is the energy."""
-    bank, factor = filter_bank(frame, recipe)
-    channels = [frame.grey()]
-    if frame.rgb and COLOUR:
-        channels += list(COLOUR * np.moveaxis(frame.colour() @ OPPONENTS[1:].T, -1, 0))
-    pyramids = [pyramid(shrink(without_holes(c, frame), [factor] * 2), recipe.scales) for c in channels]
+    """Each scale's edges as the root of its energy, with the strongest near 1."""
+    grid, channels = filter_grid(frame, recipe), [frame.grey()]
+    if frame.rgb and recipe.boundary in ("step", "any"):
+        channels += list(np.moveaxis(frame.colour() @ OPPONENTS.T, -1, 0))
+    pyramids = [pyramid(grid.shrink(without_holes(channel, frame)), recipe.scales) for channel in channels]
+    bank, window = filter_bank(grid, recipe), recipe.contrast_window * grid.diameter
+    with step(0, 0.2, "Filtering"):
+        energy, direction = orientation_energy(pyramids[0][0], bank)
+        drawn, direction = with_walls(0 * energy, direction, frame, grid, recipe)
 
     def edges_at(scale: int) -> Floats:
-        energy = np.sqrt(np.sum([quadrature_energy(levels[scale], bank) for levels in pyramids], 0))
-        energy = enlarge(energy, [factor * 2**scale] * 2, frame.shape)
-        seen = energy if frame.valid is None or not frame.valid.any() else energy[frame.valid]
-        return with_walls(energy / max(float(np.percentile(seen, PERCENTILE)), FAINTEST), frame)
+        level = np.sqrt(np.sum([quadrature_energy(p[scale], bank, recipe.boundary) for p in pyramids], 0))
+        level /= (blur(level, window) if window else 0) + GLOBAL * level.mean() + FAINTEST
+        edges = enlarge(level, [factor * 2**scale for factor in grid.factors], frame.shape)
+        seen = edges if frame.valid is None or not frame.valid.any() else edges[frame.valid]
+        edges /= max(float(np.percentile(seen, PERCENTILE)), 0.5)
+        return np.asarray(np.maximum(edges, grid.enlarge(drawn)))
 
-    with step(0, 0.8, "Filtering"):
+    with step(0.2, 1, "Filtering"):
         scales = each(edges_at, range(recipe.scales))
-    with step(0.8, 1, "Filtering"):
-        direction = orientation_energy(pyramids[0][0], bank)[1]
-    direction = direction[np.ix_(*[np.arange(length) // factor for length in frame.shape])]
-    return Edges(frame, recipe, scales[0], direction, scales[0], frame.valid, tuple(scales))
+    energy = np.mean(scales[:SHARP], 0)
+    return Edges(frame, recipe, energy, grid.repeat(direction), energy, frame.valid, tuple(scales))

@@ -20,7 +20,7 @@ class PaperParameters(Parameters):
         le=6,
     )
     intensity_weight: float = parameter(
-        3.0,
+        8.0,
         CUES,
         "Weight of intensity",
         "How much a difference in brightness weakens a link (α_int).",
@@ -28,12 +28,20 @@ class PaperParameters(Parameters):
         le=1000,
     )
     colour_weight: float = parameter(
-        10.0,
+        50.0,
         CUES,
         "Weight of colour",
         "How much a difference in hue or saturation weakens a link (α_col).",
         ge=0,
         le=1000,
+    )
+    end_weight: float = parameter(
+        1.0,
+        Use("affinity", when=CUES.when),
+        "Discount for busy surroundings",
+        "How much of the energy around two pixels is taken off the contour between them; 1 is the paper's.",
+        ge=0,
+        le=2,
     )
     estimation_steps: int = parameter(
         3,
@@ -44,7 +52,7 @@ class PaperParameters(Parameters):
         le=50,
     )
     sigma_ic: float = parameter(
-        0.05,
+        0.04,
         Use("affinity", main=True, when=SCALES.when),
         "Faintest contour",
         "Contours with less than this share of the strongest one's energy hardly weaken a link (σ_IC).",
@@ -66,7 +74,7 @@ class PaperParameters(Parameters):
         "Also link neighbours by their far links, which sharpens illusory contours.",
     )
     friend_steps: int = parameter(
-        5,
+        10,
         SCALES,
         "Steps to the interior",
         "How far a pixel moves inwards before a coarser scale speaks for it (n). 0 leaves it in place.",
@@ -95,6 +103,14 @@ class PaperParameters(Parameters):
         ge=2,
         le=64,
     )
+    vote_weight: float = parameter(
+        1.0,
+        Use("cut", when={"cut_method": ("k-way",)}),
+        "Weight of the boundary map",
+        "How much the k-way cuts' boundaries count in the hierarchy, beside the energy on a border.",
+        ge=0,
+        le=1000,
+    )
 
 
 # A diameter of 100 pixels makes the lengths read as the papers give them: σ is 1 pixel.
@@ -104,6 +120,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "link_method": "cues",
         "cut_method": "recursive",
         "diameter": 100.0,
+        "boundary": "any",
         "width": 0.01,
         "elongation": 4.0,
         "orientations": 24,
@@ -119,10 +136,21 @@ PRESETS: dict[str, dict[str, Any]] = {
         "link_method": "scales",
         "cut_method": "k-way",
         "diameter": 100.0,
+        "boundary": "step",
         "width": 0.01,
+        "contrast_window": 0.06,
         "elongation": 2.5,
         "orientations": 8,
         "fragment_size": 0.04,
         "radius": 25.0,
+        "affinity_weight": 0.0,
+        "length_weight": 0.0,
+        "size_weight": 0.3,
+        "strength_weight": 3.0,
+        "faintness_weight": 0.0,
+        "depth_weight": 0.0,
+        "unseen": 0.0,
+        "adaptation": 0.0,
+        "threshold": 0.7,
     },
 }
