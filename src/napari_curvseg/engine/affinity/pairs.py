@@ -18,20 +18,24 @@ class PairSums(NamedTuple):
 
 @kernel
 def _accumulate(first: Ints, second: Ints, values: Floats, latest: Ints, links: Ints, sums: Floats) -> int:
-    """A row of `links` holds a pair, and the row of the lower node's previous pair."""
+    """A row of `links` holds a pair, and the row of the lower node's previous pair.
+
+    A node's pair with itself, by far the commonest, has a chain of its own in `latest`.
+    """
     count, row, base = 0, -1, latest[-1]
     for i in range(len(first)):
         low, high = min(first[i], second[i]), max(first[i], second[i])
         if low == 0:
             continue
         if row < 0 or links[row, 0] != low or links[row, 1] != high:
-            row = latest[low - base]
+            chain = 2 * (low - base) + (low == high)
+            row = latest[chain]
             while row >= 0 and links[row, 1] != high:
                 row = links[row, 2]
             if row < 0:
                 row, count = count, count + 1
-                links[row, 0], links[row, 1], links[row, 2] = low, high, latest[low - base]
-                latest[low - base] = row
+                links[row, 0], links[row, 1], links[row, 2] = low, high, latest[chain]
+                latest[chain] = row
         for k in range(values.shape[1]):
             sums[row, k] += values[i, k]
     return count
@@ -44,7 +48,7 @@ def sum_pairs(first: Ints, second: Ints, values: Floats) -> PairSums:
     top = int(first.max(initial=0))
     lower = np.minimum(first, second)
     base = int(lower.min(initial=top, where=lower > 0))
-    latest = np.append(np.full(top - base + 1, -1, np.int32), np.int32(base))
+    latest = np.append(np.full(2 * (top - base + 1), -1, np.int32), np.int32(base))
     links, sums = np.empty((len(first), 3), np.int32), np.zeros(values.shape, np.float32)
     count = _accumulate(first, second, values, latest, links, sums)
     return PairSums(links[:count, :2].copy(), sums[:count].copy())

@@ -49,7 +49,7 @@ def agreeing_brightness(blurs: Blurs, energy: Floats, grid: Grid) -> Floats:
     coarse = grid.coarser(3)
 
     def mean(a: Floats, b: Floats) -> Floats:
-        return coarse.blur(coarse.shrink(by_slabs(np.multiply, a, b)), NEIGHBOURHOOD[energy.ndim])
+        return coarse.blur(coarse.sampled(np.multiply, a, b), NEIGHBOURHOOD[energy.ndim])
 
     aa, bb = (1.01 * mean(band, band) + 1e-4 for band in (thin, thick))  # a little ridge regression
     ab, ay, by, yy = mean(thin, thick), mean(thin, lines), mean(thick, lines), mean(lines, lines) + 1e-5

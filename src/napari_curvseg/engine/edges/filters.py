@@ -97,7 +97,9 @@ def quadrature_pairs(
     transform, inside = fft.rfftn(block - block.flat[0], shape), core(window, bank.halo)
 
     def response(product: Array) -> Floats:
-        return np.ascontiguousarray(fft.irfftn(product, shape, overwrite_x=True)[inside])
+        for axis, part in enumerate(inside[:-1]):  # axis by axis, so that the halo is dropped early
+            product = fft.ifft(product, axis=axis, overwrite_x=True)[(slice(None),) * axis + (part,)]
+        return np.ascontiguousarray(fft.irfft(product, shape[-1], overwrite_x=True)[..., inside[-1]])
 
     for i in range(len(bank.normals)):
         pair = [response(transform * _compact_spectra(bank, shape, False)[i])] if even else []

@@ -6,7 +6,7 @@ from scipy import ndimage as ndi
 from napari_curvseg.engine.arrays import Floats, Mask
 from napari_curvseg.engine.edges.brightness import SCALES, Blurs
 from napari_curvseg.engine.edges.working import Grid
-from napari_curvseg.engine.parallel import by_slabs, in_background
+from napari_curvseg.engine.parallel import in_background
 
 ABOVE_NOISE = 1.3  # tissue has this many times the contrast that noise alone would give
 FAINTEST = 0.01  # and this share of the intensity range besides
@@ -39,7 +39,7 @@ def find_tissue(
     coarse = grid.coarser(6)
 
     def power(a: Floats, b: Floats) -> Floats:
-        return coarse.blur(coarse.shrink(by_slabs(lambda x, y: (x - y) ** 2, a, b)), WINDOW)
+        return coarse.blur(coarse.sampled(lambda x, y: (x - y) ** 2, a, b), WINDOW)
 
     noise = _noise_gain(grid) * power(picture, blurs.fine)
     lively = power(blurs.fine, blurs.coarse) > ABOVE_NOISE**2 * noise + FAINTEST**2

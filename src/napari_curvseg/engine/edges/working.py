@@ -1,11 +1,13 @@
 """The working resolution: no finer than the objects' diameter needs."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from napari_curvseg.engine.arrays import Array, Floats, Mask, Spacing
 from napari_curvseg.engine.frame import Frame
+from napari_curvseg.engine.parallel import by_slabs
 from napari_curvseg.engine.smoothing import blur, enlarge, shrink
 
 
@@ -38,6 +40,11 @@ class Grid(NamedTuple):
 
     def shrink(self, array: Floats) -> Floats:
         return shrink(array, self.factors)
+
+    def sampled(self, formula: Callable[..., Floats], *arrays: Floats) -> Floats:
+        """`shrink` of a formula of the arrays, judged by every second pixel along each shrunk axis."""
+        grid = tuple(slice(None, None, min(factor, 2)) for factor in self.factors)
+        return shrink(by_slabs(formula, *(a[grid] for a in arrays)), [-(-f // 2) for f in self.factors])
 
     def any(self, mask: Mask) -> Mask:
         return self.shrink(mask.astype(np.float32)) > 0
