@@ -104,7 +104,7 @@ def patch_and_texture(angle: float = 0, *, noise: float = 0, seed: int = 0) -> F
     """A half disc of stripes (label 2) on speckle, beside `illusory_patch`, whose square is label 4."""
     right, square = illusory_patch(angle, noise=noise, seed=seed)
     size = len(right)
-    left, disc = _stripes_on_speckle(_plane(size, angle), abs(_plane(size, 0) + size / 2) < 42, noise, seed)
+    left, disc = _stripes_on_speckle(_plane(size, angle), abs(_plane(size, 0) + size / 2) < 34, noise, seed)
     return np.hstack([left, right]), np.hstack([disc, square + 2])
 
 

@@ -16,8 +16,8 @@ from napari_curvseg.engine.cut.split import best_split
 from napari_curvseg.engine.progress import report, step
 from napari_curvseg.engine.recipe import Recipe
 
-MIDDLE = 0.01  # the cut value at level 0.5
-SPREAD = 2.0
+MIDDLE = 0.006  # the cut value at level 0.5
+SPREAD = 2.0  # levels 0.25 and 0.75 lie 3 ** SPREAD times above and below that value
 SHOWN = 12  # cuts whose eigenvectors are kept
 
 

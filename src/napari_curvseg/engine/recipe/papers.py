@@ -20,7 +20,7 @@ class PaperParameters(Parameters):
         le=6,
     )
     intensity_weight: float = parameter(
-        8.0,
+        12.0,
         CUES,
         "Weight of intensity",
         "How much a difference in brightness weakens a link (α_int).",
@@ -28,7 +28,7 @@ class PaperParameters(Parameters):
         le=1000,
     )
     colour_weight: float = parameter(
-        50.0,
+        90.0,
         CUES,
         "Weight of colour",
         "How much a difference in hue or saturation weakens a link (α_col).",
@@ -36,7 +36,7 @@ class PaperParameters(Parameters):
         le=1000,
     )
     end_weight: float = parameter(
-        1.0,
+        1.3,
         Use("affinity", when=CUES.when),
         "Discount for busy surroundings",
         "How much of the energy around two pixels is taken off the contour between them; 1 is the paper's.",
@@ -113,7 +113,7 @@ class PaperParameters(Parameters):
     )
 
 
-# A diameter of 100 pixels makes the lengths read as the papers give them: σ is 1 pixel.
+# A diameter of 100 pixels lets the lengths be read as hundreds of pixels, in which the papers give them.
 PRESETS: dict[str, dict[str, Any]] = {
     "leung-malik": {
         "edge_method": "propagation",
@@ -121,15 +121,15 @@ PRESETS: dict[str, dict[str, Any]] = {
         "cut_method": "recursive",
         "diameter": 100.0,
         "boundary": "any",
-        "width": 0.01,
-        "elongation": 4.0,
+        "width": 0.014,
+        "elongation": 3.5,
         "orientations": 24,
         "gap": 0.6,
         "gap_decay": 1.7,
         "bend": 0.03,
         "fragment_size": 0.08,
         "radius": 5.0,
-        "contour_weight": 12.0,
+        "contour_weight": 20.0,
     },
     "yu": {
         "edge_method": "pyramid",
@@ -151,6 +151,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "depth_weight": 0.0,
         "unseen": 0.0,
         "adaptation": 0.0,
-        "threshold": 0.7,
+        "threshold": 0.9,
     },
 }
