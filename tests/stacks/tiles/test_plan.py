@@ -95,5 +95,6 @@ def test_tiles_share_the_intensity_limits_of_the_whole():
     rng = np.random.default_rng(0)
     pixels, mask = rng.exponential(size=(2, 701, 903)), rng.random((701, 903)) < 0.3
     layout = LazyLayout(cs.Image(da.from_array(pixels, 256), "CYX"), RECIPE)
-    samples = [layout.sample((), core, mask).compute() for core in plan.plan(layout, 350).cores]
+    tasks = [layout.sample((), core, mask) for core in plan.plan(layout, 350).cores]
+    samples = [work(*da.compute(*arguments)) for work, arguments in tasks]
     np.testing.assert_array_equal(layout.limits(samples), intensity_limits(pixels, mask))

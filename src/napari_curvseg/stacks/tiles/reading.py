@@ -14,6 +14,7 @@ from napari_curvseg.engine.arrays import Array, Floats
 from napari_curvseg.engine.frame import intensity_limits, sampling_stride
 from napari_curvseg.engine.parallel import Window
 from napari_curvseg.stacks.layout import Index, Layout
+from napari_curvseg.stacks.tiles.schedule import Task
 
 
 def _take(data: Any, key: tuple[int | slice, ...]) -> Array:
@@ -36,14 +37,14 @@ class LazyLayout(Layout):
         left = [role for role, index in zip(axes, key, strict=True) if isinstance(index, slice)]
         return part.transpose([left.index(role) for role in order])
 
-    def sample(self, index: Index, core: Window, mask: Any) -> Any:
+    def sample(self, index: Index, core: Window, mask: Any) -> Task:
         """A task for a core's share of the pixels that `intensity_limits` takes from the whole frame."""
         stride = sampling_stride(self.frame_shape)
         window = [
             slice(min(part.start + -part.start % stride, part.stop), part.stop, stride) for part in core
         ]
         inside = True if mask is None else self.annotation(mask, "mask", index, window) != 0
-        return delayed(_inside)(self.pixels(index, self.channels, window), inside)
+        return _inside, (self.pixels(index, self.channels, window), inside)
 
     def limits(self, samples: Sequence[Array]) -> Floats:
         return intensity_limits(np.concatenate(samples, 1), rgb=self.rgb)

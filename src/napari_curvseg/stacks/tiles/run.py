@@ -6,8 +6,6 @@ from functools import lru_cache, partial
 from itertools import islice, product
 from typing import Any
 
-from dask.delayed import delayed
-
 from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.parallel import Window
@@ -17,7 +15,7 @@ from napari_curvseg.stacks.result import Steering
 from napari_curvseg.stacks.tiles.plan import Tiling, at_once
 from napari_curvseg.stacks.tiles.reading import LazyLayout
 from napari_curvseg.stacks.tiles.result import OnDemand, StitchedHierarchies, StitchedResult, filters_of
-from napari_curvseg.stacks.tiles.schedule import Watch, computed
+from napari_curvseg.stacks.tiles.schedule import Task, Watch, computed
 from napari_curvseg.stacks.tiles.stitch import stitch
 from napari_curvseg.stacks.tiles.tile import background, segment_tile
 
@@ -53,7 +51,7 @@ def run_tiles(
     with step(0, 0.05, "Reading intensities"):
         limits = _limits(lazy, tiling, mask)
 
-    def task(place: tuple[Index, Window], watch: Watch) -> Any:
+    def task(place: tuple[Index, Window], watch: Watch) -> Task:
         index, core = place
         window = tiling.window(core)
         within = tuple(slice(c.start - w.start, c.stop - w.start) for c, w in zip(core, window, strict=True))
@@ -65,7 +63,7 @@ def run_tiles(
             floor=tiling.floor,
             progress=watch.tell,
         )
-        return delayed(work)(
+        return work, (
             lazy.frame(index, window, mask=mask, walls=walls, limits=limits[index]),
             None if seeds is None else lazy.annotation(seeds, "seed image", index, window),
         )

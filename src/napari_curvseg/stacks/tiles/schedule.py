@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeVar
 
-from dask.base import get_scheduler
+from dask.base import compute, get_scheduler
+from dask.delayed import delayed
 
 from napari_curvseg.engine.errors import Cancelled
 from napari_curvseg.engine.progress import report
 
 T = TypeVar("T")
+Task = tuple[Callable[..., Any], Sequence[Any]]
+"""A function and its arguments, which may hold Dask arrays."""
 
 
 @dataclass(eq=False)
@@ -28,38 +31,45 @@ class Watch:
         self.done = done
 
 
-def _scheduler(at_once: int) -> tuple[Any, int]:
-    """The current scheduler, and how many tasks keep it busy."""
+def _scheduler() -> tuple[Any, Any]:
+    """The scheduler to use, and its client if it is a cluster's."""
     get = get_scheduler()
-    client: Any = getattr(get, "__self__", None)
+    client = getattr(get, "__self__", None)
     if not hasattr(client, "nthreads"):
-        return get, at_once
+        return get, None
     from distributed import get_worker
 
     try:
         get_worker()
     except ValueError:
-        return get, max(2 * sum(client.nthreads().values()), 8)
-    return "threads", at_once  # called in a task: workers that all waited for each other would never finish
+        return get, client
+    return "threads", None  # called in a task: workers that all waited for each other would never finish
 
 
-def computed(task: Callable[[T, Watch], Any], items: Sequence[T], at_once: int) -> Generator[Any, None, None]:
-    """The value of each item's delayed task, in order. This machine computes `at_once` of them at a time.
+def computed(
+    task: Callable[[T, Watch], Task], items: Sequence[T], at_once: int
+) -> Generator[Any, None, None]:
+    """The value of each item's task, in order. This machine computes `at_once` of them at a time.
 
     Each task is a graph of its own. In one graph, the chunks that neighbours share would pile up in memory.
     """
-    get, at_once = _scheduler(at_once)
+    get, client = _scheduler()
 
-    def compute(item: T, watch: Watch) -> Any:
-        return task(item, watch).compute(scheduler=get)
+    def run(item: T, watch: Watch) -> Any:
+        work, arguments = task(item, watch)
+        if client:
+            return delayed(work)(*arguments).compute(scheduler=get)
+        # Not on Dask's many threads: the allocator would keep a tile's worth of memory for each of them.
+        return work(*compute(*arguments, scheduler=get))
 
+    at_once = max(2 * sum(client.nthreads().values()), 8) if client else at_once
     pool = ThreadPoolExecutor(at_once, "curvseg-tile")
     running: deque[tuple[Future[Any], Watch]] = deque()
     waiting = iter(items)
     try:
         for finished in range(len(items)):
             for item in islice(waiting, 2 * at_once - len(running)):
-                running.append((pool.submit(compute, item, watch := Watch()), watch))
+                running.append((pool.submit(run, item, watch := Watch()), watch))
             while True:
                 report((finished + sum(watch.done for _, watch in running)) / len(items))
                 if wait([running[0][0]], 0.1).done:
