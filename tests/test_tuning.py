@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+import tifffile
 from agreement import object_f1
+from typer.testing import CliRunner
 
 import napari_curvseg as cs
+from napari_curvseg.cli import app
 from napari_curvseg.samples.tissue import epithelium
 
 (IMAGE, TRUTH), (OTHER, OTHER_TRUTH) = (epithelium((220, 220), 24, seed=seed) for seed in (0, 1))
@@ -47,3 +50,14 @@ def test_one_frame_of_a_movie_is_enough_and_an_open_diameter_stays_open():
 def test_unusable_labels_are_explained(labels, message):
     with pytest.raises(cs.CurvsegError, match=message):
         cs.tune(IMAGE, labels, recipe=POOR)
+
+
+def test_the_command_writes_the_fitted_recipe(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tifffile.imwrite("image.tif", IMAGE)
+    tifffile.imwrite("labels.tif", TRUTH)
+    cs.write_recipe("poor.toml", POOR)
+    command = ["tune", "image.tif", "labels.tif", "--recipe", "poor.toml", "-o", "fitted.toml"]
+    assert "object F1" in CliRunner().invoke(app, command).output
+    assert cs.read_recipe("fitted.toml") == cs.tune(IMAGE, TRUTH, recipe=POOR).recipe
+    assert CliRunner().invoke(app, command).exit_code == 1

@@ -9,6 +9,7 @@ from napari_curvseg.cli.demo import demo
 from napari_curvseg.cli.parameters import RecipeFile, build_recipe, with_parameters
 from napari_curvseg.cli.segment import segment
 from napari_curvseg.cli.terminal import plain_errors, say, tolerate_any_text
+from napari_curvseg.cli.tune import tune
 from napari_curvseg.io.records import record_text, write_recipe
 from napari_curvseg.version import __version__
 
@@ -56,4 +57,5 @@ def recipe(
             typer.echo(record_text(built, commented=True).encode(), nl=False)
 
 
+app.command()(tune)
 app.command()(demo)
