@@ -181,10 +181,12 @@ def test_pixels_changed_in_place_are_noticed(user, tissue):
 def test_painted_fragments_are_set_aside_and_do_not_reach_the_stages(segmented):
     user, before = segmented, segmented["tissue cells"]
     user.run("Affinity")
-    assert user.names[-1] == "tissue cells"
+    assert user.names[-1] == "tissue cells" and user.viewer.layers[-1].contour
     user.viewer.layers["tissue fragments"].paint((50, 50), 7777)
     user.run("Affinity")
     user.run()
+    assert [layer.name for layer in user.viewer.layers if layer.visible] == ["tissue", "tissue cells"]
+    assert not user.viewer.layers["tissue cells"].contour
     assert user["tissue fragments (your edits)"][50, 50] == 7777 != user["tissue fragments"][50, 50]
     np.testing.assert_array_equal(user["tissue cells"], before)
 

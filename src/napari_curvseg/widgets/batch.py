@@ -54,6 +54,7 @@ class BatchWidget(Panel):
             form, {kind: kind in BATCH_KINDS for kind in ("cells", "junctions", "rois", "outlines")}
         )
         self.add_run("Segment every image in the folder.", self._run, ready=lambda: True)
+        self.add_status()
         more = form.fold("More", "Subfolders, axes, calibration and overwriting.")
         more.add(
             LineEdit(name="axes", label="Axes", tooltip="Such as ZYX, for files that do not name theirs.")
@@ -69,6 +70,10 @@ class BatchWidget(Panel):
             more.add(CheckBox(name=name, text=text, tooltip=tooltip))
         form.add(self.log, update=lambda: self.log.toPlainText() or self.session.worker.busy)
 
+    def status_text(self) -> str:
+        started = self.log.toPlainText() or self.session.worker.busy or self.session.alarmed
+        return self.session.status if started else "Choose the two folders, and press Run."
+
     def _recipe(self) -> Any:
         recipe, own = recipe_for_files(self.session), self.session.recipe
         return (
@@ -81,7 +86,9 @@ class BatchWidget(Panel):
         try:
             recipe = self._recipe()
             values = ", ".join(
-                f"{name} {value}" for name, value in recipe.overrides.items() if value is not None
+                f"{name} {value:{'g' * isinstance(value, float)}}"
+                for name, value in recipe.overrides.items()
+                if value is not None
             )
             summary.setText(f"Recipe, as set in Segment: {recipe.preset}{', ' * bool(values)}{values}.")
         except CurvsegError as error:

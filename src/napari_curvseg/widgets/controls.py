@@ -37,7 +37,12 @@ def field_control(name: str) -> Any:
     least = 10**-decimals
     low = schema.get("minimum", schema.get("exclusiveMinimum", -LARGEST) + least)
     if name == "level":
-        return FloatSlider(min=low, max=high, step=0.01, **options)
+        slider = FloatSlider(min=low, max=high, step=0.01, **options)
+        slider.native.findChild(QAbstractSpinBox).setStyleSheet(
+            "background: transparent; min-width: 36px; padding: 0"
+        )
+        slider.native.findChild(QAbstractSpinBox).setFixedWidth(40)
+        return slider
     control = (FloatSpinBox if decimals else SpinBox)(min=low - least * optional, max=high, **options)
     box = control.native
     if decimals:

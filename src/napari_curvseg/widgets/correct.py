@@ -4,19 +4,17 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from magicgui.widgets import ComboBox
 from qtpy.QtCore import QTimer
 
-import napari_curvseg as cs
 from napari_curvseg.edits import Corrections
-from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.widgets.controls import set_choices
+from napari_curvseg.widgets.colouring import add_colouring
 from napari_curvseg.widgets.marker import clear, unmark
 from napari_curvseg.widgets.panel import Form, Panel, plain_label
 from napari_curvseg.widgets.recipe_rows import add_fields
 from napari_curvseg.widgets.review import Review
 from napari_curvseg.widgets.saving import add_saving
 from napari_curvseg.widgets.tools import TOOLS, Hand
+from napari_curvseg.widgets.tuning import add_tuning
 
 TOOLS_IN_A_ROW = 3
 
@@ -25,20 +23,19 @@ class CorrectWidget(Panel):
     """Its keys are bound to the cells' layer, and so act while that is selected."""
 
     def build(self, form: Form) -> None:
-        self._hand, self._review = Hand(self.session), Review(self.session)
+        self._hand = Hand(self.session)
         self._keys: dict[str, Callable[[], None]] = {"Q": partial(self._hand.take, None)}
         self._bound: Any = None
         self._closed = False
-        self._tuned: Any = None
         heading = plain_label()
         form.add(heading, update=lambda: self._update_heading(heading))
         for start in range(0, len(TOOLS), TOOLS_IN_A_ROW):
             self._add_tools(form, list(TOOLS)[start : start + TOOLS_IN_A_ROW])
-        self._add_review(form)
-        self.add_status()
+        self._add_history(form)
         add_fields(form, "labels", main=True)
-        self._add_colouring(form)
-        self._add_tuning(form)
+        self._add_review(form)
+        add_colouring(form)
+        add_tuning(form)
         add_fields(form.fold("Filters", "Drop objects by their size or place."), "labels", main=False)
         add_saving(form.fold("Save and load", "The labels, tables, ROIs, recipe and corrections."))
 
@@ -78,96 +75,34 @@ class CorrectWidget(Panel):
             button.native.setCheckable(True)
         form.add(*buttons, update=update)
 
-    def _add_review(self, form: Form) -> None:
-        review, edit = self._review, self.session.edit
-        undo = self._keyed(
-            form,
-            "Undo",
-            "Control-Z",
-            "Take back the last correction or stroke.",
-            partial(edit, Corrections.undo, "Undone."),
-        )
-        redo = self._keyed(
-            form, "Redo", "Control-Shift-Z", "Make it again.", partial(edit, Corrections.redo, "Redone.")
-        )
-        onward = self._keyed(
-            form,
-            "Next doubtful border",
-            "N",
-            "Go to the closest decision that you have not seen.",
-            review.next,
-        )
-        flip = self._keyed(form, "Yes", "Shift-Y", "Decide this border the other way.", review.flip)
-        confirm = self._keyed(
-            form, "No", "Shift-N", "Leave this border, never ask again, and go to the next.", review.confirm
-        )
+    def _add_history(self, form: Form) -> None:
+        back = partial(self.session.edit, Corrections.undo, "Undone.")
+        again = partial(self.session.edit, Corrections.redo, "Redone.")
+        undo = self._keyed(form, "Undo", "Control-Z", "Take back the last correction or stroke.", back)
+        redo = self._keyed(form, "Redo", "Control-Shift-Z", "Make it again.", again)
 
         def update() -> bool:
-            corrections = self._corrections
-            undo.enabled = bool(corrections and corrections.can_undo)
-            redo.enabled = bool(corrections and corrections.can_redo)
-            onward.enabled = corrections is not None
+            undo.enabled = bool(self._corrections and self._corrections.can_undo)
+            redo.enabled = bool(self._corrections and self._corrections.can_redo)
+            return True
+
+        form.add(undo, redo, update=update)
+
+    def _add_review(self, form: Form) -> None:
+        review, tooltip = Review(self.session), "Go to the closest decision that you have not seen."
+        onward = self._keyed(form, "Next doubtful border", "N", tooltip, review.next)
+        flip = self._keyed(form, "Yes", "Shift-Y", "Decide this border the other way.", review.flip)
+        confirm = self._keyed(form, "No", "Shift-N", "Leave it for good, and go to the next.", review.confirm)
+        confirm.text = "No, it is right"
+
+        def update() -> bool:
+            onward.enabled = self._corrections is not None
             flip.text = "Yes, part them" if review.doubt and review.doubt.merged else "Yes, merge them"
             return True
 
-        confirm.text = "No, it is right"
-        form.add(undo, redo, update=update)
-        form.add(onward)
+        form.add(onward, update=update)
+        self.add_status()
         form.add(flip, confirm, update=lambda: review.doubt)
-
-    def _add_colouring(self, form: Form) -> None:
-        session, legend = self.session, plain_label()
-        control = ComboBox(
-            name="colour_by", label="Colour by", tooltip="Colour each cell by one of its measurements."
-        )
-
-        def update() -> bool:
-            if session.job is None:
-                return False
-            features = session.features[session.job]
-            set_choices(
-                control, [("label", None), *((name, name) for name in features.columns)], features.coloured_by
-            )
-            legend.setText("From {:.3g} (purple) to {:.3g} (yellow).".format(*features.limits))
-            return bool(features.columns)
-
-        form.add(control, update=update)
-        form.add(legend, update=lambda: session.job and session.features[session.job].coloured_by)
-        form.on_change(control, lambda: session.features[session.current].colour_by(control.value))
-
-    def _add_tuning(self, form: Form) -> None:
-        session = self.session
-
-        def tune() -> None:
-            job, cells = session.current, session.cells_to_correct()
-            cells.absorb_paint()
-            run, labels, recipe = cells.run, cells.editable.corrected(), cells.result.recipe
-            if run is None or not labels.any():
-                raise CurvsegError("There is nothing to learn from; correct or keep a few cells first.")
-
-            def done(tuned: Any) -> None:
-                self._tuned = (job, run.source.general(tuned.recipe)) if tuned.after > tuned.before else None
-                gain = f"Tuning raises the score on your cells from {tuned.before:.2f} to {tuned.after:.2f}."
-                session.say(gain if self._tuned else "Tuning found no better recipe for your cells.")
-
-            session.start(lambda: cs.tune(run.pipeline.image, labels, recipe=recipe), done, job)
-
-        def use() -> None:
-            (_, recipe), self._tuned = self._tuned, None
-            session.set_recipe(recipe)
-            session.run("cut")
-
-        button = form.button(
-            "Tune from my corrections", "Fit the recipe to the cells that you corrected or kept.", tune
-        )
-
-        def update() -> bool:
-            button.enabled = bool(self._corrections and self._corrections.edits) and not session.worker.busy
-            return True
-
-        form.add(button, update=update)
-        offer = form.button("Use the tuned recipe", "Run again with it. Your corrections stay.", use)
-        form.add(offer, update=lambda: self._tuned and self._tuned[0] is session.job)
 
     def refresh(self) -> None:
         layer = (

@@ -29,6 +29,8 @@ class Job:
         self.outputs = Outputs(layers, layer)
         self.cells = Cells(self.outputs)
         self.settled: tuple[Recipe, Recipe] | None = None
+        self.tuned: Recipe | None = None
+        self._outlined = False
         self.latest: Run | None = None
         self.cut: Run | None = None
         self._pipelines: dict[bool, tuple[Hashable, Hashable, Pipeline]] = {}
@@ -93,6 +95,20 @@ class Job:
             self.outputs.show("preview", run.labels, run.source.grid, opacity=OPACITY).visible = True
         if self.cells.layer is not None:
             self.cells.layer.visible = run.source.whole
+
+    def bring_forward(self, stage: Stage, views: Collection[str]) -> None:
+        """Clear the view for what a run was asked to show. Over an earlier stage, cells become outlines."""
+        for name, view in VIEWS.items():
+            if (layer := self.outputs.get(name)) is not None and (view.stage != stage or not views):
+                layer.visible = False
+        asked = [layer for name in views if (layer := self.outputs.get(name)) is not None]
+        if not any(layer.visible for layer in asked):
+            for name in [name for name in views if VIEWS[name].style.get("visible", True)] or views:
+                if (layer := self.outputs.get(name)) is not None:
+                    layer.visible = True
+        cells, outline = self.cells.layer, stage != "cut"
+        if cells is not None and outline != self._outlined and bool(cells.contour) == self._outlined:
+            cells.contour, self._outlined = int(outline), outline
 
     @property
     def result(self) -> Any:

@@ -22,7 +22,7 @@ def mark(viewer: Any, on: Any, points: Any) -> None:
             metadata={MARK: "pointer", "on": on.unique_id},
             face_color="white",
             border_color="black",
-            border_width=0.2,
+            border_width=0.08,
             canvas_size_limits=(DOT, DOT),
             affine=on.affine.affine_matrix,
             **{name: getattr(on, name) for name in PLACEMENT},

@@ -138,8 +138,11 @@ class Panel(QScrollArea):
     def refresh(self) -> None:
         self.form.refresh()
 
+    def status_text(self) -> str:
+        return self.session.status
+
     def add_run(self, tooltip: str, run: Callable[[], None], ready: Callable[[], Any] | None = None) -> None:
-        """The Run button, which needs an image unless `ready` says what else, and the status below it."""
+        """The Run button, which needs an image unless `ready` says what else."""
 
         def start() -> None:
             if (
@@ -155,10 +158,9 @@ class Panel(QScrollArea):
         button = self.form.button("Run", tooltip, start)
         button.native.setStyleSheet("font-weight: bold; padding: 6px")
         self.form.add(button, update=update)
-        self.add_status()
 
     def add_status(self) -> None:
-        """The progress bar with Cancel, and the status line."""
+        """The progress bar with Cancel, and the status line. They change size, so a slider goes above."""
         session = self.session
 
         def update_bar() -> bool:
@@ -167,7 +169,7 @@ class Panel(QScrollArea):
             return session.worker.busy
 
         def update_status() -> bool:
-            self.status.setText(session.status)
+            self.status.setText(self.status_text())
             self.status.setStyleSheet("color: #e5533d" if session.alarmed else "")
             return True
 
@@ -179,6 +181,8 @@ class Panel(QScrollArea):
         self.form.add(self._bar, cancel, update=update_bar)
         self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.status.setMinimumHeight(3 * self.status.fontMetrics().lineSpacing())
+        self.status.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.form.add(self.status, update=update_status)
 
     def _claim_canvas(self) -> None:

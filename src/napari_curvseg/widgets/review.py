@@ -10,7 +10,7 @@ from napari_curvseg.widgets.marker import mark
 from napari_curvseg.widgets.session import Session
 from napari_curvseg.widgets.source import MARK
 
-CELLS_IN_VIEW = 4  # across the canvas
+CELLS_IN_VIEW = 3  # across the canvas
 
 
 class Review:

@@ -30,6 +30,7 @@ class SegmentWidget(Panel):
         input_rows.add_extent(form)
         self.add_run("Find the cells.", lambda: self.session.run("cut"))
         add_fields(form, "labels", main=True)
+        self.add_status()
 
         add_steering(form.fold("Steer", "Seeds, walls and a mask, which the next run obeys."))
         add_fields(form.fold("Filters", "Drop objects by their size or place."), "labels", main=False)

@@ -168,6 +168,7 @@ class Session(QObject):
 
         def done(run: Run) -> None:
             job.land(run, replacing=correct is not None)
+            job.bring_forward(stage, views)
             job.settled = recipe, run.source.general(run.recipe)
             took = f"in {time.perf_counter() - started:.1f} s"
             text = f"{describe(job)} {took}." if run.result else f"The {stage} stage ran {took}."

@@ -19,10 +19,13 @@ class _StageWidget(Panel):
     def build(self, form: Form) -> None:
         input_rows.add_image(form)
         input_rows.add_axes(form)
+        if self.stage == "edges":
+            add_fields(form, "input", main=True)
         add_fields(form, self.stage, main=True)
         input_rows.add_extent(form)
         self.add_run("Run this stage, and the earlier ones if they are stale.", self._run)
         self.add_own_rows(form)
+        self.add_status()
         layers = form.fold("Layers to add", "What Run shows of this stage.")
         for name, view in VIEWS.items():
             if view.stage == self.stage:
