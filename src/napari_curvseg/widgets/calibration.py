@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import permutations
 from pathlib import Path
 from typing import Any
@@ -16,10 +17,15 @@ _ROLES = {name: role for role, name in ROLE_NAMES.items()} | {"ch": "C", "channe
 MOST_CHANNELS = 64  # a last axis that is longer is not offered as channels
 
 
+@cache  # spelling out a unit is slow, and the widgets ask at every move of the slider
+def _is_time(unit: Any) -> bool:
+    return bool(step_along("T", 1, unit))
+
+
 def named_axes(names: Sequence[Any], units: Sequence[Any]) -> str | None:
     """The roles that a layer's axis labels and units give. Its last two axes need no name."""
     roles = [
-        "T" if step_along("T", 1, unit) else _ROLES.get(str(name).lower(), str(name).upper())
+        "T" if _is_time(unit) else _ROLES.get(str(name).lower(), str(name).upper())
         for name, unit in zip(names, units, strict=True)
     ]
     if not {*"TCZYX"} & {*roles[-2:]}:

@@ -24,7 +24,7 @@ class Cells(QObject):
     """
 
     changed = Signal(object)
-    painted = Signal()
+    painted, undo_asked, redo_asked = Signal(), Signal(), Signal()
 
     def __init__(self, outputs: Outputs) -> None:
         super().__init__()
@@ -127,8 +127,17 @@ class Cells(QObject):
         layer.metadata[MARK] |= {"recipe": recipe, "spacing": spacing, "interval": source.interval}
         if layer is not old:
             layer.events.paint.connect(self._on_paint)
+            layer.bind_key("Control-Z", self._undo)
+            layer.bind_key("Control-Shift-Z", self._redo)
         self.version += 1
         self.changed.emit(None)
+
+    def _undo(self, layer: Any) -> None:
+        """One history holds for the brush and the tools. A layer that was set aside has napari's."""
+        self.undo_asked.emit() if layer is self.layer and self.corrections else layer.undo()
+
+    def _redo(self, layer: Any) -> None:
+        self.redo_asked.emit() if layer is self.layer and self.corrections else layer.redo()
 
     def _on_paint(self) -> None:
         QTimer.singleShot(0, self.painted.emit)  # napari may announce a stroke before it writes it

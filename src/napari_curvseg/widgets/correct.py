@@ -76,10 +76,8 @@ class CorrectWidget(Panel):
         form.add(*buttons, update=update)
 
     def _add_history(self, form: Form) -> None:
-        back = partial(self.session.edit, Corrections.undo, "Undone.")
-        again = partial(self.session.edit, Corrections.redo, "Redone.")
-        undo = self._keyed(form, "Undo", "Control-Z", "Take back the last correction or stroke.", back)
-        redo = self._keyed(form, "Redo", "Control-Shift-Z", "Make it again.", again)
+        undo = form.button("Undo", "Take back the last correction or stroke. Key: Ctrl-Z.", self.session.undo)
+        redo = form.button("Redo", "Make it again. Key: Ctrl-Shift-Z.", self.session.redo)
 
         def update() -> bool:
             undo.enabled = bool(self._corrections and self._corrections.can_undo)

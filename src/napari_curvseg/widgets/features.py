@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from napari.utils.colormaps import DirectLabelColormap, ensure_colormap
+from napari.utils.colormaps import CyclicLabelColormap, DirectLabelColormap, ensure_colormap
 from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
 
 from napari_curvseg.io.stored import step_along
@@ -14,7 +14,7 @@ from napari_curvseg.widgets.cells import Cells
 from napari_curvseg.widgets.worker import Worker, delayed
 
 REST = 150  # milliseconds without a change before the cells are measured
-SHADES = 64
+LONGEST_CYCLE = 2**16 - 2
 
 
 def in_units(table: Any, unit: str) -> Any:
@@ -94,9 +94,17 @@ class Features(QObject):
             return
         values = np.nan_to_num(layer.features[self.coloured_by].to_numpy(float))
         self.limits = low, high = tuple(np.percentile(values, [1, 99], method="nearest"))
-        shades = np.rint(SHADES * np.clip((values - low) / (high - low or 1), 0, 1)) / SHADES
-        colours = dict(
-            zip(layer.features["index"].tolist(), ensure_colormap("viridis").map(shades), strict=True)
-        )
+        shades = ensure_colormap("viridis").map(np.clip((values - low) / (high - low or 1), 0, 1))
         self._usual_colours = self._usual_colours or layer.colormap
-        layer.colormap = DirectLabelColormap(color_dict={0: "transparent", None: "grey"} | colours)
+        layer.colormap = _colormap(layer.features["index"].to_numpy(), shades)
+
+
+def _colormap(ids: Any, shades: Any) -> Any:
+    """A cycle as long as the ids, where napari takes one: its direct colormap stalls for seconds."""
+    if ids.max() >= LONGEST_CYCLE:
+        return DirectLabelColormap(
+            color_dict={0: "transparent", None: "grey", **dict(zip(ids.tolist(), shades, strict=True))}
+        )
+    colours = np.full((ids.max() + 2, 4), 0.5, np.float32)
+    colours[0], colours[ids] = 0, shades
+    return CyclicLabelColormap(colors=colours, controls=np.linspace(0, 1, len(colours) + 1))

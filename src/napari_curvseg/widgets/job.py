@@ -12,7 +12,7 @@ from napari_curvseg.widgets.calibration import file_header
 from napari_curvseg.widgets.cells import OPACITY, Cells
 from napari_curvseg.widgets.drawings import drawing
 from napari_curvseg.widgets.fingerprint import fingerprint
-from napari_curvseg.widgets.outputs import Outputs
+from napari_curvseg.widgets.outputs import Outputs, set_visible
 from napari_curvseg.widgets.run import Correct, Run, run_stages
 from napari_curvseg.widgets.source import Inputs, Source
 from napari_curvseg.widgets.views import VIEWS
@@ -92,20 +92,17 @@ class Job:
             self.outputs.discard("preview")
             self.cells.land(run, replacing=replacing)
         else:
-            self.outputs.show("preview", run.labels, run.source.grid, opacity=OPACITY).visible = True
-        if self.cells.layer is not None:
-            self.cells.layer.visible = run.source.whole
+            set_visible(self.outputs.show("preview", run.labels, run.source.grid, opacity=OPACITY))
+        set_visible(self.cells.layer, run.source.whole)
 
     def bring_forward(self, stage: Stage, views: Collection[str]) -> None:
         """Clear the view for what a run was asked to show. Over an earlier stage, cells become outlines."""
-        for name, view in VIEWS.items():
-            if (layer := self.outputs.get(name)) is not None and (view.stage != stage or not views):
-                layer.visible = False
-        asked = [layer for name in views if (layer := self.outputs.get(name)) is not None]
-        if not any(layer.visible for layer in asked):
-            for name in [name for name in views if VIEWS[name].style.get("visible", True)] or views:
-                if (layer := self.outputs.get(name)) is not None:
-                    layer.visible = True
+        layers = {name: layer for name in VIEWS if (layer := self.outputs.get(name)) is not None}
+        asked = [name for name in layers if name in views]
+        shown = [name for name in asked if layers[name].visible]
+        shown = shown or [name for name in asked if VIEWS[name].style.get("visible", True)] or asked
+        for name, layer in layers.items():
+            set_visible(layer, name in shown)
         cells, outline = self.cells.layer, stage != "cut"
         if cells is not None and outline != self._outlined and bool(cells.contour) == self._outlined:
             cells.contour, self._outlined = int(outline), outline

@@ -23,6 +23,12 @@ def pyramid(array: Any, axes: str) -> list[Any]:
     return arrays
 
 
+def set_visible(layer: Any, visible: bool = True) -> None:
+    """napari draws a layer anew even if it was visible already."""
+    if layer is not None and layer.visible != visible:
+        layer.visible = visible
+
+
 class Outputs:
     """One layer for each role, updated in place. Labels that the user painted on are set aside instead."""
 

@@ -7,6 +7,7 @@ import numpy as np
 from napari_curvseg.edits import Doubt
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.widgets.marker import mark
+from napari_curvseg.widgets.outputs import set_visible
 from napari_curvseg.widgets.session import Session
 from napari_curvseg.widgets.source import MARK
 
@@ -73,10 +74,11 @@ class Review:
         place = np.array(viewer.dims.point)
         moving = [axis - len(axes) for axis, length in enumerate(layer.data.shape) if length > 1]
         place[moving] = np.array(layer.data_to_world(middle))[moving]
-        viewer.dims.point = tuple(place)
+        for axis in viewer.dims.not_displayed:
+            viewer.dims.set_point(axis, place[axis])
         viewer.scene.camera.center = tuple(place[list(viewer.dims.displayed)])
         width = CELLS_IN_VIEW * doubt.width * abs(layer.scale[axes.index("X")])
         viewer.scene.camera.zoom = min(viewer.canvas.size) / width
-        layer.visible = True
+        set_visible(layer)
         mark(viewer, layer, sides)
         viewer.layers.selection.active = layer

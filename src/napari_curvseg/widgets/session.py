@@ -125,6 +125,8 @@ class Session(QObject):
             self.features[job] = Features(job.cells)
             self.features[job].changed.connect(self.changed)
             self.features[job].worker.failed.connect(self._alarm)
+            job.cells.undo_asked.connect(partial(self.attempt, self.undo))
+            job.cells.redo_asked.connect(partial(self.attempt, self.redo))
             job.cells.painted.connect(partial(self.attempt, partial(self._absorb, job)))
         if self.job and self.job.cut and self.job.result:
             shown = self.job.cut.source.general(self.job.result.recipe)
@@ -187,6 +189,12 @@ class Session(QObject):
             self.report(text and f"{text} ")
 
         self.in_frame(act)
+
+    def undo(self) -> None:
+        self.edit(Corrections.undo, "Undone." if self.current.cells.editable.can_undo else "Nothing to undo.")
+
+    def redo(self) -> None:
+        self.edit(Corrections.redo, "Redone." if self.current.cells.editable.can_redo else "Nothing to redo.")
 
     def in_frame(self, action: Callable[[Any], None]) -> None:
         """Call `action` with a point of the frame on view. A long movie's frame is segmented again first."""

@@ -9,6 +9,7 @@ import numpy as np
 from napari_curvseg.edits import Change, Corrections
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.widgets.marker import clear, mark
+from napari_curvseg.widgets.outputs import set_visible
 from napari_curvseg.widgets.session import Session
 
 CLICK = 4  # pixels of the screen that the mouse may move within a click
@@ -67,7 +68,8 @@ class Hand:
         if name is None:
             return
         layer = session.cells_to_correct().layer
-        layer.visible, layer.mode = True, "pan_zoom"
+        set_visible(layer)
+        layer.mode = "pan_zoom"
         mark(session.viewer, layer, [])
         session.viewer.layers.selection.active = layer
         layer.mouse_pan = name != "Merge"
