@@ -14,6 +14,8 @@ def window(qapp):
 
     viewer = napari.Viewer(show=True, show_welcome_screen=False)
     viewer.window.resize(1100, 900)
+    canvas = viewer.window._qt_viewer.canvas.native
+    viewer.layers.events.removing.connect(lambda: canvas.makeCurrent())  # as a docked widget does
     yield viewer
     viewer.close()
 

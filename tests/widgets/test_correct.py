@@ -8,7 +8,8 @@ from widgets.user import centre, neighbours
 
 import napari_curvseg as cs
 from napari_curvseg.io.labels import read_labels
-from napari_curvseg.widgets import session
+from napari_curvseg.stacks import pipeline
+from napari_curvseg.widgets import run, session
 
 same = np.testing.assert_array_equal
 CELLS = "tissue cells"
@@ -208,3 +209,17 @@ def test_tuning_offers_a_recipe_that_fits_the_corrections_better(segmented, tiss
 def test_no_key_is_one_of_naparis(user):
     taken = {str(key).replace("+", "-") for keys in default_shortcuts.values() for key in keys}
     assert {"M", "Shift-V"} <= taken and not taken & user.widget("Correct")._keys.keys()
+
+
+def test_a_long_movie_that_keeps_no_stages_is_corrected_frame_by_frame(user, tissue, monkeypatch):
+    monkeypatch.setattr(run, "MOST_KEPT", 0)
+    monkeypatch.setattr(pipeline, "MOST_KEPT", 0)
+    user.viewer.add_image(np.stack([tissue[0], tissue[0][::-1]]), name="a", axis_labels=tuple("TYX"))
+    user.run(preset="bright-membranes", diameter=24)
+    assert not user.session.job.result.keeps_stages
+    first = user["a cells"]
+    user.viewer.dims.set_current_step(0, 1)
+    user.press("Correct", "delete")
+    user.click((60, 60))
+    user.set("Correct", level=0.1)
+    same(user["a cells"] == 0, first == first[1, 60, 60])

@@ -31,7 +31,7 @@ def folder(tmp_path, tissue):
 
 def test_the_reader_gives_a_calibrated_layer_for_each_channel(user, folder, tissue):
     _, layer = user.viewer.open(folder / "a é.ome.tif", plugin="napari-curvseg")
-    assert user.names == ["a é DAPI", "a é E-cad"]
+    assert user.names == ["DAPI of a é", "E-cad of a é"]
     same(layer.data, tissue[0])
     assert (*layer.scale, *map(str, layer.units), *layer.axis_labels) == (
         0.25,
@@ -45,7 +45,7 @@ def test_a_recipe_names_the_files_channel_and_loading_it_finds_the_layer(user, f
     dapi, membranes = user.viewer.open(folder / "b.ome.tif", plugin="napari-curvseg")
     user.viewer.layers.reverse()
     user.run(image=membranes, level=0.6)
-    labels = user["b E-cad cells"]
+    labels = user["E-cad of b cells"]
     answer(monkeypatch, folder / "mine")
     user.press("Segment", "save_and_load")
     user.press("Segment", "save_recipe")
@@ -56,7 +56,7 @@ def test_a_recipe_names_the_files_channel_and_loading_it_finds_the_layer(user, f
     user.press("Segment", "load_recipe")
     user.run()
     assert user.control("Segment", "image").value is membranes
-    same(user["b E-cad cells"], labels)
+    same(user["E-cad of b cells"], labels)
 
 
 def test_the_batch_gives_the_viewers_labels_and_goes_past_a_bad_file(user, folder, tmp_path):
@@ -65,7 +65,7 @@ def test_the_batch_gives_the_viewers_labels_and_goes_past_a_bad_file(user, folde
     _, membranes = user.viewer.open(folder / "b.ome.tif", plugin="napari-curvseg")
     user.run(image=membranes, level=0.7)
     user.run("Batch", folder=folder, output=tmp_path / "out")
-    same(read_labels(tmp_path / "out" / "labels" / "b_labels.ome.tif").data, user["b E-cad cells"])
+    same(read_labels(tmp_path / "out" / "labels" / "b_labels.ome.tif").data, user["E-cad of b cells"])
     assert (tmp_path / "out" / "labels" / "a é_labels.ome.tif").exists()
     assert "broken.tif is empty" in user.widget("Batch").log.toPlainText() and user.session.alarmed
 

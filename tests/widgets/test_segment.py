@@ -3,6 +3,7 @@ import sys
 import threading
 
 import napari
+import npe2
 import numpy as np
 import pytest
 from qtpy.QtCore import Qt
@@ -13,6 +14,7 @@ from napari_curvseg.engine import stages
 from napari_curvseg.engine.inspection import affinity_field
 from napari_curvseg.engine.progress import report
 from napari_curvseg.engine.recipe.presets import PRESETS
+from napari_curvseg.samples import PRESET
 from napari_curvseg.widgets.segment import OTHERS
 
 
@@ -72,13 +74,8 @@ def test_the_stages_share_their_work_and_redo_only_what_is_stale(user, tissue, c
     user.run("Cut")
     user.run("Segment")
     assert calls[2:] == ["cut"]
-    assert user.names[3:] == [
-        "a orientation",
-        "a edge energy",
-        "a completed contours",
-        "a boundary map",
-        "a cells",
-    ]
+    edges = ["a orientation", "a edge energy", "a completed contours"]
+    assert user.names == ["a", *edges, "a fragments", "a border strength", "a boundary map", "a cells"]
     layers, contours = list(user.viewer.layers), user["a completed contours"]
     user.run("Cut", size_weight=0.5)
     assert calls[3:] == ["cut"]
@@ -241,3 +238,29 @@ def test_the_probe_shows_the_clicked_pixels_links(user, tissue):
     user.set("Affinity", probe=False)
     user.click((30, 30))
     assert not user["a affinity field"][20, 31]
+
+
+def test_the_papers_pictures_become_stacks_and_the_estimated_weights_are_told(user):
+    user.viewer.open_sample("napari-curvseg", "hues")
+    assert "leung-malik" in user.status
+    user.run(preset="leung-malik")
+    assert "Estimated weights: contour" in user.status and user["hues cells"].max() >= 3
+    user.viewer.layers.clear()
+    user.viewer.open_sample("napari-curvseg", "illusory-patch")
+    user.set("Segment", preset="yu")
+    views = {
+        "Edges": ["edges by scale"],
+        "Affinity": ["external scale", "interior-friend votes"],
+        "Cut": ["eigenvectors"],
+    }
+    for widget, names in views.items():
+        user.run(widget, **{f"show {name}": True for name in names})
+        for name in names:
+            stack = user[f"illusory patch {name}"]
+            assert stack.shape[1:] == (128, 128) and len(stack) > 1 and stack.std() > 0
+
+
+def test_every_sample_opens(user):
+    for sample in npe2.PluginManager.instance()["napari-curvseg"].contributions.sample_data:
+        (layer,) = user.viewer.open_sample("napari-curvseg", sample.key)
+        assert np.ptp(layer.data) and layer.metadata.get(PRESET) in (None, *PRESETS)

@@ -77,4 +77,5 @@ def set_choices(control: Any, choices: list[tuple[str, Any]], value: Any) -> Non
             box.clear()
             for text, choice in choices:
                 box.addItem(text, choice)
+            box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + 30)
         box.setCurrentIndex(next((i for i, (_, choice) in enumerate(choices) if choice == value), -1))

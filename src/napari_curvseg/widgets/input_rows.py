@@ -77,7 +77,8 @@ def add_layer_choice(
 def add_channel_layer(form: Form, name: str, label: str, tooltip: str) -> None:
     def fits(layer: Any, _job: Job) -> bool:
         shape = tuple(size for role, size in form.session.sizes.items() if role != "C")
-        return is_image(layer) and tuple(layer.data.shape) == shape
+        applies = name != "nuclei" or form.session.shown_recipe.applies("nuclei_channel")
+        return applies and is_image(layer) and tuple(layer.data.shape) == shape
 
     add_layer_choice(form, name, label, tooltip, fits)
 

@@ -9,8 +9,9 @@ from napari.layers import Image, Labels
 from napari_curvseg.widgets.fingerprint import fingerprint, in_memory
 from napari_curvseg.widgets.grid import Grid, shear_matrix
 from napari_curvseg.widgets.source import MARK
+from napari_curvseg.widgets.views import VIEWS
 
-RESULTS = ("cells", "preview")  # the roles that stay on top of the others
+ROLES = (*VIEWS, "affinity field", "cells", "preview")  # from the bottom of the layer list to its top
 OVERVIEW = 2048  # pixels; a lazy result gets coarser levels down to this size
 
 
@@ -95,11 +96,12 @@ class Outputs:
         return unpainted is not None and not layer.multiscale and fingerprint(layer.data) != unpainted
 
     def _insert(self, layer: Any, role: str) -> None:
-        results = [self._layers.index(other) for other in map(self.get, RESULTS) if other is not None]
+        higher = map(self.get, ROLES[ROLES.index(role) + 1 :])
+        above = [self._layers.index(other) for other in higher if other is not None]
         selected = list(self._layers.selection)
         self.inserting = True
-        self._layers.insert(min(results) if results and role not in RESULTS else len(self._layers), layer)
-        if results and role not in RESULTS:
+        self._layers.insert(min(above, default=len(self._layers)), layer)
+        if above:
             self._layers.selection = selected
         self.inserting = False
 

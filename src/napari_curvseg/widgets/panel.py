@@ -125,7 +125,7 @@ class Panel(QScrollArea):
         self.build(self.form)
         self.session.changed.connect(self.refresh)
         self.session.worker.progressed.connect(self._show_progress)
-        self.session.viewer.layers.events.removed.connect(self._claim_canvas, position="first")
+        self.session.viewer.layers.events.removing.connect(self._claim_canvas)
         self.refresh()
 
     def build(self, form: Form) -> None:
@@ -164,7 +164,7 @@ class Panel(QScrollArea):
         session = self.session
 
         def update_bar() -> bool:
-            if not session.worker.busy:
+            if session.worker.busy and not self._bar.isVisibleTo(self):  # a visible bar repaints at once
                 self._show_progress(0, "Starting")
             return session.worker.busy
 

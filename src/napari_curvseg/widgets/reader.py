@@ -52,7 +52,7 @@ def _series(path: Path, series: int, several: bool) -> list[LayerData]:
     count, layers = data.shape[-1], []
     for channel, colour in zip(range(count), cycle(COLOURS if count > 1 else ["gray"])):
         own = image.channel_names[channel] if len(image.channel_names) == count else ""
-        style = {"name": f"{name} {own or f'channel {channel}'}", "colormap": colour, "rgb": False}
+        style = {"name": f"{own or f'channel {channel}'} of {name}", "colormap": colour, "rgb": False}
         style |= {"blending": "additive" if channel else "translucent_no_depth"}
         style |= {"metadata": {FILE: (str(path), series), CHANNEL: channel}}
         layers.append(_layer(data[..., channel], axes, common | style, "image"))

@@ -49,7 +49,10 @@ class Review:
             if doubt.merged
             else "The dots are in two cells. Should they be one?"
         )
-        session.say(f"Doubtful border {len(seen)}. {question}")
+        depth = cells.result.layout.axes.find("Z")
+        first, second = (point[depth] for point in doubt.points)
+        planes = f" They lie in planes {first} and {second}." if depth >= 0 and first != second else ""
+        session.say(f"Doubtful border {len(seen)}. {question}{planes}")
 
     def flip(self) -> None:
         doubt = self._asked()
@@ -74,8 +77,8 @@ class Review:
         place = np.array(viewer.dims.point)
         moving = [axis - len(axes) for axis, length in enumerate(layer.data.shape) if length > 1]
         place[moving] = np.array(layer.data_to_world(middle))[moving]
-        for axis in viewer.dims.not_displayed:
-            viewer.dims.set_point(axis, place[axis])
+        for axis in {*viewer.dims.not_displayed} & {viewer.dims.ndim + axis for axis in moving}:
+            viewer.dims.set_point(axis, layer.data_to_world(sides[0])[axis - viewer.dims.ndim])
         viewer.scene.camera.center = tuple(place[list(viewer.dims.displayed)])
         width = CELLS_IN_VIEW * doubt.width * abs(layer.scale[axes.index("X")])
         viewer.scene.camera.zoom = min(viewer.canvas.size) / width

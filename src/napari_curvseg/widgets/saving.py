@@ -73,9 +73,11 @@ def recipe_for_files(session: Session) -> Recipe:
         return session.recipe
     inputs = {"extent": "whole", "resolution": 0, "boundary_map": None}
     source = session.job.source(session.viewer, session.recipe, **inputs)
-    return source.general(
-        source.local(session.recipe if session.job.inputs.boundary_map else session.shown_recipe)
-    )
+    recipe = session.recipe if session.job.inputs.boundary_map else session.shown_recipe
+    lone = (
+        len(source.layers) == 1 and CHANNEL not in source.layer.metadata
+    )  # says nothing of the files' channels
+    return recipe if lone else source.general(source.local(recipe))
 
 
 def _file_of(layer: Any) -> Any:

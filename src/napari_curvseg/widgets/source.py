@@ -12,7 +12,7 @@ from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.stored import Stored, step_along
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.image import Image
-from napari_curvseg.widgets.calibration import calibration, known_axes
+from napari_curvseg.widgets.calibration import calibration, known_axes, possible_roles
 from napari_curvseg.widgets.fingerprint import in_memory
 from napari_curvseg.widgets.grid import Grid
 
@@ -82,6 +82,10 @@ class Source:
         self, viewer: Any, layer: Any, inputs: Inputs, header: Stored | None, recipe: Recipe
     ) -> None:
         axes = inputs.axes or known_axes(layer, header)
+        if axes is None and not possible_roles(layer):
+            raise CurvsegError(
+                f"{layer.name} has {layer.ndim} axes; split it into stacks of at most 5, colours included."
+            )
         if axes is None:
             raise CurvsegError(
                 f"Nothing says whether this {'×'.join(map(str, layer.data.shape))} stack runs through depth,"
@@ -201,7 +205,9 @@ class Source:
         if split:
             alone = len(self.layers) == 1 or self.inputs.combine
             changes["channel"] = None if alone else self._channel(self.layer)
-        if split or self.inputs.nuclei is not None:
+        if not recipe.applies("nuclei_channel"):
+            changes["nuclei_channel"] = None
+        elif split or self.inputs.nuclei is not None:
             changes["nuclei_channel"] = self._channel(self.inputs.nuclei)
         if self.inputs.boundary_map is not None:
             changes |= {"channel": self._channel(self.inputs.boundary_map), "boundary": "map"}

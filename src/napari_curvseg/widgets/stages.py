@@ -38,7 +38,9 @@ class _StageWidget(Panel):
 
     def _add_view(self, form: Form, name: str) -> None:
         view = VIEWS[name]
-        tick = CheckBox(value=view.usual, name=name, text=name.capitalize(), tooltip=view.description)
+        tick = CheckBox(
+            value=view.usual, name=f"show {name}", text=name.capitalize(), tooltip=view.description
+        )
         form.add(tick, update=lambda: not view.rare or name in self._possible)
 
     @property
@@ -47,8 +49,9 @@ class _StageWidget(Panel):
         return job.latest.possible if job and job.latest else set()
 
     def _run(self) -> None:
+        ticks = {name: self.controls.get(f"show {name}") for name in VIEWS}
         self.session.run(
-            self.stage, [name for name in VIEWS if name in self.controls and self.controls[name].value]
+            self.stage, [name for name, tick in ticks.items() if tick is not None and tick.value]
         )
 
 
