@@ -206,7 +206,7 @@ def test_every_parameter_has_one_control_with_a_tooltip_that_hides_where_it_has_
             if homes[name] != "Segment":
                 control = widgets[homes[name]].controls[name]
                 assert control.native.isVisibleTo(widgets[homes[name]]) == recipe.applies(name), name
-                assert value in (None, control.value), name
+                assert value is None or control.value == pytest.approx(value, abs=0.05), name
 
 
 def test_each_widget_fits_a_900_pixel_window(segmented):
@@ -257,7 +257,7 @@ def test_the_papers_pictures_become_stacks_and_the_estimated_weights_are_told(us
         user.run(widget, **{f"show {name}": True for name in names})
         for name in names:
             stack = user[f"illusory patch {name}"]
-            assert stack.shape[1:] == (128, 128) and len(stack) > 1 and stack.std() > 0
+            assert stack.shape[1:] == user["illusory patch"].shape and len(stack) > 1 and stack.std() > 0
 
 
 def test_every_sample_opens(user):

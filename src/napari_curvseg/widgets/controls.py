@@ -33,7 +33,7 @@ def field_control(name: str) -> Any:
     if kind not in ("number", "integer"):
         return LiteralEvalLineEdit(**options)
     high = schema.get("maximum", schema.get("exclusiveMaximum", LARGEST))
-    decimals = 0 if kind == "integer" else 3 if high <= 1 else 1 if high == LARGEST else 2
+    decimals = 0 if kind == "integer" else 3 if high <= 5 else 1 if high == LARGEST else 2
     least = 10**-decimals
     low = schema.get("minimum", schema.get("exclusiveMinimum", -LARGEST) + least)
     if name == "level":
