@@ -1,6 +1,6 @@
 """The screenshots of the README and the tutorial.
 
-    xvfb-run -a -s "-screen 0 1400x1000x24" python docs/figures/viewer.py
+xvfb-run -a -s "-screen 0 1400x1000x24" python docs/figures/viewer.py
 """
 
 from pathlib import Path

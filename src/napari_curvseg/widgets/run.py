@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from napari_curvseg.edits import Corrections
-from napari_curvseg.stacks.tiles.plan import FINEST_UP_TO
 from napari_curvseg.engine.arrays import Array
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import each, step
@@ -17,6 +16,7 @@ from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.recipe.fields import Stage
 from napari_curvseg.stacks.pipeline import Pipeline
 from napari_curvseg.stacks.result import Result
+from napari_curvseg.stacks.tiles.plan import FINEST_UP_TO
 from napari_curvseg.widgets.fingerprint import in_memory
 from napari_curvseg.widgets.outputs import pyramid
 from napari_curvseg.widgets.source import Source
@@ -68,7 +68,9 @@ def run_stages(
         if result is not None and result.keeps_stages:
             affinities = [frame.affinity for frame in result.frames]
         if result is not None and (result.keeps_stages or in_memory(layout.image.data)) and not result.tiled:
-            corrections = correct(result) if source.whole and math.prod(layout.shape) <= FINEST_UP_TO else None
+            corrections = (
+                correct(result) if source.whole and math.prod(layout.shape) <= FINEST_UP_TO else None
+            )
             labels = corrections.labels.copy() if corrections else np.asarray(result.labels)
         elif result is not None:
             labels = result.labels
