@@ -9,6 +9,7 @@ from napari_curvseg.engine.frame import intensity_limits
 from napari_curvseg.samples.tissue import epithelium
 from napari_curvseg.stacks.layout import Layout
 from napari_curvseg.stacks.pipeline import Pipeline
+from napari_curvseg.stacks.resolve import SIDE
 from napari_curvseg.stacks.tiles import plan
 from napari_curvseg.stacks.tiles.reading import LazyLayout
 
@@ -16,7 +17,7 @@ RECIPE = cs.Recipe(preset="bright-membranes", diameter=30)
 
 
 class Unreadable:
-    """An image that fails the test if any work on it starts."""
+    """A blank image that fails the test if more than the survey's patches are read."""
 
     dtype = np.dtype(np.uint16)
 
@@ -24,7 +25,9 @@ class Unreadable:
         self.shape = shape
 
     def __getitem__(self, key):
-        raise AssertionError("The image was read.")
+        part = np.broadcast_to(np.uint16(0), self.shape)[key]
+        assert part.size <= SIDE**2 and all(getattr(index, "step", None) is None for index in key)
+        return part
 
 
 @pytest.fixture(autouse=True)
