@@ -12,6 +12,7 @@ from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.cut.kway import MOST_WAYS, direct_cut, k_way_cut
 from napari_curvseg.engine.cut.levels import merge_hierarchy, size_filters
+from napari_curvseg.engine.cut.plateau import on_plateau
 from napari_curvseg.engine.cut.recursive import recursive_cut
 from napari_curvseg.engine.cut.spectral import spectral_cut
 from napari_curvseg.engine.edges import Edges
@@ -27,7 +28,7 @@ from napari_curvseg.engine.recipe import SMALLEST_DIAMETER, Recipe
 
 def _merge_cut(affinity: Affinity, recipe: Recipe) -> Segmentation:
     with step(0, 1, "Merging"):
-        hierarchy = merge_hierarchy(affinity, recipe)
+        hierarchy = on_plateau(merge_hierarchy(affinity, recipe), affinity.edges.frame, recipe)
     return Segmentation(affinity, recipe, hierarchy, hierarchy.parent)
 
 

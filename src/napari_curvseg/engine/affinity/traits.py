@@ -1,4 +1,4 @@
-"""Each fragment's colour statistics, so that merging can ask how unlike two segments are."""
+"""Each fragment's statistics of colour and texture, so that merging can ask how unlike two segments are."""
 
 from dataclasses import replace
 
@@ -8,18 +8,18 @@ from napari_curvseg.engine.affinity import Affinity, Traits
 from napari_curvseg.engine.affinity.graph import contour_affinity
 from napari_curvseg.engine.arrays import Array, Floats, Ints
 from napari_curvseg.engine.edges import Edges
-from napari_curvseg.engine.edges.appearance import WORKING_DIAMETER, colours, dot, slopes
+from napari_curvseg.engine.edges.appearance import appearance, dot, slopes
 from napari_curvseg.engine.edges.working import Grid
 from napari_curvseg.engine.parallel import by_slabs, parallel_map, spans
 from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
 
-LEAST_SPREAD = 0.012  # added to every colour's standard deviation
+LEAST_SPREAD = 0.012  # added to every trait's standard deviation
 
 
-def _interior(picture: list[Floats], grid: Grid, width: float) -> Floats:
-    """Near 1 where the colour changes less than it does nearby, and near 0 on the blur between regions."""
-    parts = [part for colour in picture for part in slopes(grid.blur(colour, width), grid.spacing)]
+def _interior(features: Floats, grid: Grid, width: float) -> Floats:
+    """Near 1 where the look changes less than it does nearby, and near 0 on the blur between regions."""
+    parts = [part for feature in features for part in slopes(grid.blur(feature, width), grid.spacing)]
     change = np.sqrt(dot(parts, parts)) * (width * grid.diameter)
     return by_slabs(
         lambda own, near: 1 / (1 + (own / (near + 0.002)) ** 2), change, grid.local_mean(change, 1)
@@ -40,18 +40,16 @@ def _node_sums(nodes: Ints, values: Floats, count: int) -> Floats:
 def measure_traits(affinity: Affinity, recipe: Recipe) -> Traits:
     """Count mainly the nodes' interiors: a sliver along a boundary then has little size and no say."""
     frame = affinity.edges.frame
-    diameter = recipe.diameter_in_pixels(frame.pixel_size)
-    grid = Grid.over(frame.shape, diameter, frame.spacing, WORKING_DIAMETER)
-    picture = [grid.shrink(colour) for colour in colours(frame)]
-    weights = _interior(picture, grid, 2 * recipe.width)
-    unit = np.prod(frame.spacing) / diameter ** len(frame.shape)
+    features, grid = appearance(frame, recipe)
+    weights = _interior(features, grid, 2 * recipe.width)
+    unit = np.prod(frame.spacing) / recipe.diameter_in_pixels(frame.pixel_size) ** len(frame.shape)
 
     def total(values: Floats) -> Floats:
         return np.asarray(
             unit * _node_sums(affinity.nodes, np.ascontiguousarray(grid.repeat(values)), len(affinity.seeds))
         )
 
-    moments = [(total(weights * c), total(weights * (c * c + LEAST_SPREAD**2))) for c in picture]
+    moments = [(total(weights * f), total(weights * (f * f + LEAST_SPREAD**2))) for f in features]
     return Traits(total(weights), np.transpose(moments, (2, 0, 1)))
 
 

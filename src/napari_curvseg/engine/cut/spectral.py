@@ -7,6 +7,7 @@ from napari_curvseg.engine.affinity.borders import Borders
 from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.cut.levels import merge_hierarchy
+from napari_curvseg.engine.cut.plateau import on_plateau
 from napari_curvseg.engine.cut.solver import Spectrum, eigenvectors
 from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
@@ -29,4 +30,5 @@ def spectral_cut(affinity: Affinity, recipe: Recipe) -> Segmentation:
     strength = (1 - share) * borders.strength + share * spectral_strength(spectrum, borders)
     with step(0.8, 1, "Merging"):
         hierarchy = merge_hierarchy(affinity, recipe, borders._replace(strength=strength.astype(np.float32)))
+    hierarchy = on_plateau(hierarchy, affinity.edges.frame, recipe)
     return Segmentation(affinity, recipe, hierarchy, hierarchy.parent, spectrum)

@@ -1,10 +1,11 @@
 """What each pixel looks like: its lightness, its hue and the texture around it. Channels come first."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations_with_replacement
+from itertools import combinations
 
 import numpy as np
+from scipy.linalg import helmert
 from skimage.color import rgb2lab
 
 from napari_curvseg.engine.arrays import Array, Floats, Mask, Spacing
@@ -13,12 +14,15 @@ from napari_curvseg.engine.edges.working import Grid
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.parallel import by_slabs, parallel_map, slabs
 from napari_curvseg.engine.progress import step
+from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.smoothing import blur
 
 WORKING_DIAMETER = 24  # pixels
 SAMPLES = 3000  # pixels that stand for a frame's colours
 MOST_HUES = 4  # more channels are reduced to their principal components
 SHADE = 0.16  # added to the lightness that a hue is divided by; with it, CIELAB's hues ignore shadows
+FINEST_DETAIL = 0.7  # pixels (σ)
+TEXTURE_GAIN = 0.1  # a change of texture beside one from black to white
 SMOOTH = 0.005  # a slope of lightness below this is no texture
 
 
@@ -79,12 +83,27 @@ def dot(first: Sequence[Floats], second: Sequence[Floats]) -> Floats:
     return by_slabs(lambda *parts: sum(map(np.multiply, parts, parts[len(first) :])), *first, *second)
 
 
-def texture(lightness: Floats, spacing: Spacing, grid: Grid) -> Floats:
-    """How rough the finest detail is, and which way it runs, averaged onto a grid."""
-    parts = slopes(blur(lightness, 0.7, spacing), spacing)
+def texture(lightness: Floats, spacing: Spacing, coarsest: float) -> Iterator[Floats]:
+    """How rough the detail finer than `coarsest` pixels (σ) is, then the parts of the way that it runs.
+
+    Those are the traceless parts of the structure tensor over its trace, so contrast leaves them alone.
+    """
+    fine = blur(lightness, FINEST_DETAIL, spacing)
+    parts = slopes(fine - blur(fine, max(coarsest, 1), spacing), spacing)
     squared = dot(parts, parts) + SMOOTH**2
-    features = [grid.shrink(by_slabs(lambda total: np.log(total) / 4, squared))]
-    for a, b in combinations_with_replacement(parts, 2):
-        share = grid.shrink(by_slabs(lambda x, y, total: x * y / total, a, b, squared))
-        features.append(share if a is b else share * np.float32(np.sqrt(2)))
-    return np.stack([grid.blur(feature, 0.04) for feature in features])
+    yield by_slabs(lambda total: np.log(total) / 4, squared)
+    for row in helmert(len(parts)).tolist():
+        yield dot([share * part for share, part in zip(row, parts, strict=True)], parts) / squared
+    for first, second in combinations(parts, 2):
+        yield by_slabs(lambda a, b, total: 2**0.5 * a * b / total, first, second, squared)
+
+
+def appearance(frame: Frame, recipe: Recipe) -> tuple[Floats, Grid]:
+    """Colours and then texture, at the working resolution. Texture is read from the frame's own pixels."""
+    diameter = recipe.diameter_in_pixels(frame.pixel_size)
+    grid, picture = Grid.over(frame.shape, diameter, frame.spacing, WORKING_DIAMETER), colours(frame)
+    features = list(map(grid.shrink, picture))
+    if gain := TEXTURE_GAIN * recipe.texture_weight:
+        for part in texture(picture[0], frame.spacing, 1.5 * recipe.width * diameter):
+            features.append(gain * grid.blur(grid.shrink(part), 3 * recipe.width))
+    return np.stack(features), grid

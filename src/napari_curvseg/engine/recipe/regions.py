@@ -17,7 +17,7 @@ class RegionParameters(Parameters):
         1.3,
         CUES,
         "Weight of surprising steps",
-        "How much a step in colour counts for being unlike the steps around it.",
+        "How much a step counts for being unlike the steps around it.",
         ge=0,
         le=10,
     )
@@ -32,29 +32,38 @@ class RegionParameters(Parameters):
     palette_weight: float = parameter(
         2.6,
         MAIN_CUES,
-        "Weight of colours",
-        "How much a change in the mixture of colours counts.",
+        "Weight of the palette",
+        "How much a change in the mixture of colours and textures counts.",
         ge=0,
         le=10,
     )
     texture_weight: float = parameter(
-        0.5,
+        1.0,
         MAIN_CUES,
         "Weight of texture",
-        "How much a change in the fine detail's roughness and direction counts.",
+        "How much the fine detail's roughness and direction count beside colour.",
         ge=0,
         le=10,
     )
     unlikeness_weight: float = parameter(
         0.0,
         Use("cut", when={**MERGING, "link_method": ("traits",)}),
-        "Weight of unlike colours",
-        "Larger values keep apart segments whose colours differ by more than they vary.",
+        "Weight of unlikeness",
+        "Larger values keep apart segments whose colours and textures differ by more than they vary.",
         ge=0,
         le=10,
     )
     speck_weight: float = parameter(
         0.0, Use("cut", when=MERGING), "Weight of specks", "Larger values absorb larger specks.", ge=0, le=10
+    )
+    plateau_search: float = parameter(
+        0.0,
+        Use("cut", when=MERGING),
+        "Look for fainter regions",
+        "How far the merge cost at level 0.5 may fall, to where faint regions stand clear of the noise."
+        " 0 turns it off.",
+        ge=0,
+        le=5,
     )
 
 
@@ -63,16 +72,18 @@ PRESETS: dict[str, dict[str, Any]] = {
         "edge_method": "regions",
         "link_method": "traits",
         "width": 0.042,
-        "elongation": 3.0,
-        "orientations": 8,
+        "elongation": 4.0,
+        "orientations": 10,
         "gap": 0.0,
         "fragment_size": 0.6,
-        "affinity_weight": 0.0,
-        "strength_weight": 8.0,
-        "size_weight": 0.165,
+        "contour_weight": 16.0,
+        "affinity_weight": 0.2,
+        "strength_weight": 2.8,
+        "size_weight": 0.16,
         "length_weight": 0.155,
-        "speck_weight": 0.136,
-        "unlikeness_weight": 0.5,
-        "threshold": 6.5,
+        "speck_weight": 0.15,
+        "unlikeness_weight": 0.6,
+        "plateau_search": 1.7,
+        "threshold": 6.05,
     },
 }

@@ -1,0 +1,40 @@
+"""Let level 0.5 find regions that are faint, yet clear of the noise.
+
+In most pictures the count of segments falls steadily as the merge cost rises. With regions of even colour
+it stands still between the last merge of noise and the first of two regions. If that plateau lies below the
+threshold, and its segments are about a diameter wide, all levels shift so that 0.5 lies on it.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit, logit
+
+from napari_curvseg.engine.cut.hierarchy import Hierarchy
+from napari_curvseg.engine.frame import Frame
+from napari_curvseg.engine.progress import report
+from napari_curvseg.engine.recipe import Recipe
+
+STEP = 0.1  # of cost, between the shifts that are tried
+SPAN = 0.4  # of cost, over which the fall of the count's logarithm is measured
+USUAL, LEVEL = 0.64, 0.38  # that fall in a photograph, and at most on a plateau
+PRIOR = 2  # segments that vote for the usual fall
+RELUCTANCE = 0.04  # the fall that a unit of shift must save
+SMALLEST = 0.25  # square (or cubic) diameters; a plateau whose median segment is smaller holds specks
+
+
+def on_plateau(hierarchy: Hierarchy, frame: Frame, recipe: Recipe) -> Hierarchy:
+    """The hierarchy with level 0.5 on its plateau, if it has one within the recipe's search."""
+    shifts = np.arange(0, recipe.plateau_search, STEP)
+    before, after = (
+        len(hierarchy.parent) - 1 - np.searchsorted(hierarchy.levels, expit(side - shifts), "right")
+        for side in (-SPAN / 2, SPAN / 2)
+    )
+    fall = np.log((before + PRIOR * np.exp(USUAL)) / (after + PRIOR)) + RELUCTANCE * shifts
+    cell = recipe.diameter_in_pixels(frame.pixel_size) ** len(frame.shape) / np.prod(frame.spacing)
+    for shift in shifts[np.argsort(fall)][: np.sum(fall < LEVEL)]:
+        report(1)
+        sizes = np.bincount(hierarchy.table(expit(-shift)), hierarchy.sizes)[1:]
+        if np.median(sizes) >= SMALLEST * cell:
+            return replace(hierarchy, levels=expit(logit(hierarchy.levels) + shift))
+    return hierarchy
