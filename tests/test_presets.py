@@ -75,7 +75,7 @@ def test_a_variant_is_recognised_unless_that_is_turned_off(given, plain):
 def test_a_broken_wall_leaks_without_completion_and_holds_with_it():
     image = np.zeros((161, 161))
     image[::40], image[:, ::40] = 1, 1
-    image[46:75, 80] = 0
+    image[43:78, 80] = 0
     image = ndi.gaussian_filter(image, 1) + noise(0.01, 0, image.shape)
     leaky, closed = (cs.segment(image, "bright-membranes", 60, gap=gap).labels for gap in (0, 0.6))
     assert leaky[60, 60] == leaky[60, 100]

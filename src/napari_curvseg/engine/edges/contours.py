@@ -16,8 +16,9 @@ from napari_curvseg.engine.recipe import Recipe
 
 WORKING_DIAMETER = 28  # pixels
 COMPLETION_DIAMETER = {2: 28, 3: 10}  # pixels; the work for each voxel grows with its square
+AROUND = {2: 1.2, 3: 0.7}  # diameters
 DRAWN = 3  # the energy of a wall that the user drew
-FAINTEST_SENDER = 0.58  # contours below this energy are not continued
+FAINTEST_SENDER = 0.62  # contours below this energy are not continued
 LIFT = 0.1  # keeps the energy inside cells, which brightness lowers, above 0
 
 
@@ -26,9 +27,14 @@ def filter_bank(grid: Grid, recipe: Recipe) -> Bank:
 
 
 def normalise_contrast(energy: Floats, grid: Grid, recipe: Recipe) -> Floats:
-    """Divide the energy by twice its local mean, and let it saturate at 1."""
+    """Divide the energy by twice its local mean, and let it saturate at 1.
+
+    The mean of the cells around counts too, so that the inside of a large cell stays faint.
+    """
     window, floor = recipe.contrast_window, recipe.contrast_floor
-    local = grid.local_mean(energy, window) if window else np.broadcast_to(np.float32(0.03), energy.shape)
+    local = np.broadcast_to(np.float32(0.03), energy.shape)
+    if window:
+        local = grid.local_mean(energy, window) + 0.25 * grid.local_mean(energy, AROUND[energy.ndim])
     return by_slabs(lambda seen, mean: np.minimum(seen / (2 * (mean + floor)), 1), energy, local)
 
 

@@ -3,12 +3,12 @@
 from typing import Any
 
 _MEMBRANES = {
-    "length_weight": 0.85,
-    "strength_weight": 1.2,
-    "faintness_weight": 0.4,
+    "length_weight": 0.68,
+    "strength_weight": 1.0,
+    "faintness_weight": 0.8,
     "unseen": 0.1,
-    "adaptation": 2.0,
-    "threshold": -0.13,
+    "adaptation": 3.0,
+    "threshold": -0.35,
 }
 
 _NUCLEI = {

@@ -76,7 +76,7 @@ class EdgeParameters(Parameters):
         12, EDGES, "Orientations", "How many directions the filters try in a plane.", ge=4, le=32
     )
     contrast_window: float = parameter(
-        0.28,
+        0.21,
         Use("edges", when={"edge_method": ("contours", "pyramid")}),
         "Even out contrast over (diameters)",
         "Faint contours count as much as strong ones further away than this. 0 turns it off.",
@@ -84,7 +84,7 @@ class EdgeParameters(Parameters):
         le=2,
     )
     contrast_floor: float = parameter(
-        0.01,
+        0.013,
         CONTOURS,
         "Ignore contrast below",
         "Filter responses under this share of the intensity range are not lifted to full strength.",
@@ -135,7 +135,7 @@ class EdgeParameters(Parameters):
         le=3,
     )
     agreement_weight: float = parameter(
-        0.45,
+        0.55,
         RIDGES,
         "Weight of agreeing brightness",
         "How much brightness counts where it goes with the thin lines nearby. Nuclei and grains do not.",
