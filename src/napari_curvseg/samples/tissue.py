@@ -31,7 +31,7 @@ def epithelium(
     to_wall, to_corner = ((distance[:, 1:] ** 2 - distance[:, :1] ** 2) / (2 * span)).T
     luck = rng.random((2, len(centres)))
     brightness, chance = (luck[:, nearest[:, 0]] + luck[:, nearest[:, 1]]) % 1
-    gap = (chance < broken) * np.clip(to_corner / (0.04 * diameter) - 2.5, 0, 1)
+    gap = (chance < broken) * np.clip(to_corner / (0.04 * diameter) - 3.5, 0, 1)
     walls = np.exp(-0.5 * (to_wall / max(0.035 * diameter, 0.8)) ** 2) * (0.6 + 0.4 * brightness) * (1 - gap)
     light = 0.75 + 0.25 * np.cos(pixels[:, -1] / (6 * diameter)) * np.cos(pixels[:, -2] / (9 * diameter))
     image = ndi.gaussian_filter((light * (0.15 + walls)).reshape(shape), 0.5 / steps)

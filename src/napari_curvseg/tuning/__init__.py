@@ -22,7 +22,7 @@ from napari_curvseg.tuning.scores import f1, soft_f1
 
 LEVELS = expit(np.linspace(-4, 4, 81)).round(4)
 FACTORS = 1.5, 1 / 1.5
-CAUTION = 0.7
+CAUTION = 0.4  # standard errors
 SECONDS = 22  # no new trial starts after this
 
 
@@ -48,7 +48,7 @@ def _curve(examples: Sequence[Example], recipe: Recipe) -> tuple[Floats, Floats]
 def _search(examples: Sequence[Example], recipe: Recipe, segments: float) -> Recipe:
     """Depart from the recipe only as far as the labels demand, so that the fit carries over to other images.
 
-    A change must gain more than the score's standard error. Of the levels within that of the best, the
+    A change must gain more than chance would. Of the levels that are within chance of the best, the
     one is taken that gives the nearest to the recipe's own count of `segments`.
     """
     deadline, scores, counts = time.monotonic() + SECONDS, *_curve(examples, recipe)

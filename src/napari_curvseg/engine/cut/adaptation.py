@@ -13,9 +13,9 @@ from napari_curvseg.engine.edges.brightness import NEIGHBOURHOOD
 from napari_curvseg.engine.edges.working import Grid
 from napari_curvseg.engine.parallel import in_background, kernel
 
-TYPICAL = 1.05  # the strength of the borders that are kept, in an average image
-DOUBTFUL = 0.64  # and there, that of a border which is as likely real as not
-NEAR = 0.5  # how far from the threshold a merge's cost still counts
+DOUBTFUL = 0.42  # the strength of a border that is as likely real as not
+CLEAR = 0.88  # where the borders that are kept are weaker than this, the doubtful strength is as much lower
+NEAR = 0.85  # how far from the threshold a merge's cost still counts
 PRIOR = 0.08  # merges in a square diameter that vote for no change
 
 
@@ -58,8 +58,8 @@ def adapted_costs(merges: Merges, nodes: Ints, grid: Grid, gain: float) -> Float
 
     votes = np.exp(-0.5 * (merges.costs / NEAR) ** 2)
     strengths, kept = np.minimum(merges.strengths, 1.6), np.clip(merges.costs, 0, 1)
-    typical = (density(kept * strengths) + PRIOR * TYPICAL) / (density(kept) + PRIOR)
-    excess = strengths - DOUBTFUL - 0.65 * (typical - TYPICAL)
+    typical = (density(kept * strengths) + PRIOR * CLEAR) / (density(kept) + PRIOR)
+    excess = strengths - DOUBTFUL + np.maximum(CLEAR - typical, 0)
     costs = merges.costs + gain * density(votes * excess) / (density(votes) + PRIOR)
     in_background(_nest, merges.pairs, costs, np.full(len(firsts), -np.inf))
     return np.asarray(costs)

@@ -5,6 +5,7 @@ from scipy.special import expit
 
 from napari_curvseg.engine.affinity import Affinity
 from napari_curvseg.engine.affinity.borders import Borders
+from napari_curvseg.engine.affinity.nodes import fragment_floors
 from napari_curvseg.engine.affinity.pairs import PairSums
 from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.cut.adaptation import adapted_costs
@@ -12,7 +13,6 @@ from napari_curvseg.engine.cut.hierarchy import Filters, Hierarchy
 from napari_curvseg.engine.cut.merge import Criterion, merge
 from napari_curvseg.engine.edges.working import Grid
 from napari_curvseg.engine.frame import Frame
-from napari_curvseg.engine.parallel import in_background
 from napari_curvseg.engine.recipe import Recipe
 
 
@@ -24,13 +24,6 @@ def _volumes(affinity: Affinity, diameter: float, unseen: float) -> Floats:
         touching = np.bincount(nodes.take([0, -1], axis).ravel(), minlength=len(volumes))
         volumes += touching * np.prod(spacing) / step * unseen * diameter
     return np.asarray(volumes / diameter**nodes.ndim)
-
-
-def _floors(affinity: Affinity) -> Floats:
-    """Each node's lowest energy."""
-    floors = np.full(affinity.n_nodes + 1, np.inf, np.float32)
-    in_background(np.minimum.at, floors, affinity.nodes.ravel(), affinity.edges.completed.ravel())
-    return floors
 
 
 def merge_hierarchy(affinity: Affinity, recipe: Recipe, borders: Borders | None = None) -> Hierarchy:
@@ -57,7 +50,7 @@ def merge_hierarchy(affinity: Affinity, recipe: Recipe, borders: Borders | None 
             recipe.speck_weight,
             recipe.unlikeness_weight,
         ),
-        _floors(affinity) if recipe.depth_weight else 0,
+        fragment_floors(affinity.edges.completed, nodes) if recipe.depth_weight else 0,
         moments,
     )
     costs = merges.costs - recipe.threshold

@@ -39,7 +39,7 @@ def relative_brightness(blurs: Blurs) -> Floats:
 
 def agreeing_brightness(blurs: Blurs, energy: Floats, grid: Grid) -> Floats:
     """The local least-squares fit to the energy, in standard deviations, times its share of the variance."""
-    lines = grid.blur(by_slabs(lambda a: np.minimum(a, 1.1) ** 2, energy), 0.07)
+    lines = grid.blur(by_slabs(np.square, energy), 0.07)
     lines -= grid.local_mean(lines, SURROUNDINGS)
     amplitude = grid.local_mean(by_slabs(lambda a, b: abs(a - b), blurs.fine, blurs.coarse), SURROUNDINGS)
     thin, thick = (

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_curvseg.engine.arrays import Floats, Ints
+from napari_curvseg.engine.arrays import Floats, Ints, Mask
 from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.edges.brightness import Blurs, agreeing_brightness, relative_brightness
 from napari_curvseg.engine.edges.completion import Elastica, complete_contours
@@ -18,7 +18,7 @@ WORKING_DIAMETER = 28  # pixels
 COMPLETION_DIAMETER = {2: 28, 3: 10}  # pixels; the work for each voxel grows with its square
 AROUND = {2: 1.2, 3: 0.7}  # diameters
 DRAWN = 3  # the energy of a wall that the user drew
-FAINTEST_SENDER = 0.62  # contours below this energy are not continued
+FAINTEST_SENDER = 0.46  # contours below this energy are not continued
 LIFT = 0.1  # keeps the energy inside cells, which brightness lowers, above 0
 
 
@@ -61,11 +61,6 @@ def propagated(energy: Floats, direction: Ints, grid: Grid, recipe: Recipe) -> F
     return coarse.enlarge(continued)
 
 
-def _either(seen: Floats, continued: Floats) -> Floats:
-    """Mostly the greater; a contour that nothing continues counts for a little less."""
-    return np.asarray(0.85 * np.maximum(seen, continued) + 0.15 * np.minimum(seen, continued))
-
-
 def _picture(frame: Frame, grid: Grid, recipe: Recipe) -> Floats:
     """The grey values, with walls bright and faint ones lifted."""
 
@@ -76,48 +71,57 @@ def _picture(frame: Frame, grid: Grid, recipe: Recipe) -> Floats:
     return by_slabs(lifted, grid.shrink(frame.grey()))
 
 
-def _with_brightness(
-    energy: Floats, completed: Floats, blurs: Blurs, grid: Grid, recipe: Recipe
-) -> tuple[Floats, Floats]:
-    """Add the cues of brightness to the energy before and after completion. Drawn walls keep their weight."""
-    cue = np.full(energy.shape, LIFT, np.float32)
-    if recipe.agreement_weight:
-        cue += recipe.agreement_weight * agreeing_brightness(blurs, completed, grid)
-    if recipe.brightness_weight:
-        cue += recipe.brightness_weight * relative_brightness(blurs)
+def _brightness(blurs: Blurs, lines: Floats, grid: Grid, recipe: Recipe) -> Floats:
+    """What the cues of brightness add to the lines' energy."""
+    cue = np.zeros(lines.shape, np.float32)
+    if "ridge" in recipe.boundary:
+        cue += LIFT
+        if recipe.agreement_weight:
+            cue += recipe.agreement_weight * agreeing_brightness(blurs, lines, grid)
+        if recipe.brightness_weight:
+            cue += recipe.brightness_weight * relative_brightness(blurs)
+    return cue
 
-    def total(lines: Floats, brightness: Floats) -> Floats:
-        seen = np.minimum(lines, 1.1)
-        return np.asarray(np.maximum(recipe.line_weight * seen + (lines - seen) + brightness, 0))
 
-    return by_slabs(total, energy, cue), by_slabs(total, completed, cue)
+def _seen(frame: Frame, grid: Grid, recipe: Recipe) -> tuple[Floats, Ints, Floats, Mask | None]:
+    """The lines' energy and direction, the brightness to add, and the tissue."""
+    picture, where = _picture(frame, grid, recipe), None if frame.valid is None else grid.any(frame.valid)
+    bank, boundary = filter_bank(grid, recipe), recipe.boundary
+    with step(0.05, 0.8, "Filtering"):
+        response = boundary if boundary in ("step", "any") else "bright-ridge"
+        lines, direction = orientation_energy(picture, bank, response, where, spots=False)
+    blurs, tissue = Blurs.of(picture, grid), None
+    if recipe.empty_width:
+        tissue = find_tissue(picture, blurs, lines, where, grid, recipe.empty_width)
+    lines = picture if boundary == "map" else normalise_contrast(lines, grid, recipe)
+    del picture
+    return lines, direction, _brightness(blurs, lines, grid, recipe), tissue
 
 
 def find_contours(frame: Frame, recipe: Recipe) -> Edges:
     """Work at the resolution that the diameter needs, then return to the frame's."""
-    grid = Grid.over(
-        frame.shape, recipe.diameter_in_pixels(frame.pixel_size), frame.spacing, WORKING_DIAMETER
-    )
-    picture, where = _picture(frame, grid, recipe), None if frame.valid is None else grid.any(frame.valid)
-    boundary = recipe.boundary if recipe.boundary in ("step", "any") else "bright-ridge"
-    with step(0.05, 0.5, "Filtering"):
-        lines, direction = orientation_energy(
-            picture, filter_bank(grid, recipe), boundary, where, spots=False
-        )
-    energy = picture if recipe.boundary == "map" else normalise_contrast(lines, grid, recipe)
-    blurs = Blurs.of(picture, grid)
-    tissue = (
-        find_tissue(picture, blurs, lines, where, grid, recipe.empty_width) if recipe.empty_width else None
-    )
-    del picture, lines
-    energy, direction = with_walls(energy, direction, frame, grid, recipe)
-    with step(0.6, 0.85, "Completing contours"):
-        completed = (
-            by_slabs(_either, energy, propagated(energy, direction, grid, recipe)) if recipe.gap else energy
-        )
-    if "ridge" in recipe.boundary:
-        energy, completed = _with_brightness(energy, completed, blurs, grid, recipe)
+    diameter = recipe.diameter_in_pixels(frame.pixel_size)
+    grid = Grid.over(frame.shape, diameter, frame.spacing, WORKING_DIAMETER)
+    with step(0, 0.65):
+        lines, direction, brightness, tissue = _seen(frame, grid, recipe)
+    lines, direction = with_walls(lines, direction, frame, grid, recipe)
+    weight = recipe.line_weight if recipe.applies("line_weight") else 1
+
+    def weighted(line: Floats) -> Floats:
+        """Only a drawn wall exceeds 1.5, and it keeps its strength."""
+        return np.asarray(line - (1 - weight) * np.minimum(line, 1.5))
+
+    def with_completion(line: Floats, continued: Floats, bright: Floats) -> Floats:
+        """A line that nothing continues counts for a little less, and a gap's darkness does not undo it."""
+        either = 0.85 * np.maximum(line, continued) + 0.15 * np.minimum(line, continued)
+        return np.asarray(np.maximum(weighted(either) + bright, weighted(continued)))
+
+    energy = completed = by_slabs(lambda a, b: np.maximum(weighted(a) + b, 0), lines, brightness)
+    if recipe.gap:
+        with step(0.65, 1, "Completing contours"):
+            completed = by_slabs(
+                with_completion, lines, propagated(lines, direction, grid, recipe), brightness
+            )
+    energy, completed = grid.enlarge(energy), grid.enlarge(completed)
     foreground = with_valid(None if tissue is None else grid.repeat(tissue), frame)
-    return Edges(
-        frame, recipe, grid.enlarge(energy), grid.repeat(direction), grid.enlarge(completed), foreground
-    )
+    return Edges(frame, recipe, energy, grid.repeat(direction), completed, foreground)

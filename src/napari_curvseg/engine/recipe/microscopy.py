@@ -3,12 +3,12 @@
 from typing import Any
 
 _MEMBRANES = {
-    "length_weight": 0.68,
-    "strength_weight": 1.0,
-    "faintness_weight": 0.8,
+    "length_weight": 0.57,
+    "strength_weight": 0.65,
+    "faintness_weight": 1.1,
     "unseen": 0.1,
-    "adaptation": 3.0,
-    "threshold": -0.35,
+    "adaptation": 2.4,
+    "threshold": -0.33,
 }
 
 _NUCLEI = {
@@ -54,10 +54,11 @@ PRESETS: dict[str, dict[str, Any]] = {
         **_BY_DEPTH,
         "boundary": "map",
         "gap": 0.4,
+        "completion_weight": 1.0,
         "contour_weight": 50.0,
         "affinity_weight": 0.2,
         "depth_weight": 10.0,
         "length_weight": 0.0,
-        "threshold": 1.08,
+        "threshold": 1.18,
     },
 }

@@ -116,7 +116,7 @@ class EdgeParameters(Parameters):
         le=1,
     )
     completion_weight: float = parameter(
-        1.06,
+        1.2,
         Use("edges", when={"edge_method": ("contours", "nuclei")}),
         "Weight of completion",
         "How much a completed contour counts beside a seen one.",

@@ -13,6 +13,7 @@ from napari_curvseg.engine.survey.kinds import blobs
 
 LADDER = 224, 112, 56, 28, 14  # pixels
 SMALLEST = 5
+REGIONS = 27  # pixels; suits photographs and micrographs whose boundaries are a few pixels wide
 DECISIVE = 0.17  # a trial is believed from this margin on
 
 
@@ -69,9 +70,14 @@ def _of_any_size(patch: Frame, recipe: Recipe) -> float:
     return _trial(patch, recipe, _trial(patch, recipe, 40, 10).median, 12).median
 
 
+def _of_regions(patch: Frame, recipe: Recipe) -> float:
+    """A photograph has no typical object, and grains vary widely, so only a clear misfit changes the size."""
+    median = _trial(patch, recipe, REGIONS, 9).median
+    return REGIONS if 0.55 < median / REGIONS < 1.6 else _trial(patch, recipe, median, 12).median
+
+
 def estimate_diameter(patch: Frame, recipe: Recipe) -> float:
     """The typical object's width in pixels, for a recipe that holds only a preset and its boundary."""
-    estimate = (
-        _of_nuclei if recipe.edge_method == "nuclei" else _of_cells if recipe.adaptation else _of_any_size
-    )
+    of_walls = _of_cells if recipe.adaptation else _of_any_size
+    estimate = {"nuclei": _of_nuclei, "regions": _of_regions}.get(recipe.edge_method, of_walls)
     return max(estimate(patch, recipe), SMALLEST)
