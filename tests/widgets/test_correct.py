@@ -9,7 +9,7 @@ from widgets.user import centre, neighbours
 import napari_curvseg as cs
 from napari_curvseg.io.labels import read_labels
 from napari_curvseg.stacks import pipeline
-from napari_curvseg.widgets import run, session
+from napari_curvseg.widgets import run, slider
 
 same = np.testing.assert_array_equal
 CELLS = "tissue cells"
@@ -116,9 +116,9 @@ def test_each_tool_and_the_features_after_it(segmented):
     assert user.control("Correct", "undo").enabled
 
 
-@pytest.mark.parametrize("quick", [session.QUICK, 0], ids=["small", "large"])
+@pytest.mark.parametrize("quick", [slider.QUICK, 0], ids=["small", "large"])
 def test_paint_outlives_the_slider_a_rerun_and_its_layer(segmented, monkeypatch, quick):
-    monkeypatch.setattr(session, "QUICK", quick)
+    monkeypatch.setattr(slider, "QUICK", quick)
     user, layer = segmented, segmented.viewer.layers[CELLS]
     layer.mode, layer.selected_label, layer.brush_size = "paint", 900, 6
     user.drag((40, 40), (40, 60))

@@ -124,6 +124,21 @@ def test_previews_lie_where_they_were_taken_and_give_way_to_the_whole(user, stac
     assert user.names == ["a", "a cells"]
 
 
+def test_a_preview_uses_what_auto_chooses_for_the_whole(user, tissue):
+    image = np.stack([tissue[0], tissue[0], epithelium((128, 160), 12)[0]])
+    user.viewer.add_image(image, name="a", axis_labels=tuple("tyx"))
+    user.run()
+    whole = user.session.chosen
+    user.viewer.dims.set_current_step(0, 2)
+    user.run(extent="plane")
+    assert user.session.chosen == whole
+    same(user["a preview"][0] > 0, user["a cells"][2] > 0)
+    assert user["a preview"].max() == len(np.setdiff1d(user["a cells"][2], 0))
+    user.viewer.layers.remove("a preview")
+    user.press("Correct", "merge")
+    assert not user.session.alarmed
+
+
 def test_a_tiled_result_stays_lazy_and_follows_the_slider(user, tissue, monkeypatch):
     from functools import partial
 
@@ -154,14 +169,20 @@ def test_drawn_seeds_walls_and_mask_steer_the_run(user, tissue):
     user.press("Segment", "draw_seeds")
     user.click(world(y, x - 3), world(y, x + 3))
     user.press("Segment", "draw_walls")
-    user.viewer.layers["a walls"].add_lines([[v - 15, u], [v + 15, u]])
+    user.drag(*(world(row, u) for row in range(v - 15, v + 16, 6)))
     user.press("Segment", "draw_mask")
-    user.viewer.layers["a mask"].add_ellipses([[64, 80], [64, 80]])
+    user.drag(
+        *(
+            world(*corner)
+            for corner in [(2, 80), (20, 150), (64, 158), (125, 140), (125, 20), (64, 1), (20, 20), (9, 50)]
+        )
+    )
+    user.viewer.layers["a mask"].add_ellipses([[4, 154], [3, 3]])
     user.run()
     after = user["a cells"]
     assert 0 != after[y, x - 3] != after[y, x + 3] != 0
     assert after[v, u - 4] != after[v, u + 4] and before[v, u - 4] == before[v, u + 4]
-    assert not after[:10, :10].any() and after[64, 5:155].all()
+    assert not after[:10, :10].any() and after[64, 5:155].all() and after[4, 154]
 
     strokes, (p, q) = np.zeros(before.shape, int), neighbours(before, 64)
     strokes[p] = strokes[q] = 3

@@ -21,7 +21,7 @@ from napari_curvseg.widgets.views import VIEWS
 class Job:
     """`settled` holds the user's recipe at the last run, and what it became.
 
-    `latest` is the last run of any stage, and `cut` the last that gave labels, of a preview or the whole.
+    `latest` is the last run of any stage, and `tuned` a recipe that is on offer.
     """
 
     def __init__(self, layers: Any, layer: Any) -> None:
@@ -32,7 +32,7 @@ class Job:
         self.tuned: Recipe | None = None
         self._outlined = False
         self.latest: Run | None = None
-        self.cut: Run | None = None
+        self._preview: Run | None = None
         self._pipelines: dict[bool, tuple[Hashable, Hashable, Pipeline]] = {}
 
     def source(self, viewer: Any, recipe: Recipe, **changes: Any) -> Source:
@@ -48,8 +48,8 @@ class Job:
     ) -> Callable[[], Run]:
         """Look at the layers now, and give the work for the thread. Views on show are drawn anew too."""
         source = self.source(viewer, recipe)
-        mask = drawing(self.inputs.mask, source, filled=True)
-        seeds, walls = drawing(self.inputs.seeds, source), drawing(self.inputs.walls, source)
+        stages = self._stages(source)
+        all_stages = None if source.whole else self._stages(self.source(viewer, recipe, extent="whole"))
         carry, local = correct or self.cells.carrier(source), source.local(recipe)
         wanted = [
             name
@@ -59,11 +59,24 @@ class Job:
         ]
 
         def work() -> Run:
-            with step(0, 0, "Reading the image"):
-                pipeline = self._pipeline(source, mask(), seeds(), walls())
-            return run_stages(source, pipeline, local, stage, wanted, carry)
+            asked = local
+            if all_stages:  # a preview is to show what the whole run will do
+                with step(0, 0):
+                    settled = all_stages().resolve(local)
+                asked = local.replace(preset=settled.preset, diameter=settled.diameter, variants=False)
+            return run_stages(source, stages(), asked, stage, wanted, carry)
 
         return work
+
+    def _stages(self, source: Source) -> Callable[[], Pipeline]:
+        mask = drawing(self.inputs.mask, source, filled=True)
+        seeds, walls = drawing(self.inputs.seeds, source), drawing(self.inputs.walls, source)
+
+        def read() -> Pipeline:
+            with step(0, 0, "Reading the image"):
+                return self._pipeline(source, mask(), seeds(), walls())
+
+        return read
 
     def _pipeline(self, source: Source, mask: Any, seeds: Any, walls: Any) -> Pipeline:
         """The last pipeline, unless a pixel that it read has changed. A preview has its own."""
@@ -87,7 +100,7 @@ class Job:
                 self.outputs.discard(name)
         if run.result is None:
             return
-        self.cut = run
+        self._preview = None if run.source.whole else run
         if run.source.whole:
             self.outputs.discard("preview")
             self.cells.land(run, replacing=replacing)
@@ -108,8 +121,13 @@ class Job:
             cells.contour, self._outlined = int(outline), outline
 
     @property
+    def cut(self) -> Run | None:
+        """The run whose labels are on show: the preview's while it has its layer, or else the whole's."""
+        if self._preview and self.outputs.get("preview") is not None:
+            return self._preview
+        return None if self.cells.layer is None else self.cells.run
+
+    @property
     def result(self) -> Any:
-        """The result on show, at its present level; None if its layer is gone."""
-        if self.cut is None or self.outputs.get("cells" if self.cut.source.whole else "preview") is None:
-            return None
-        return self.cells.result if self.cut.source.whole else self.cut.result
+        """That run's result, at its present level."""
+        return self.cut and (self.cells.result if self.cut.source.whole else self.cut.result)

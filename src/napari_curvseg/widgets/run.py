@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -53,53 +53,49 @@ class Run:
 def run_stages(
     source: Source, pipeline: Pipeline, asked: Recipe, stage: Stage, views: list[str], correct: Correct
 ) -> Run:
-    corrections, labels, overview = None, None, None
     with step(0, 0.1):
         recipe = pipeline.resolve(asked)
-    layout = pipeline.layout(recipe)
-    keep = stage != "cut" or math.prod(layout.shape) <= MOST_KEPT
-    if keep:  # `result` finds its own way with an image that is too large for this computer
-        with step(0.1, 0.65), suppress(*[CurvsegError] * (stage == "cut")):
-            pipeline.edges(asked)
-    with step(0.65 if keep else 0.1, 0.95):
-        affinities = pipeline.affinities(asked) if stage == "affinity" else []
-        result = pipeline.result(asked) if stage == "cut" else None
+    with step(0.1, 0.95):
+        frames, result = _compute(pipeline, asked, stage)
     with step(0.95, 1, "Drawing layers"):
-        if result is not None and result.keeps_stages:
-            affinities = [frame.affinity for frame in result.frames]
-        if result is not None and (result.keeps_stages or in_memory(layout.image.data)) and not result.tiled:
-            corrections = (
-                correct(result) if source.whole and math.prod(layout.shape) <= FINEST_UP_TO else None
-            )
-            labels = corrections.labels.copy() if corrections else np.asarray(result.labels)
-        elif result is not None:
-            labels = result.labels
-            if len(layout.indices) == 1 and layout.space == "YX":
-                overview = np.asarray(pyramid(labels, layout.axes)[-1])
-        frames: dict[Stage, Sequence[Any]] = {
-            "edges": pipeline.edges(asked) if stage == "edges" else [one.edges for one in affinities],
-            "affinity": affinities,
-            "cut": result.frames if result and result.keeps_stages else (),
-        }
         possible = {
             name
             for name, view in VIEWS.items()
             if frames[view.stage] and all(name in offered(frame) for frame in frames[view.stage])
         }
-        views = [name for name in views if name in possible]
+        views, layout = [name for name in views if name in possible], pipeline.layout(recipe)
         drawn = each(lambda name: picture(name, layout, frames[VIEWS[name].stage]), views)
-    pictures = dict(zip(views, drawn, strict=True))
-    return Run(
-        source,
-        pipeline,
-        asked,
-        recipe,
-        stage,
-        possible,
-        pictures,
-        affinities,
-        result,
-        corrections,
-        labels,
-        overview,
-    )
+        pictures = dict(zip(views, drawn, strict=True))
+        run = Run(source, pipeline, asked, recipe, stage, possible, pictures, frames["affinity"], result)
+        return run if result is None else _with_labels(run, result, correct)
+
+
+def _compute(pipeline: Pipeline, asked: Recipe, stage: Stage) -> tuple[dict[Stage, Sequence[Any]], Any]:
+    """Each stage's value for each frame, as far as they are kept, and the result of a cut."""
+    if stage == "edges":
+        return {"edges": pipeline.edges(asked), "affinity": (), "cut": ()}, None
+    result, cuts = None, list[Any]()
+    if stage == "affinity":
+        affinities = pipeline.affinities(asked)
+    else:
+        share = 0.65 * (math.prod(pipeline.layout(asked).shape) <= MOST_KEPT)
+        if share:  # `result` goes on from edges that are there, and finds its own way if they do not fit
+            with step(0, share), suppress(CurvsegError):
+                pipeline.edges(asked)
+        with step(share, 1):
+            result = pipeline.result(asked)
+        cuts = list(result.frames) if result.keeps_stages else []
+        affinities = [cut.affinity for cut in cuts]
+    return {"edges": [affinity.edges for affinity in affinities], "affinity": affinities, "cut": cuts}, result
+
+
+def _with_labels(run: Run, result: Result, correct: Correct) -> Run:
+    layout = result.layout
+    if result.tiled or not (result.keeps_stages or in_memory(layout.image.data)):
+        flat = len(layout.indices) == 1 and layout.space == "YX"
+        overview = np.asarray(pyramid(result.labels, layout.axes)[-1]) if flat else None
+        return replace(run, labels=result.labels, overview=overview)
+    if run.source.whole and math.prod(layout.shape) <= FINEST_UP_TO:
+        corrections = correct(result)
+        return replace(run, corrections=corrections, labels=corrections.labels.copy())
+    return replace(run, labels=np.asarray(result.labels))

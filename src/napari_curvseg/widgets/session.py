@@ -13,20 +13,20 @@ from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
 
 from napari_curvseg.edits import Change, Corrections
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.engine.recipe import Recipe, use
+from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.recipe.fields import Stage
 from napari_curvseg.samples import PRESET
 from napari_curvseg.widgets.calibration import known_axes
-from napari_curvseg.widgets.cells import QUICK, Cells
+from napari_curvseg.widgets.cells import Cells
 from napari_curvseg.widgets.features import Features
 from napari_curvseg.widgets.job import Job
-from napari_curvseg.widgets.run import Correct, Run, run_stages
+from napari_curvseg.widgets.run import Correct, Run
+from napari_curvseg.widgets.slider import live_values, read_out
 from napari_curvseg.widgets.source import channel_layers, is_image
 from napari_curvseg.widgets.wording import auto_choice, cue_weights, describe
 from napari_curvseg.widgets.worker import Worker, delayed, sentence
 
 EMPTY = "Open an image first: press Open…, or try File > Open Sample > CurvSeg."
-LIVE = [name for name in Recipe.model_fields if use(name).stage == "labels"]
 
 _sessions: weakref.WeakKeyDictionary[Any, "Session"] = weakref.WeakKeyDictionary()
 
@@ -128,10 +128,13 @@ class Session(QObject):
             job.cells.undo_asked.connect(partial(self.attempt, self.undo))
             job.cells.redo_asked.connect(partial(self.attempt, self.redo))
             job.cells.painted.connect(partial(self.attempt, partial(self._absorb, job)))
-        if self.job and self.job.cut and self.job.result:
-            shown = self.job.cut.source.general(self.job.result.recipe)
-            self.recipe = self.recipe.replace(**_differing(shown, self.recipe))
-            self.report()
+        if self.job and self.job.cut:
+            shown, asked = (
+                live_values(self.job.cut.source.general(self.job.result.recipe)),
+                live_values(self.recipe),
+            )
+            self.recipe = self.recipe.replace(**dict(shown.items() - asked.items()))
+            self._recount(self.job)
         else:
             meant = layer and layer.metadata.get(PRESET)
             hint = f"Set Image shows to {meant} for this sample, and press Run." if meant else "Press Run."
@@ -182,11 +185,11 @@ class Session(QObject):
 
     def edit(self, action: Callable[[Corrections], Change | None], text: str) -> None:
         """Correct the chosen image's cells."""
-        cells = self.cells_to_correct()
+        job = self.current
 
         def act(_: Any) -> None:
-            cells.edit(action)
-            self.report(text and f"{text} ")
+            job.cells.edit(action)
+            self._recount(job, text)
 
         self.in_frame(act)
 
@@ -199,10 +202,8 @@ class Session(QObject):
     def in_frame(self, action: Callable[[Any], None]) -> None:
         """Call `action` with a point of the frame on view. A long movie's frame is segmented again first."""
         cells = self.cells_to_correct()
-        corrections, point = (
-            cells.editable,
-            cells.in_labels(cells.layer.world_to_data(self.viewer.dims.point)),
-        )
+        corrections = cells.editable
+        point = cells.in_labels(cells.layer.world_to_data(self.viewer.dims.point))
         point = np.clip(point, 0, np.subtract(corrections.labels.shape, 1))
         if corrections.result.keeps_stages:
             action(point)
@@ -216,8 +217,9 @@ class Session(QObject):
         job.cells.editable  # noqa: B018  # raises if there are none
         return job.cells
 
-    def report(self, before: str = "") -> None:
-        self._tell(self.current, f"{before}{describe(self.current)}.")
+    def _recount(self, job: Job, before: str = "") -> None:
+        if job.cut:
+            self._tell(job, f"{before} {describe(job)}.".lstrip())
 
     def _tell(self, job: Job, text: str) -> None:
         """Say something of a result, and of any corrections that it cannot show."""
@@ -227,37 +229,11 @@ class Session(QObject):
 
     def _absorb(self, job: Job) -> None:
         job.cells.absorb_paint()
-        if job.result:
-            self._tell(job, f"{describe(job)}.")
-
-    def _read_out(self) -> None:
-        """Bring the result on show to the recipe's level and filters, without recomputing it."""
-        job = self.job
-        if not (job and job.cut and job.result) or self.worker.busy or self.slider_worker.busy:
-            return
-        run, shown = job.cut, job.result.recipe
-        if self.recipe.diameter_unit != shown.diameter_unit:  # the filters' sizes wait for Run, too
-            values = {"level": self.recipe.level} if self.recipe.level != shown.level else {}
-        else:
-            values = _differing(run.source.local(self.recipe), shown)
-        if values and run.corrections and run.labels.size <= QUICK:
-            job.cells.adjust(values)
-            self.report()
-        elif values:
-            recipe = run.asked.replace(**{name: getattr(shown, name) for name in LIVE} | values)
-            carry = job.cells.carrier(run.source)
-
-            def done(again: Run) -> None:
-                job.land(again)
-                self._tell(job, f"{describe(job)}.")
-                self._slider.start()
-
-            self.slider_worker.start(
-                lambda: run_stages(run.source, run.pipeline, recipe, "cut", [], carry), done
-            )
+        self._recount(job)
 
     def _on_slide(self) -> None:
-        self.attempt(self._read_out)
+        if (job := self.job) and not self.worker.busy:
+            self.attempt(partial(read_out, job, self.recipe, self.slider_worker, partial(self._recount, job)))
 
     def _on_toggle(self) -> None:
         if not self.alarmed:
@@ -278,7 +254,7 @@ class Session(QObject):
     def _on_inserted(self, event: Any) -> None:
         """A new image is the next to segment once the chosen one has its result."""
         first = is_image(event.value) and channel_layers(self.viewer, event.value)[0] is event.value
-        if is_image(event.value) and (self.job is None or (first and self.job.result)):
+        if is_image(event.value) and (self.job is None or (first and self.job.cut)):
             self.choose(event.value)
         self.changed.emit()
 
@@ -300,7 +276,3 @@ class Session(QObject):
                 if job is self.job:
                     self.choose(self._default_image())
         self.changed.emit()
-
-
-def _differing(wanted: Recipe, present: Recipe) -> dict[str, Any]:
-    return {name: getattr(wanted, name) for name in LIVE if getattr(wanted, name) != getattr(present, name)}

@@ -18,6 +18,7 @@ from napari_curvseg.widgets.grid import Grid
 
 MARK = "curvseg"  # the key, in a layer's metadata, that marks it as a result
 FILE, CHANNEL = "curvseg_file", "curvseg_channel"  # the reader's keys: (path, series), and a channel's number
+MOST_SPLIT = 8  # more layers from one array are more likely its frames than its channels
 LENGTHS = ("diameter", "min_diameter", "max_diameter")
 
 
@@ -65,11 +66,12 @@ def channel_layers(viewer: Any, layer: Any) -> list[Any]:
 
     if not (isinstance(layer, ImageLayer) and alike(layer)):
         return [layer]
-    return [
+    found = [
         other
         for other in viewer.layers
         if is_image(other) and alike(other) and origin(other) == origin(layer)
     ]
+    return found if len(found) <= MOST_SPLIT or FILE in layer.metadata else [layer]
 
 
 class Source:

@@ -62,7 +62,8 @@ class Hand:
         if self.layer is not None:
             clear(session.viewer)
             self.layer.mouse_drag_callbacks.remove(self._on_press)
-            self.layer.events.mode.disconnect(self._on_mode)
+            self.layer.events.mode.disconnect(self._put_down)
+            session.viewer.layers.selection.events.active.disconnect(self._put_down)
             self.layer.mouse_pan = self.layer.mode == "pan_zoom"
         self.layer, self.tool, self._points = None, None, []
         if name is None:
@@ -74,7 +75,8 @@ class Hand:
         session.viewer.layers.selection.active = layer
         layer.mouse_pan = name != "Merge"
         layer.mouse_drag_callbacks.append(self._on_press)
-        layer.events.mode.connect(self._on_mode)
+        layer.events.mode.connect(self._put_down)
+        session.viewer.layers.selection.events.active.connect(self._put_down)
         self.layer, self.tool = layer, name
         session.say(TOOLS[name].advice)
 
@@ -86,8 +88,8 @@ class Hand:
         layer.mode = mode
         layer.mouse_pan = panning and self.tool != "Merge"
 
-    def _on_mode(self) -> None:
-        """The user took one of napari's own tools."""
+    def _put_down(self) -> None:
+        """The user took one of napari's own tools, or another layer."""
         self._session.attempt(partial(self.take, None))
 
     def _on_press(self, layer: Any, event: Any) -> Iterator[None]:
