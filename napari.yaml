@@ -33,6 +33,9 @@ contributions:
     - id: napari-curvseg.volume
       title: Tissue in 3D
       python_name: napari_curvseg.samples:open_volume
+    - id: napari-curvseg.etched_grains
+      title: Etched grains
+      python_name: napari_curvseg.samples:open_etched_grains
     - id: napari-curvseg.kanizsa_triangle
       title: Kanizsa triangle
       python_name: napari_curvseg.samples:open_kanizsa_triangle
@@ -87,6 +90,7 @@ contributions:
   sample_data:
     - {command: napari-curvseg.epithelium, key: epithelium, display_name: Epithelium with broken junctions}
     - {command: napari-curvseg.volume, key: volume, display_name: Tissue in 3D}
+    - {command: napari-curvseg.etched_grains, key: etched-grains, display_name: Etched grains (regions)}
     - {command: napari-curvseg.kanizsa_triangle, key: kanizsa-triangle, display_name: Kanizsa triangle (leung-malik)}
     - {command: napari-curvseg.two_fish, key: two-fish, display_name: Two fish (leung-malik)}
     - {command: napari-curvseg.line_drawing, key: line-drawing, display_name: Line drawing (leung-malik)}

@@ -15,6 +15,7 @@ def _open(module: str, name: str, preset: str | None = None) -> Layers:
 
 
 open_epithelium = partial(_open, "tissue", "epithelium")
+open_etched_grains = partial(_open, "textures", "etched_grains", "regions")
 open_kanizsa_triangle = partial(_open, "figures", "kanizsa_triangle", "leung-malik")
 open_two_fish = partial(_open, "figures", "two_fish", "leung-malik")
 open_line_drawing = partial(_open, "figures", "line_drawing", "leung-malik")

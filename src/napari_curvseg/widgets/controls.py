@@ -49,6 +49,8 @@ def field_control(name: str) -> Any:
         box.setDecimals(decimals)
         box.setMinimum(low - least * optional)
         box.setStepType(QAbstractSpinBox.StepType.AdaptiveDecimalStepType)
+    if optional:
+        control.tooltip = f"{schema['description']} Type {box.minimum():g} to leave it out. [{name}]"
     box.setSpecialValueText("not set" if optional else "")
     box.setKeyboardTracking(False)
     return control

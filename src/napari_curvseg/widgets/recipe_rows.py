@@ -10,6 +10,7 @@ from napari_curvseg.widgets.panel import Form
 from napari_curvseg.widgets.session import Session
 from napari_curvseg.widgets.wording import UNITS
 
+USUAL_DIAMETER = 30
 COLOURS = ("red", "green", "blue")
 
 
@@ -39,9 +40,11 @@ def _add_field(form: Form, name: str, *beside: Any) -> None:
     session, control = form.session, field_control(name)
 
     def changed() -> None:
-        value, estimate = value_of(control), session.chosen.get(name)
-        if name == "diameter" and estimate and session.recipe.diameter is None and value and value < 1:
-            value = estimate  # an arrow was clicked, so go on from the estimate
+        value = value_of(control)
+        if name == "diameter" and session.recipe.diameter is None and value and value <= 0.1:
+            value = session.chosen.get(
+                name, USUAL_DIAMETER
+            )  # an arrow was clicked, so go on from the estimate
         session.set_recipe(session.recipe.replace(**{name: value}))
 
     form.add(control, *beside, update=lambda: _update(session, control))

@@ -58,6 +58,9 @@ VIEWS = {
     "eigenvectors": View(
         "cut", "The graph's smoothest modes, as a stack.", {"colormap": "PiYG"}, False, True
     ),
+    "k-way boundaries": View(
+        "cut", "How many of the k-way cuts have each border.", _heat("inferno") | _OVERLAY, False, True
+    ),
     "boundary map": View("cut", "The granularity at which each border goes.", _heat("inferno") | _OVERLAY),
 }
 
