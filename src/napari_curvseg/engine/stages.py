@@ -68,9 +68,19 @@ def build_affinity(edges: Edges, recipe: Recipe, seeds: Ints | None = None) -> A
     return LINK_METHODS[recipe.link_method](edges, recipe, seeds)
 
 
+def _is_blank(frame: Frame) -> bool:
+    pixels = (
+        frame.pixels.reshape(len(frame.pixels), -1) if frame.valid is None else frame.pixels[:, frame.valid]
+    )
+    return frame.walls is None and bool((pixels == pixels[:, :1]).all())
+
+
 def cut(affinity: Affinity, recipe: Recipe, n_segments: int | None = None) -> Segmentation:
     recipe.check_frame(affinity.nodes.shape)
-    return read_out(CUT_METHODS[recipe.cut_method](affinity, recipe), recipe, n_segments)
+    found = CUT_METHODS[recipe.cut_method](affinity, recipe)
+    if found.spectrum and _is_blank(affinity.edges.frame):  # eigenvectors would halve it again and again
+        found = replace(found, hierarchy=replace(found.hierarchy, levels=found.hierarchy.levels / 4))
+    return read_out(found, recipe, n_segments)
 
 
 def read_out(segmentation: Segmentation, recipe: Recipe, n_segments: int | None = None) -> Segmentation:

@@ -1,4 +1,5 @@
 import numpy as np
+import psutil
 import pytest
 from scipy import linalg, sparse
 
@@ -75,6 +76,15 @@ def test_work_is_bounded_and_a_warm_start_needs_less(monkeypatch):
     monkeypatch.setattr(solver, "MOST_STEPS", 1)
     assert eigenvectors(weights, 3).residual > solver.TOLERANCE
     assert eigenvectors(weights, 3, settled.vectors).residual <= solver.TOLERANCE
+
+
+def test_solves_give_their_memory_back():
+    weights, process, sizes = grid(60, 60), psutil.Process(), []
+    for _ in range(3):
+        for _ in range(15):
+            eigenvectors(weights, 1)
+        sizes.append(process.memory_info().vms)
+    assert sizes[2] - sizes[1] < 80e6
 
 
 def test_the_cut_value_is_equation_7():

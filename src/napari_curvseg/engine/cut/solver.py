@@ -4,6 +4,7 @@ It is a block method (LOBPCG), so it finds repeated eigenvalues and can start fr
 """
 
 from collections.abc import Callable
+from threading import Event
 from typing import NamedTuple
 
 import numpy as np
@@ -57,12 +58,10 @@ def _aggregates(matrix: sparse.csr_array) -> Ints:
 def _inverse(matrix: sparse.csr_array) -> Callable[[Floats], Floats]:
     """Solves with a definite Laplacian: exactly if it is small, else roughly by one multigrid cycle."""
     if matrix.nnz <= FACTORED:
-        factors = in_background(
-            lambda: splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
-        )
+        factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
         return lambda right: np.asarray(factors.solve(right))
-    groups = membership(in_background(_aggregates, matrix))
-    spread = in_background(matrix.dot, groups)
+    groups = membership(_aggregates(matrix))
+    spread = matrix @ groups
     coarse, jacobi = _inverse(groups.T.tocsr() @ spread), DAMPING / matrix.diagonal()[:, None]
 
     def cycle(right: Floats) -> Floats:
@@ -91,6 +90,7 @@ def _iterate(
     centred: Callable[[Floats], Floats],
     block: Floats,
     count: int,
+    abandoned: Event,
 ) -> tuple[Floats, Floats, float]:
     """Improve a block of vectors until its first `count` have small residuals."""
     inverse, width = _inverse(laplacian + sparse.diags_array(SHIFT * degrees[:, 0])), block.shape[1]
@@ -106,11 +106,11 @@ def _iterate(
         search = search[:, errors > TOLERANCE / 2]
         return values, errors, np.hstack([basis, search]), np.hstack([images, laplacian @ search])
 
-    basis = centred(in_background(inverse, degrees * centred(block)))
+    basis = centred(inverse(degrees * centred(block)))
     images = laplacian @ basis
     for _ in range(MOST_STEPS):
-        values, errors, basis, images = in_background(advance, basis, images)
-        if errors[:count].max() <= TOLERANCE and len(values) >= count:
+        values, errors, basis, images = advance(basis, images)
+        if abandoned.is_set() or (errors[:count].max() <= TOLERANCE and len(values) >= count):
             break
         if len(values) < width:  # one inverse iteration left the block with too few directions
             basis = np.hstack([basis, centred(block)])
@@ -118,11 +118,7 @@ def _iterate(
     return values[:count], basis[:, :count], float(errors[:count].max())
 
 
-def eigenvectors(weights: sparse.csr_array, count: int, start: Floats | None = None) -> Spectrum:
-    """The first `count` solutions for a symmetric matrix of weights, or as many as exist.
-
-    `start` holds guesses at the first of them. A node without links is a component, and 0 in each vector.
-    """
+def _solve(weights: sparse.csr_array, count: int, start: Floats | None, abandoned: Event) -> Spectrum:
     weights, size = sparse.csr_array(weights, dtype=np.float64), weights.shape[0]
     n_components, components = connected_components(weights > 0, connection="strong")
     count = min(count, size - n_components)
@@ -147,6 +143,18 @@ def eigenvectors(weights: sparse.csr_array, count: int, start: Floats | None = N
         block = np.random.default_rng(0).standard_normal((size, width))
         if start is not None:
             block[:, : start.shape[1]] = start[:, :width]
-        values, vectors, residual = _iterate(laplacian, degrees, centred, block, count)
+        values, vectors, residual = _iterate(laplacian, degrees, centred, block, count, abandoned)
     signs = np.sign(vectors[abs(vectors).argmax(0), np.arange(len(values))])
     return Spectrum(np.maximum(values, SHIFT), vectors * signs * np.sqrt(sums.sum()), components, residual)
+
+
+def eigenvectors(weights: sparse.csr_array, count: int, start: Floats | None = None) -> Spectrum:
+    """The first `count` solutions for a symmetric matrix of weights, or as many as exist.
+
+    `start` holds guesses at the first of them. A node without links is a component, and 0 in each vector.
+    """
+    abandoned = Event()
+    try:  # all in one call: SuperLU's memory is freed only on the thread that took it
+        return in_background(_solve, weights, count, start, abandoned)
+    finally:
+        abandoned.set()

@@ -1,0 +1,69 @@
+"""The papers' figures, each with its preset as it stands."""
+
+import numpy as np
+import pytest
+
+import napari_curvseg as cs
+from napari_curvseg.samples import figures
+from napari_curvseg.stacks.axes import as_image
+from napari_curvseg.stacks.pipeline import Pipeline
+
+
+def best_overlaps(figure, preset, wanted, **parameters):
+    """For each wanted label, the best IoU of any segment of a cut into 2 to 12."""
+    image, truth = figure
+    pipeline, recipe = Pipeline(as_image(image, "YXC"[: image.ndim])), cs.Recipe(preset=preset, **parameters)
+    best = np.zeros(len(wanted))
+    for k in range(2, 13):
+        labels = pipeline.result(recipe, k).labels
+        assert labels.max() == k
+        for i, label in enumerate(wanted):
+            shared = np.bincount(labels[truth == label], minlength=k + 1)
+            union = np.bincount(labels.ravel()) + np.sum(truth == label) - shared
+            best[i] = max(best[i], np.max(shared / union))
+    return best
+
+
+@pytest.mark.parametrize(("angle", "noise"), [(0, 0), (3.75, 0.05), (19, 0.05), (41, 0), (86, 0.05)])
+def test_the_kanizsa_triangle_is_found_at_any_rotation(angle, noise):
+    assert best_overlaps(figures.kanizsa_triangle(angle, noise=noise), "leung-malik", [2]) >= 0.95
+
+
+def test_the_kanizsa_triangle_is_missed_without_propagation():
+    assert best_overlaps(figures.kanizsa_triangle(), "leung-malik", [2], gap=0) < 0.95
+
+
+def test_the_faces_of_a_line_drawing_are_found():
+    assert min(best_overlaps(figures.line_drawing(), "leung-malik", [2, 3, 4])) >= 0.95
+
+
+def test_two_fish_that_hide_each_others_tails_are_parted():
+    assert min(best_overlaps(figures.two_fish(), "leung-malik", [2, 3])) >= 0.9
+
+
+def test_regions_of_one_brightness_are_found_by_their_hue():
+    assert min(best_overlaps(figures.hues(), "leung-malik", [2, 3])) >= 0.95
+    assert max(best_overlaps(figures.hues(), "leung-malik", [2, 3], colour_weight=0)) < 0.7
+
+
+def test_the_estimate_raises_the_weight_of_the_cue_that_shows_the_regions():
+    recipe = cs.Recipe(preset="leung-malik")
+    by_hue = cs.segment(figures.hues()[0], recipe=recipe, axes="YXC").affinity.cue_weights
+    illusory = cs.segment(figures.kanizsa_triangle()[0], recipe=recipe).affinity.cue_weights
+    assert by_hue["colour"] > 1.05 * recipe.colour_weight
+    assert illusory["contour"] > 1.05 * recipe.contour_weight
+    given = recipe.contour_weight + recipe.intensity_weight + recipe.colour_weight
+    assert sum(by_hue.values()) == pytest.approx(given)
+
+
+@pytest.mark.parametrize(("angle", "noise", "seed"), [(0, 0, 0), (26, 0.03, 1)])
+@pytest.mark.parametrize(
+    ("figure", "wanted"),
+    [(figures.illusory_patch, [2]), (figures.texture_patch, [2]), (figures.patch_and_texture, [2, 4])],
+)
+def test_yu_finds_illusory_and_textured_regions(figure, wanted, angle, noise, seed):
+    assert min(best_overlaps(figure(angle, noise=noise, seed=seed), "yu", wanted)) >= 0.85
+
+
+def test_one_scale_misses_the_texture():
+    assert best_overlaps(figures.texture_patch(), "yu", [2], scales=1) < 0.7
