@@ -64,6 +64,12 @@ def test_hot_pixels_change_no_cell_away_from_them():
     assert object_f1(segment(hot)[away], segment(clean)[away]) == 1
 
 
+def test_very_bright_debris_does_not_drown_the_cells():
+    image = FLOATS.copy()
+    image[:25, :25] = 100
+    assert object_f1(segment(image)[60:], segment(FLOATS)[60:]) > 0.93
+
+
 def test_missing_pixels_get_0_and_spoil_nothing_else():
     image = FLOATS.copy()
     image[:40, :50], image[100, 100], image[150, 30] = np.nan, np.inf, np.nan

@@ -14,7 +14,7 @@ SAMPLES = 1 << 17  # pixels that stand for a frame's intensities
 
 def _scaled(pixels: Array, limits: Floats) -> Floats:
     dark, bright = limits
-    return np.asarray(np.fmin(np.fmax((pixels - dark) / ((bright - dark) or 1), -0.25), 2), np.float32)
+    return np.asarray(np.fmin(np.fmax((pixels - dark) / ((bright - dark) or 1), -0.25), 5), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,9 +82,9 @@ def sampling_stride(shape: tuple[int, ...]) -> int:
 
 
 def intensity_limits(pixels: Any, mask: Any = None, *, rgb: bool = False) -> Floats:
-    """Each channel's dark and bright value, unmoved by a few hot pixels. The arrays may be lazy.
+    """Each channel's dark and bright value, which hot pixels and a speck of bright debris hardly move.
 
-    Colour channels share theirs, which keeps the hues.
+    The arrays may be lazy. Colour channels share their limits, which keeps the hues.
     """
     grid = (slice(None, None, sampling_stride(pixels.shape[1:])),) * (pixels.ndim - 1)
     sample = np.asarray(pixels[(slice(None), *grid)], np.float64)
@@ -94,7 +94,8 @@ def intensity_limits(pixels: Any, mask: Any = None, *, rgb: bool = False) -> Flo
         values = values[np.isfinite(values)]
         if not values.size:
             return 0, 0
-        dark, bright = np.percentile(values, [0.5, 99.8], method="nearest")
+        dark, most, bright = np.percentile(values, [0.5, 98, 99.8], method="nearest")
+        bright = min(bright, dark + 2.5 * (most - dark)) if most > dark else bright
         return (dark, bright) if bright > dark else (values.min(), values.max())
 
     return np.array([limits(sample)] * len(sample) if rgb else [limits(row) for row in sample], np.float64)

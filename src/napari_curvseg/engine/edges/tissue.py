@@ -9,7 +9,8 @@ from napari_curvseg.engine.edges.working import Grid
 from napari_curvseg.engine.parallel import in_background
 
 ABOVE_NOISE = 1.3  # tissue has this many times the contrast that noise alone would give
-FAINTEST = 0.01  # and this share of the intensity range besides
+FAINTEST = 0.013  # and this share of the intensity range besides
+SHADOW = 0.005  # and more near black, where gamma lifts the camera's own pattern
 RIM = 0.1  # diameters by which the background runs on, so that no sliver is left outside the last wall
 WINDOW = 0.35  # diameters
 
@@ -42,7 +43,8 @@ def find_tissue(
         return coarse.blur(coarse.sampled(lambda x, y: (x - y) ** 2, a, b), WINDOW)
 
     noise = _noise_gain(grid) * power(picture, blurs.fine)
-    lively = power(blurs.fine, blurs.coarse) > ABOVE_NOISE**2 * noise + FAINTEST**2
+    shadow = SHADOW / coarse.sampled(np.positive, blurs.coarse).clip(0.2)
+    lively = power(blurs.fine, blurs.coarse) > ABOVE_NOISE**2 * noise + FAINTEST**2 + shadow**2
     if lively.all() or not lively.any():
         return None if lively.all() else np.zeros(picture.shape, bool)
     lines = coarse.shrink(lines)
