@@ -79,9 +79,11 @@ def main():
 
     run()  # compiles
     labels = cs.segment(image, **SETTINGS).labels
-    engine = median(seconds(lambda: cs.segment(image, **SETTINGS).labels) for _ in range(3))
-    adding = median(napari_alone() for _ in range(3))
-    total, running, landing, measuring = np.median([run() for _ in range(3)], 0)
+    rounds = [
+        (seconds(lambda: cs.segment(image, **SETTINGS).labels), napari_alone(), *run()) for _ in range(5)
+    ]
+    overhead = median((total - adding) / engine for engine, adding, total, *_ in rounds)
+    engine, adding, _, running, landing, measuring = np.median(rounds, 0)
     cancelling = max(cancel(share * engine) for share in (0.05, 0.2, 0.35, 0.5, 0.65, 0.8))
     run()
     cells = session.job.cells.layer
@@ -104,7 +106,7 @@ def main():
     print(
         f"{labels.max():,} cells; the engine takes {engine:.2f} s, and napari {adding:.2f} s to add a layer"
     )
-    print(f"Run to layer, less napari's time: {(total - adding) / engine:.2f} × the engine's (at most 1.3)")
+    print(f"Run to layer, less napari's time: {overhead:.2f} × the engine's (at most 1.3)")
     for name, value, note in [
         ("longest stall during a run", running, "at most 100"),
         ("stall as the layer arrives, less napari's", landing - adding, "at most 100"),

@@ -24,8 +24,8 @@ class View(NamedTuple):
     rare: bool = False
 
 
-def _heat(colormap: str, high: float = 1, *, visible: bool = False) -> dict[str, Any]:
-    return {"colormap": colormap, "contrast_limits": (0, high), "visible": visible}
+def _heat(colormap: str, high: float | None = None, *, visible: bool = False) -> dict[str, Any]:
+    return {"colormap": colormap, "contrast_limits": high and (0, high), "visible": visible}
 
 
 _OVERLAY = {"blending": "additive", "visible": True}
@@ -61,7 +61,7 @@ VIEWS = {
     "k-way boundaries": View(
         "cut", "How many of the k-way cuts have each border.", _heat("inferno") | _OVERLAY, False, True
     ),
-    "boundary map": View("cut", "The granularity at which each border goes.", _heat("inferno") | _OVERLAY),
+    "boundary map": View("cut", "The granularity at which each border goes.", _heat("inferno", 1) | _OVERLAY),
 }
 
 
