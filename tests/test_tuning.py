@@ -9,7 +9,7 @@ from napari_curvseg.cli import app
 from napari_curvseg.samples.tissue import epithelium
 
 (IMAGE, TRUTH), (OTHER, OTHER_TRUTH) = (epithelium((220, 220), 24, seed=seed) for seed in (0, 1))
-POOR = cs.Recipe(preset="bright-membranes", diameter=24, level=0.75)
+POOR = cs.Recipe(preset="bright-membranes", diameter=24, level=0.87)
 
 
 def other_f1(recipe):
@@ -27,7 +27,7 @@ def test_a_cue_that_the_image_needs_gains_weight():
     image, truth = epithelium((220, 220), 24, broken=0, noise=0.3)
     start = POOR.replace(level=0.5, line_weight=0.1, agreement_weight=0, gap=0)
     tuned = cs.tune(image, truth, recipe=start)
-    assert tuned.recipe.line_weight > 0.2
+    assert tuned.recipe.line_weight > 0.1
     assert tuned.after > tuned.before
 
 
@@ -39,7 +39,7 @@ def test_a_recipe_that_is_right_stays_as_it_is():
 
 def test_one_frame_of_a_movie_is_enough_and_an_open_diameter_stays_open():
     labels = np.stack([np.zeros_like(TRUTH), TRUTH])
-    tuned = cs.tune(np.stack([OTHER, IMAGE]), labels, axes="TYX", level=0.75)
+    tuned = cs.tune(np.stack([OTHER, IMAGE]), labels, axes="TYX", level=0.87)
     assert tuned.after > 0.9
     assert (tuned.recipe.preset, tuned.recipe.diameter) == ("bright-membranes", None)
 

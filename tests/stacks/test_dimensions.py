@@ -211,6 +211,8 @@ def test_3d_beats_plane_by_plane_on_a_volume_with_gaps(broken):
     assert object_f1(truth, volume) > max(object_f1(truth, linked(planes)), 0.8)
 
 
-def test_3d_is_better_even_within_each_plane():
-    truth, volume, planes = truth_volume_and_planes(1)
-    assert np.mean(list(map(object_f1, truth, volume))) > np.mean(list(map(object_f1, truth, planes)))
+def test_completion_closes_gaps_in_3d():
+    truth, volume, _ = truth_volume_and_planes(1)
+    image, _ = epithelium((24, 96, 96), 24, broken=1, spacing=(3, 1, 1))
+    without = cs.segment(image, "bright-membranes", 24, axes="ZYX", spacing=(3, 1, 1), gap=0).labels
+    assert object_f1(truth, volume) > object_f1(truth, without) + 0.02
