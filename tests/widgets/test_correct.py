@@ -164,11 +164,14 @@ def test_a_click_in_the_3d_view_takes_the_nearest_cell(user):
 
 def test_the_tour_of_doubtful_borders(segmented):
     user = segmented
-    first, second = user.session.job.cells.corrections.doubts(2)
+    doubts = user.session.job.cells.corrections.doubts
+    (first,) = doubts(1)
     user.press("Correct", "next_doubtful_border")
     assert user.viewer.scene.camera.center[-2:] == pytest.approx(first.position)
     same(user["CurvSeg pointer"], first.points)
     user.press("Correct", "no")
+    (second,) = doubts(1)
+    assert second.position != first.position
     assert user.viewer.scene.camera.center[-2:] == pytest.approx(second.position)
     user.key("Shift+Y")
     p, q = second.points
