@@ -15,42 +15,54 @@ from napari_curvseg.engine.edges.surprise import surprise
 from napari_curvseg.engine.edges.working import Grid
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.parallel import by_slabs
-from napari_curvseg.engine.progress import step
+from napari_curvseg.engine.progress import each, step
 from napari_curvseg.engine.recipe import Recipe
 
 TONES, LOOKS = 12, 24  # bins in the histograms of lightness, and of colour and texture together
-CLEAR = 12  # the cues' weighted sum at a clear boundary
+CLEAR = 14  # the cues' weighted sum at a clear boundary
+SHARPENING = 0.4  # of the energy's rise above its surroundings, which keeps a strong boundary's flanks low
 
 
 def _evidence(cue: Floats, floor: float) -> Floats:
     return by_slabs(lambda part: np.log1p(part / floor), cue)
 
 
-def _histogram_evidence(features: Floats, frame: Frame, grid: Grid, recipe: Recipe) -> Floats:
-    """The changes in the mixture of tones, and in that of the palette, at half the working resolution."""
+def _coarse_evidence(features: Floats, frame: Frame, grid: Grid, recipe: Recipe) -> Floats:
+    """The cues found at half the working resolution: two histograms, and steps in hue and texture."""
     half = grid.coarser(10)
     small = np.stack([half.shrink(feature) for feature in features])
     valid = None if frame.valid is None else half.any(grid.any(frame.valid))
-    with step(0, 0.3):
+    with step(0, 0.2):
         tones = histogram_gradient(small[:1], even_palette(TONES), half, 2 * recipe.width)
-    with step(0.3, 1):
+    with step(0.2, 0.6):
         looks = histogram_gradient(small, fitted_palette(small, valid, LOOKS), half, 4 * recipe.width)
+    with step(0.6, 1):
+        hues = each(
+            lambda hue: orientation_energy(hue, filter_bank(half, recipe), "step")[0] ** 2, list(small[1:])
+        )
     return half.enlarge(
-        recipe.tone_weight * _evidence(tones, 0.03) + recipe.palette_weight * _evidence(looks, 0.03)
+        recipe.tone_weight * _evidence(tones, 0.03)
+        + recipe.palette_weight * _evidence(looks, 0.03)
+        + recipe.hue_weight * _evidence(np.sqrt(sum(hues, np.zeros_like(tones))), 0.005)
     )
 
 
 def find_region_edges(frame: Frame, recipe: Recipe) -> Edges:
     """Sharp outlines and surprising steps place a boundary; histograms say whether it parts two regions."""
-    with step(0, 0.25, "Reading colour and texture"):
+    with step(0, 0.2, "Reading colour and texture"):
         features, grid = appearance(frame, recipe)
-    with step(0.25, 0.5, "Comparing histograms"):
-        energy = _histogram_evidence(features, frame, grid, recipe)
-    with step(0.5, 0.7, "Filtering"):
+    with step(0.2, 0.55, "Comparing histograms"):
+        energy = _coarse_evidence(features, frame, grid, recipe)
+    with step(0.55, 0.75, "Filtering"):
         outlines, direction = orientation_energy(features[0], filter_bank(grid, recipe))
         energy += recipe.outline_weight * _evidence(outlines, 0.005)
-    with step(0.7, 1, "Comparing steps"):
+    with step(0.75, 1, "Comparing steps"):
         energy += recipe.surprise_weight * _evidence(surprise(features, grid, recipe.width), 0.3)
-    energy, direction = with_walls(energy / CLEAR, direction, frame, grid, recipe)
+    energy = by_slabs(
+        lambda own, near: np.maximum(own + SHARPENING * (own - near), 0) / CLEAR,
+        energy,
+        grid.blur(energy, 4.5 * recipe.width),
+    )
+    energy, direction = with_walls(energy, direction, frame, grid, recipe)
     energy = grid.enlarge(energy)
     return Edges(frame, recipe, energy, grid.repeat(direction), energy, frame.valid)

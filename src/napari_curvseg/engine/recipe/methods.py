@@ -19,6 +19,7 @@ WHOLE_PLANE = Demands(200, 2048 * 2048, volumes=False, tiles=False)
 
 # Methods that are not listed make the default demands.
 DEMANDS = {
+    ("edge_method", "regions"): Demands(220),
     ("edge_method", "propagation"): WHOLE_PLANE,
     ("edge_method", "pyramid"): WHOLE_PLANE,
     ("link_method", "cues"): WHOLE_PLANE,

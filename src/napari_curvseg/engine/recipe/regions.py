@@ -11,7 +11,10 @@ MERGING = {"cut_method": ("merge", "spectral")}
 
 class RegionParameters(Parameters):
     outline_weight: float = parameter(
-        0.8, CUES, "Weight of outlines", "How much sharp steps and lines in lightness count.", ge=0, le=10
+        1.0, CUES, "Weight of outlines", "How much sharp steps and lines in lightness count.", ge=0, le=10
+    )
+    hue_weight: float = parameter(
+        0.35, CUES, "Weight of hue", "How much sharp steps in hue and texture count.", ge=0, le=10
     )
     surprise_weight: float = parameter(
         1.3,
@@ -71,19 +74,23 @@ PRESETS: dict[str, dict[str, Any]] = {
     "regions": {
         "edge_method": "regions",
         "link_method": "traits",
-        "width": 0.042,
+        "width": 0.04,
         "elongation": 4.0,
         "orientations": 10,
         "gap": 0.0,
         "fragment_size": 0.6,
-        "contour_weight": 16.0,
+        "radius": 1.0,
+        "contour_weight": 18.0,
         "affinity_weight": 0.2,
-        "strength_weight": 2.8,
-        "size_weight": 0.16,
-        "length_weight": 0.155,
-        "speck_weight": 0.15,
-        "unlikeness_weight": 0.6,
-        "plateau_search": 1.7,
-        "threshold": 6.05,
+        "strength_weight": 3.3,
+        "size_weight": 0.18,
+        "length_weight": 0.17,
+        "speck_weight": 0.18,
+        "unlikeness_weight": 0.7,
+        "faintness_weight": 0.0,
+        "depth_weight": 0.0,
+        "adaptation": 0.0,
+        "plateau_search": 2.0,
+        "threshold": 6.5,
     },
 }
