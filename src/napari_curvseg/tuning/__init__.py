@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,10 +19,11 @@ from napari_curvseg.stacks.resolve import resolve
 from napari_curvseg.tuning.examples import Example, find_examples
 from napari_curvseg.tuning.scores import f1, soft_f1
 
-LEVELS = expit(np.linspace(-4, 4, 81)).round(4)
-FACTORS = 1.5, 1 / 1.5
-CAUTION = 0.4  # standard errors
-SECONDS = 22  # no new trial starts after this
+SHIFTS = np.linspace(-4, 4, 81)
+LEVELS = expit(SHIFTS)
+FACTOR = 1.5
+SHARPNESS = 1.4
+SECONDS = 20  # no new trial starts after this
 
 
 class Tuning(NamedTuple):
@@ -45,33 +45,40 @@ def _curve(examples: Sequence[Example], recipe: Recipe) -> tuple[Floats, Floats]
     return gaussian_filter1d(soft_f1(counts), 1.5), counts[:, 3]
 
 
-def _search(examples: Sequence[Example], recipe: Recipe, segments: float) -> Recipe:
-    """Depart from the recipe only as far as the labels demand, so that the fit carries over to other images.
+def _expected(steps: Floats, scores: Floats, spread: float, objects: int) -> float:
+    """The posterior mean of a step away from the recipe, whose prior is a Cauchy of width `spread`.
 
-    A change must gain more than chance would. Of the levels that are within chance of the best, the
-    one is taken that gives the nearest to the recipe's own count of `segments`.
+    Slight evidence gives a small step, which is what carries over to other images, and clear evidence a
+    full one. Scores count as clearly apart from their standard error on.
     """
-    deadline, scores, counts = time.monotonic() + SECONDS, *_curve(examples, recipe)
+    error = np.sqrt((1 - scores.max()) / objects) + 1e-6
+    belief = np.exp(SHARPNESS * (scores - scores.max()) / error) / (1 + (steps / spread) ** 2)
+    return float(np.average(steps, weights=belief))
+
+
+def _scaled(recipe: Recipe, name: str, steps: float) -> Recipe:
+    try:
+        return recipe.replace(**{name: float(f"{getattr(recipe, name) * FACTOR**steps:.3g}")})
+    except CurvsegError:  # beyond the parameter's range
+        return recipe
+
+
+def _search(examples: Sequence[Example], recipe: Recipe, segments: float) -> Recipe:
+    """Move each cue in turn, and then the level, from the one that gives the recipe's count of `segments`."""
+    deadline, objects = time.monotonic() + SECONDS, sum(example.count for example in examples)
     names = [k for k, v in recipe if v and recipe.applies(k) and _is_cue(k)]
-
-    def error() -> float:
-        return float(CAUTION * np.sqrt((1 - scores.max()) / sum(example.count for example in examples)))
-
-    for number, (name, factor) in enumerate(product(names, FACTORS)):
-        report(number / len(names) / len(FACTORS), "Tuning")
-        while time.monotonic() < deadline:
-            try:
-                changed = recipe.replace(**{name: round(getattr(recipe, name) * factor, 4)})
-            except CurvsegError:  # beyond the parameter's range
+    scores, counts = _curve(examples, recipe)
+    for number, name in enumerate(names):
+        report(number / len(names), "Tuning")
+        steps = 1.0
+        while abs(steps) > 0.8 and time.monotonic() < deadline:
+            down, up = (_curve(examples, _scaled(recipe, name, way))[0].max() for way in (-1, 1))
+            steps = _expected(np.arange(-1.0, 2), np.array([down, scores.max(), up]), 0.7, objects)
+            if (changed := _scaled(recipe, name, steps)) == recipe:
                 break
-            trial = _curve(examples, changed)
-            if trial[0].max() <= scores.max() + error():
-                break
-            recipe, (scores, counts) = changed, trial
-    distance = abs(counts - segments) + abs(LEVELS - recipe.level)
-    return recipe.replace(
-        level=LEVELS[np.argmin(np.where(scores >= scores.max() - error(), distance, np.inf))]
-    )
+            recipe, (scores, counts) = changed, _curve(examples, changed)
+    same = SHIFTS[np.argmin(abs(counts - segments) + abs(LEVELS - recipe.level))]
+    return recipe.replace(level=round(expit(same + _expected(SHIFTS - same, scores, 0.15, objects)), 3))
 
 
 def _is_cue(name: str) -> bool:

@@ -72,8 +72,9 @@ def _of_any_size(patch: Frame, recipe: Recipe) -> float:
 
 def _of_regions(patch: Frame, recipe: Recipe) -> float:
     """A photograph has no typical object, and grains vary widely, so only a clear misfit changes the size."""
-    median = _trial(patch, recipe, REGIONS, 9).median
-    return REGIONS if 0.55 < median / REGIONS < 1.6 else _trial(patch, recipe, median, 12).median
+    trial = _trial(patch, recipe, REGIONS, 9)
+    fits = trial.lower > 0.65 * REGIONS and trial.median < 1.6 * REGIONS  # a few small details prove nothing
+    return REGIONS if fits else _trial(patch, recipe, trial.median, 12).median
 
 
 def estimate_diameter(patch: Frame, recipe: Recipe) -> float:
