@@ -1,8 +1,8 @@
 """Let the threshold follow the local size of the cells.
 
 The normalized cut favours segments of the recipe's diameter. Where the cells are larger, the merges near
-the threshold remove only weak borders; where they are smaller, strong ones. So those merges' mean border
-strength says which way the threshold is off, and by how much.
+the threshold remove only weak borders. Where they are smaller, they remove strong ones, and many. So each
+cost rises with the strength of those borders nearby.
 """
 
 import numpy as np
@@ -13,10 +13,9 @@ from napari_curvseg.engine.edges.brightness import NEIGHBOURHOOD
 from napari_curvseg.engine.edges.working import Grid
 from napari_curvseg.engine.parallel import in_background, kernel
 
-DOUBTFUL = 0.42  # the strength of a border that is as likely real as not
-CLEAR = 0.88  # where the borders that are kept are weaker than this, the doubtful strength is as much lower
-NEAR = 0.85  # how far from the threshold a merge's cost still counts
-PRIOR = 0.08  # merges in a square diameter that vote for no change
+NEAR = 0.27  # how far from the threshold a merge's cost still counts
+PRIOR = 0.4  # merges in a square diameter that vote for no rise
+CLEAR = 0.78  # where the last borders to go are weaker than this, all count for more
 
 
 @kernel
@@ -43,7 +42,7 @@ def _first_pixels(nodes: Ints) -> Ints:
 
 
 def adapted_costs(merges: Merges, nodes: Ints, grid: Grid, gain: float) -> Floats:
-    """Shift the costs, which are relative to the threshold, by `gain` times the local excess of strength."""
+    """Raise the costs, which are relative to the threshold, by `gain` times that local strength."""
     firsts = in_background(_first_pixels, nodes)
     places = np.stack(np.unravel_index(firsts, nodes.shape), 1)
     middles = np.empty((len(merges.pairs), nodes.ndim), np.int64)
@@ -57,9 +56,9 @@ def adapted_costs(merges: Merges, nodes: Ints, grid: Grid, gain: float) -> Float
         return np.asarray(grid.blur(sums, NEIGHBOURHOOD[nodes.ndim]).ravel()[cells] * per_diameter)
 
     votes = np.exp(-0.5 * (merges.costs / NEAR) ** 2)
-    strengths, kept = np.minimum(merges.strengths, 1.6), np.clip(merges.costs, 0, 1)
-    typical = (density(kept * strengths) + PRIOR * CLEAR) / (density(kept) + PRIOR)
-    excess = strengths - DOUBTFUL + np.maximum(CLEAR - typical, 0)
-    costs = merges.costs + gain * density(votes * excess) / (density(votes) + PRIOR)
+    strengths, late = np.minimum(merges.strengths, 2.5), np.clip(merges.costs + 0.85, 0, 1)
+    typical = (density(late * strengths) + 0.08 * CLEAR) / (density(late) + 0.08)
+    strengths += 1.35 * np.maximum(CLEAR - typical, 0)
+    costs = merges.costs + gain * density(votes * strengths) / (density(votes) + PRIOR)
     in_background(_nest, merges.pairs, costs, np.full(len(firsts), -np.inf))
     return np.asarray(costs)

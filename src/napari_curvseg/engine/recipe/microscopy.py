@@ -7,8 +7,7 @@ _MEMBRANES = {
     "strength_weight": 0.65,
     "faintness_weight": 1.1,
     "unseen": 0.1,
-    "adaptation": 2.4,
-    "threshold": -0.33,
+    "adaptation": 2.7,
 }
 
 _NUCLEI = {
