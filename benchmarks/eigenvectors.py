@@ -25,6 +25,12 @@ def on_fragments(edges):
     return eigenvectors(affinity.weights, COUNT).vectors[affinity.nodes.ravel()]
 
 
+def relaxed_cut(matrix, vectors):
+    """The sum of the eigenvalues within the vectors' span, on the pixels' own matrix. Lower is better."""
+    weighted = np.asarray(matrix.sum(1)) * vectors
+    return linalg.eigvalsh(vectors.T @ (weighted - matrix @ vectors), vectors.T @ weighted).sum()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds bsds500/")
@@ -49,6 +55,7 @@ def main():
         f"{matrix.nnz:,} weights: {own:.2f} s, scikit-learn {peer:.1f} s: {peer / own:.0f}x, target {LEAST}x"
     )
     print(f"{np.sum(cosines >= 0.9)} of {COUNT} directions agree at cosine 0.9 or more")
+    print(f"relaxed cut {relaxed_cut(matrix, ours):.2e}, scikit-learn {relaxed_cut(matrix, theirs):.2e}")
     return int(peer / own < LEAST)
 
 

@@ -18,6 +18,7 @@ from napari_curvseg.engine.cut import kway
 from napari_curvseg.engine.cut.recursive import cut_sequence
 from napari_curvseg.engine.cut.split import best_split
 from napari_curvseg.engine.inspection import affinity_field, pictures
+from napari_curvseg.samples.figures import patch_and_texture
 from napari_curvseg.samples.tissue import epithelium
 
 both = pytest.mark.parametrize("preset", ["leung-malik", "yu"])
@@ -134,7 +135,13 @@ def test_discretisation_undoes_any_rotation():
     random = np.random.default_rng(0)
     classes, rotation = random.integers(0, 5, 200), np.linalg.qr(random.normal(size=(5, 5)))[0]
     rows = (np.eye(5)[classes] + random.normal(0, 0.1, (200, 5))) * random.uniform(1, 9, (200, 1))
-    assert same_segments(1 + kway.discretise(rows @ rotation, np.ones(200)), 1 + classes)
+    rows[0] *= 1e-17  # the background's
+    assert same_segments(1 + kway.discretise(rows @ rotation, np.ones(200))[1:], 1 + classes[1:])
+
+
+def test_a_k_way_cut_has_k_segments_of_its_own():
+    found = cs.segment(patch_and_texture()[0], "yu", most_segments=12).frames[0]
+    assert [kway.k_way(found.affinity, found.spectrum, k).max() for k in range(1, 13)] == [*range(1, 13)]
 
 
 def test_the_boundary_map_sums_the_direct_cuts_and_can_rule_the_hierarchy():

@@ -9,12 +9,12 @@ from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.pipeline import Pipeline
 
 
-def best_overlaps(figure, preset, wanted, **parameters):
-    """For each wanted label, the best IoU of any segment of a cut into 2 to 12."""
+def best_overlaps(figure, preset, wanted, most=12, **parameters):
+    """For each wanted label, the best IoU of any segment of a cut into 2 to `most`."""
     image, truth = figure
     pipeline, recipe = Pipeline(as_image(image, "YXC"[: image.ndim])), cs.Recipe(preset=preset, **parameters)
     best = np.zeros(len(wanted))
-    for k in range(2, 13):
+    for k in range(2, most + 1):
         labels = pipeline.result(recipe, k).labels
         assert labels.max() == k
         for i, label in enumerate(wanted):
@@ -31,6 +31,7 @@ def test_the_kanizsa_triangle_is_found_at_any_rotation(angle, noise):
 
 def test_the_kanizsa_triangle_is_missed_without_propagation():
     assert best_overlaps(figures.kanizsa_triangle(), "leung-malik", [2], gap=0) < 0.95
+    assert best_overlaps(figures.kanizsa_triangle(), "leung-malik", [2], most=5, gap=0) < 0.3
 
 
 def test_the_faces_of_a_line_drawing_are_found():

@@ -19,8 +19,10 @@ MOST_WAYS = 64  # more segments than this are read from the hierarchy
 
 def discretise(vectors: Floats, sizes: Floats) -> Ints:
     """Yu and Shi (2003): rotate the unit rows until each lies near an axis, which is its node's class."""
-    rows = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
-    axes, overlap = [rows[sizes.argmax()]], np.where(rows.any(1), 0, np.inf)
+    lengths = np.linalg.norm(vectors, axis=1)
+    placed = lengths > 1e-6  # the background, and components beyond the first k, have only rounding errors
+    rows = vectors / np.where(placed, lengths, np.inf)[:, None]
+    axes, overlap = [rows[(sizes * placed).argmax()]], np.where(placed, 0, np.inf)
     while len(axes) < rows.shape[1]:
         overlap += abs(rows @ axes[-1])
         axes.append(rows[overlap.argmin()])

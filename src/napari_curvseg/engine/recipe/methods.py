@@ -23,7 +23,7 @@ DEMANDS = {
     ("edge_method", "propagation"): WHOLE_PLANE,
     ("edge_method", "pyramid"): WHOLE_PLANE,
     ("link_method", "cues"): WHOLE_PLANE,
-    ("link_method", "scales"): WHOLE_PLANE._replace(bytes_per_pixel=900),
+    ("link_method", "scales"): WHOLE_PLANE._replace(bytes_per_pixel=700),
     ("nodes", "pixels"): WHOLE_PLANE._replace(bytes_per_pixel=8000, most_pixels=400 * 400),
     ("cut_method", "recursive"): Demands(200, 2048 * 2048, tiles=False),
     ("cut_method", "k-way"): Demands(300, 2048 * 2048, tiles=False),
