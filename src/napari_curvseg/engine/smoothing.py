@@ -1,7 +1,7 @@
 """Separable Gaussian blur and resampling in n dimensions, on all cores."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 from scipy import sparse
@@ -60,21 +60,39 @@ def _multiply(axis: int, matrix: sparse.csr_array, array: Floats) -> Floats:
     return np.moveaxis(product.reshape(-1, *front.shape[1:]), 0, axis)
 
 
-def _resample(array: Floats, axis: int, sources: Array, weights: Floats) -> Floats:
-    """Make each new pixel along an axis a weighted mean of its row of `sources`."""
+def _weighted_means(sources: Array, weights: Floats, length: int) -> sparse.csr_array:
+    """The matrix that makes each new pixel a weighted mean of its row of `sources`, among `length` old."""
     rows = np.repeat(np.arange(len(sources)), sources.shape[1])
-    columns = np.clip(sources, 0, array.shape[axis] - 1).astype(int).ravel()
+    columns = np.clip(sources, 0, length - 1).astype(int).ravel()
     shares = (weights / weights.sum(1, keepdims=True)).astype(np.float32).ravel()
-    matrix = sparse.csr_array((shares, (rows, columns)), (len(sources), array.shape[axis]))
-    return _along(axis, partial(_multiply, axis, matrix), array, len(sources))
+    return sparse.csr_array((shares, (rows, columns)), (len(sources), length))
+
+
+@lru_cache(64)
+def _shrinking(length: int, factor: int) -> sparse.csr_array:
+    sources = np.arange(0, length, factor)[:, None] + np.arange(factor)
+    return _weighted_means(sources, np.ones(sources.shape), length)
+
+
+@lru_cache(64)
+def _enlarging(length: int, factor: int, new_length: int) -> sparse.csr_array:
+    position = (np.arange(new_length)[:, None] + 0.5) / factor - 0.5
+    sources = np.rint(position) + np.arange(-1, 2)
+    distance = abs(sources - position)
+    return _weighted_means(
+        sources, np.where(distance < 0.5, 0.75 - distance**2, (1.5 - distance) ** 2 / 2), length
+    )
+
+
+def _resample(array: Floats, axis: int, matrix: sparse.csr_array) -> Floats:
+    return _along(axis, partial(_multiply, axis, matrix), array, matrix.shape[0])
 
 
 def shrink(array: Floats, factors: Sequence[int]) -> Floats:
     """The mean of each block of `factors` pixels."""
     for axis, factor in enumerate(factors):
         if factor > 1:
-            sources = np.arange(0.0, array.shape[axis], factor)[:, None] + np.arange(factor)
-            array = _resample(array, axis, sources, np.ones(sources.shape))
+            array = _resample(array, axis, _shrinking(array.shape[axis], factor))
     return array
 
 
@@ -82,9 +100,5 @@ def enlarge(array: Floats, factors: Sequence[int], shape: Sequence[int]) -> Floa
     """Undo `shrink` with a quadratic B-spline, so that crests may lie between the coarse pixels."""
     for axis, factor in reversed(list(enumerate(factors))):
         if factor > 1:
-            position = (np.arange(shape[axis])[:, None] + 0.5) / factor - 0.5
-            sources = np.rint(position) + np.arange(-1, 2)
-            distance = abs(sources - position)
-            weights = np.where(distance < 0.5, 0.75 - distance**2, (1.5 - distance) ** 2 / 2)
-            array = _resample(array, axis, sources, weights)
+            array = _resample(array, axis, _enlarging(array.shape[axis], factor, shape[axis]))
     return array
