@@ -2,7 +2,7 @@
 
 In most pictures the count of segments falls steadily as the merge cost rises. With regions of even colour
 it stands still between the last merge of noise and the first of two regions. If that plateau lies below the
-threshold, and its segments are about a diameter wide, all levels shift so that 0.5 lies on it.
+threshold, and its segments are about a diameter wide, all levels shift so that 0.5 lies near its fine end.
 """
 
 from dataclasses import replace
@@ -17,9 +17,9 @@ from napari_curvseg.engine.recipe import Recipe
 
 STEP = 0.1  # of cost, between the shifts that are tried
 SPAN = 0.4  # of cost, over which the fall of the count's logarithm is measured
-USUAL, LEVEL = 0.64, 0.38  # that fall in a photograph, and at most on a plateau
+USUAL, FLAT = 0.64, 0.38  # that fall in a photograph, and at most on a plateau
 PRIOR = 2  # segments that vote for the usual fall
-RELUCTANCE = 0.04  # the fall that a unit of shift must save
+RELUCTANCE = 0.04  # added to the fall for each unit of shift
 SMALLEST = 0.25  # square (or cubic) diameters; a plateau whose median segment is smaller holds specks
 
 
@@ -31,8 +31,9 @@ def on_plateau(hierarchy: Hierarchy, frame: Frame, recipe: Recipe) -> Hierarchy:
         for side in (-SPAN / 2, SPAN / 2)
     )
     fall = np.log((before + PRIOR * np.exp(USUAL)) / (after + PRIOR)) + RELUCTANCE * shifts
+    flat = shifts[fall < FLAT]
     cell = recipe.diameter_in_pixels(frame.pixel_size) ** len(frame.shape) / np.prod(frame.spacing)
-    for shift in shifts[np.argsort(fall)][: np.sum(fall < LEVEL)]:
+    for shift in sorted(flat, key=lambda shift: abs(shift - np.percentile(flat, 80))):
         report(1)
         sizes = np.bincount(hierarchy.table(expit(-shift)), hierarchy.sizes)[1:]
         if np.median(sizes) >= SMALLEST * cell:

@@ -11,7 +11,7 @@ MERGING = {"cut_method": ("merge", "spectral")}
 
 class RegionParameters(Parameters):
     outline_weight: float = parameter(
-        1.0, CUES, "Weight of outlines", "How much sharp steps and lines in lightness count.", ge=0, le=10
+        0.6, CUES, "Weight of outlines", "How much sharp steps and lines in lightness count.", ge=0, le=10
     )
     hue_weight: float = parameter(
         0.35, CUES, "Weight of hue", "How much sharp steps in hue and texture count.", ge=0, le=10
@@ -91,6 +91,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "depth_weight": 0.0,
         "adaptation": 0.0,
         "plateau_search": 2.0,
-        "threshold": 6.5,
+        "threshold": 6.2,
     },
 }
