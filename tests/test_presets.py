@@ -132,5 +132,15 @@ def test_touching_nuclei_are_parted_and_the_background_is_0(shape):
     assert np.mean(result.hierarchy.labels(level=1)[ndi.distance_transform_edt(truth == 0) > 2] == 0) > 0.9
 
 
+def test_auto_finds_one_nucleus_in_a_wide_noisy_field():
+    image = np.pad(nuclei(np.ones((40, 40), int), 24, noise=0)[0], 300, "edge")
+    result = cs.segment(image + noise(0.03, 0, image.shape))
+    assert (result.recipe.preset, result.labels.max()) == ("nuclei", 1)
+
+
+def test_the_diameter_is_along_x_whatever_the_spacing():
+    assert cs.segment(TISSUE[::2], spacing=(2, 1)).recipe.diameter == pytest.approx(28, rel=0.15)
+
+
 def test_noise_holds_no_nuclei():
     assert cs.segment(noise(1), "nuclei", 20).labels.max() == 0

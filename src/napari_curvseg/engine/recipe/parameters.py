@@ -32,7 +32,7 @@ class InputParameters(Parameters):
     )
     nuclei_channel: int | None = parameter(
         None,
-        Use("input", main=True, when=CONTOURS.when),
+        Use("input", main=True),
         "Nuclei channel",
         "A channel of nuclei, counted from 0. Each nucleus then gets one cell.",
         ge=0,

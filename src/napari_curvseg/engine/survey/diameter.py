@@ -39,7 +39,7 @@ def _trial(patch: Frame, recipe: Recipe, diameter: float, across: float) -> Tria
         borders.length[chosen] @ borders.strength[chosen] / (borders.length[chosen].sum() + 1e-9)
         for chosen in (levels > 0.5, (levels > 0.27) & (levels <= 0.5))
     )
-    widths = 2 * np.sqrt(areas / np.pi)
+    widths = 2 * np.sqrt(areas * np.prod(patch.spacing) / np.pi)
     lower = np.percentile(widths, 30, weights=areas, method="inverted_cdf")
     return Trial(float(np.median(widths)), float(lower), float(kept - merged))
 

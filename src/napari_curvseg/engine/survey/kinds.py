@@ -14,6 +14,8 @@ VARIANTS = {"bright-membranes": "boundary-map", "nuclei": "dark-nuclei"}
 def blobs(grey: Floats, height: float) -> tuple[Mask, Floats, Floats]:
     """What lies above a share of the way from dark to bright, and its pieces' areas and perimeters."""
     dark, bright = np.percentile(grey[::3, ::3], [5, 99.7])
+    if bright - dark < 0.2:  # nearly all was noise, which blurring has flattened: the pieces are few
+        bright = grey.max()
     above = grey > dark + height * (bright - dark)
     pieces, count = ndi.label(np.pad(above, 1))
     faces = [
