@@ -3,8 +3,6 @@
 Angles are in degrees. Noise is a standard deviation, as a share of the range from black to white.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import ndimage as ndi
 
@@ -106,15 +104,3 @@ def patch_and_texture(angle: float = 0, *, noise: float = 0, seed: int = 0) -> F
     size = len(right)
     left, disc = _stripes_on_speckle(_plane(size, angle), abs(_plane(size, 0) + size / 2) < 34, noise, seed)
     return np.hstack([left, right]), np.hstack([disc, square + 2])
-
-
-FIGURES: dict[Callable[[], Figure], str] = {
-    kanizsa_triangle: "leung-malik",
-    two_fish: "leung-malik",
-    line_drawing: "leung-malik",
-    hues: "leung-malik",
-    illusory_patch: "yu",
-    texture_patch: "yu",
-    patch_and_texture: "yu",
-}
-"""Each figure's preset."""
