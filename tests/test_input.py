@@ -15,7 +15,7 @@ from napari_curvseg.samples.tissue import epithelium
 
 FLOATS, TRUTH = epithelium((200, 240), 24)
 BYTES = np.rint(np.clip(FLOATS + 0.1, 0, 1) * 255).astype(np.uint8)
-PRESETS = ["auto", *microscopy.PRESETS]
+PRESETS = ["auto", "regions", *microscopy.PRESETS]
 
 
 def segment(image, **options):
