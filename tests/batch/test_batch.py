@@ -164,6 +164,14 @@ def test_several_magnifications_share_a_diameter_in_micrometres(tmp_path, out):
     assert statuses(run_batch(tmp_path / "in", out)) == ["kept", "kept"]
 
 
+def test_another_magnification_counts_also_in_a_file_that_is_not_sampled(tmp_path, out, monkeypatch):
+    monkeypatch.setattr(choices, "MOST_FILES", 1)
+    save(tmp_path / "in" / "20x.tif", cells(0, 16, 160), pixel=1)
+    save(tmp_path / "in" / "40x.tif", cells(0, 32, 320), pixel=0.5)
+    coarse, fine = run_batch(tmp_path / "in", out, save=[]).outcomes
+    assert fine.recipe.diameter_unit == "um" and fine.objects == pytest.approx(coarse.objects, rel=0.2)
+
+
 def test_only_changed_inputs_are_done_again_and_only_if_asked(images, out):
     run_batch(images, out, RECIPE, save=["cells", "rois"])
     save(images / "b é.tif", cells(5))

@@ -8,6 +8,7 @@ from napari_curvseg.batch.sources import read_source
 from napari_curvseg.engine.errors import Cancelled
 from napari_curvseg.engine.progress import each, report, step
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.images import read_stored
 from napari_curvseg.io.records import Record, Source
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.layout import Layout
@@ -67,8 +68,14 @@ def choose_for_all(sources: Sequence[Source], recipe: Recipe) -> Recipe:
     """Resolve the recipe on a few files from all over the batch. It stays open if none can be used."""
     count, total = min(len(sources), MOST_FILES), len(sources)
     shares = [sources[i * total // count : (i + 1) * total // count] for i in range(count)]
-    with step(0, 0.3):
+    with step(0, 0.2):
         samples = [sample for sample in each(partial(_first_usable, recipe), shares) if sample]
+    in_pixels = {"diameter", "diameter_unit", "min_diameter", "max_diameter"} & recipe.overrides.keys()
+    if samples and all(sample.image.spacing for sample in samples) and not in_pixels:
+        with step(0.2, 0.3):
+            sizes = list(filter(None, each(partial(_attempt, _pixel_size), sources)))
+        if sizes and min(sizes) < 0.99 * max(sizes):  # several magnifications
+            recipe = recipe.replace(diameter_unit="um")
     with step(0.3, 1):
         # A file that is damaged within spoils the first attempt. It is reported when its turn comes.
         return _attempt(_resolved, samples, recipe) or _resolved(
@@ -76,13 +83,15 @@ def choose_for_all(sources: Sequence[Source], recipe: Recipe) -> Recipe:
         )
 
 
+def _pixel_size(source: Source) -> float | None:
+    if source.spacing:
+        return source.spacing[-1]
+    return read_stored(source.file, source.series, lazy=True).steps.get("X")
+
+
 def _resolved(samples: Sequence[Sample], recipe: Recipe) -> Recipe:
     if not samples:
         return recipe
-    sizes = [sample.image.spacing[-1] if sample.image.spacing else 0 for sample in samples]
-    in_pixels = {"diameter", "diameter_unit", "min_diameter", "max_diameter"} & recipe.overrides.keys()
-    if 0 < min(sizes) < 0.99 * max(sizes) and not in_pixels:  # several magnifications
-        recipe = recipe.replace(diameter_unit="um")
     one_mask = len({sample.source.mask for sample in samples}) == 1
     return resolve([sample.image for sample in samples], recipe, samples[0].mask if one_mask else None)
 
