@@ -35,6 +35,15 @@ def test_a_doubt_lies_on_its_border_and_flips(shape):
         corrections.undo()
 
 
+def test_in_3d_a_doubt_lies_in_one_plane_wherever_one_shows_its_border():
+    result = cs.segment(epithelium((32, 40, 40), 16)[0], "bright-membranes", 16, axes="ZYX")
+    labels = result.labels
+    beside = [np.stack([a[..., 1:], a[..., :-1]]).reshape(2, -1).T for a in (labels, labels.swapaxes(1, 2))]
+    shown = set(map(frozenset, np.unique(np.concatenate(beside), axis=0).tolist()))
+    doubts = [d for d in Corrections(result).doubts(60) if frozenset(d.ids) in shown and not d.merged]
+    assert doubts and all(d.position[0] == d.points[0][0] == d.points[1][0] for d in doubts)
+
+
 @pytest.mark.parametrize("answer", ["flip", "dismiss"])
 def test_settled_doubts_drop_out_until_undone(tissue, answer):
     corrections = Corrections(tissue[0])
@@ -48,6 +57,11 @@ def test_settled_doubts_drop_out_until_undone(tissue, answer):
     while corrections.can_undo:
         corrections.undo()
     assert corrections.doubts(5) == first
+
+
+def test_skipped_doubts_make_way_for_the_next(tissue):
+    doubts = Corrections(tissue[0]).doubts
+    assert doubts(5, skip=doubts(10)) == doubts(15)[10:]
 
 
 def test_an_empty_result_has_no_doubts():

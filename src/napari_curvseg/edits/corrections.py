@@ -105,8 +105,13 @@ class Corrections(History):
             Change.then, [self._paint(index, pixels, labels[rows]) for index, rows, pixels in frames]
         )
 
-    def doubts(self, count: int = 20, at: Position | None = None) -> list[Doubt]:
-        """The borders most likely to be wrong, the likeliest first; with `at`, those of its frame alone."""
+    def doubts(
+        self, count: int = 20, at: Position | None = None, *, skip: Sequence[Doubt] = ()
+    ) -> list[Doubt]:
+        """The borders most likely to be wrong, the likeliest first; with `at`, those of its frame alone.
+
+        `skip` leaves out doubts that were found earlier at the same level.
+        """
         if not isinstance(count, int | np.integer) or count < 0:
             raise CurvsegError(f"The count of doubts is {count!r}; give a whole number from 0.")
         layout, active = self._layout, self._active(self._done)
@@ -114,14 +119,14 @@ class Corrections(History):
         answers = [
             e for edits in active.values() for e in edits if e.kind in ("merge", "split", "part", "dismiss")
         ]
-        lean = leaning(map(self._says_one_cell, answers))
+        lean, skipped = leaning(map(self._says_one_cell, answers)), [doubt.ids for doubt in skip]
 
         def placed(index: Index) -> list[Doubt]:
             settled = [
                 in_one_frame(layout, edit.points)[1] for edit in active[index] if edit.kind == "dismiss"
             ]
             found = []
-            for doubt in islice(doubts_in(self._sheet(index), level, lean, settled), count):
+            for doubt in islice(doubts_in(self._sheet(index), level, lean, settled, skipped), count):
                 position, first, second = (
                     in_labels(layout, index + p) for p in (doubt.position, *doubt.points)
                 )

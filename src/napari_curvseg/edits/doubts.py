@@ -8,6 +8,7 @@ import numpy as np
 from scipy import ndimage as ndi
 from scipy.special import logit
 
+from napari_curvseg.edits.pieces import Pieces
 from napari_curvseg.edits.sheet import Sheet
 from napari_curvseg.edits.windows import Point, corner
 from napari_curvseg.engine.affinity.pairs import sum_pairs
@@ -108,11 +109,13 @@ def leaning(answers: Iterable[bool]) -> float:
     return lean
 
 
-def doubts_in(sheet: Sheet, level: float | None, lean: float, settled: Sequence[Ints]) -> Iterator[Doubt]:
+def doubts_in(
+    sheet: Sheet, level: float | None, lean: float, settled: Sequence[Ints], skip: Iterable[tuple[int, int]]
+) -> Iterator[Doubt]:
     """A frame's borders, the most doubtful first, in its own coordinates.
 
-    None lies between two pinned cells, or between the two pixels of a pair in `settled`. Without a `level`,
-    it is that of the next merge.
+    None lies between two pinned cells, the two pixels of a pair in `settled`, or a pair of ids in `skip`.
+    Without a `level`, it is that of the next merge.
     """
     found, pieces = _candidates(sheet), sheet.pieces
     if level is None:
@@ -120,6 +123,7 @@ def doubts_in(sheet: Sheet, level: float | None, lean: float, settled: Sequence[
         level = levels[min(pieces.affinity.n_nodes - sheet.segmentation.table.max(), len(levels) - 1)]
     score = _scores(found, level, lean)
     done = {frozenset(sheet.ids[pieces.image[tuple(pixels.T)]].tolist()) for pixels in settled}
+    done.update(map(frozenset, skip))
     rows = np.flatnonzero(~np.isin(found.ids, sheet.pinned[sheet.pinned > 0]).all(1))
     for row in rows[np.argsort(-score[rows], kind="stable")]:
         first, second = found.ids[row].tolist()
@@ -135,13 +139,36 @@ def _placed(sheet: Sheet, half: Ints, ids: tuple[int, int], score: float) -> Dou
     window, side = pieces.box(members), np.zeros(len(sheet.ids), np.int8)
     side[members] = 1 + second
     picture = side.take(pieces.image[window])
-    border = np.argwhere((picture == 1) & ndi.binary_dilation(picture == 2)) + corner(window)
-    position = border[((border - border.mean(0)) ** 2).sum(1).argmin()]
-    points = []
-    for own in (members[~second], members[second]):
-        centres, sizes = (pieces.low[own] + pieces.high[own]) / 2, pieces.sizes[own]
-        distance = ((centres - np.average(centres, 0, sizes)) ** 2).sum(1)
-        points.append(pieces.pixel_of(own[distance.argmin()]))
-    return Doubt(
-        tuple(position.tolist()), (points[0], points[1]), ids, merged, max(picture.shape[-2:]), score
-    )
+    plane = _best_plane(picture) if picture.ndim == 3 else None
+    if plane is None:
+        position = _middle(picture) + corner(window)
+        first, other = (_heart(pieces, own) for own in (members[~second], members[second]))
+    else:
+        flat = picture[plane]
+        places = _middle(flat), _innermost(flat == 1), _innermost(flat == 2)
+        position, first, other = (np.r_[plane, place] + corner(window) for place in places)
+    points = tuple(first.tolist()), tuple(other.tolist())
+    return Doubt(tuple(position.tolist()), points, ids, merged, max(picture.shape[-2:]), score)
+
+
+def _best_plane(picture: Ints) -> int | None:
+    """The plane that shows most of the smaller side, of those in which the sides touch."""
+    touching = (picture == 1) & ndi.binary_dilation(picture == 2, ndi.generate_binary_structure(2, 1)[None])
+    shown = np.minimum((picture == 1).sum((1, 2)), (picture == 2).sum((1, 2))) * touching.any((1, 2))
+    return int(shown.argmax()) if shown.any() else None
+
+
+def _middle(picture: Ints) -> Ints:
+    border = np.argwhere((picture == 1) & ndi.binary_dilation(picture == 2))
+    return np.asarray(border[((border - border.mean(0)) ** 2).sum(1).argmin()])
+
+
+def _innermost(area: Mask) -> Ints:
+    depth = ndi.distance_transform_edt(np.pad(area, 1))
+    return np.asarray(np.subtract(np.unravel_index(depth.argmax(), depth.shape), 1))
+
+
+def _heart(pieces: Pieces, own: Ints) -> Ints:
+    """The central pixel of the most central of some pieces."""
+    centres, sizes = (pieces.low[own] + pieces.high[own]) / 2, pieces.sizes[own]
+    return np.array(pieces.pixel_of(own[((centres - np.average(centres, 0, sizes)) ** 2).sum(1).argmin()]))

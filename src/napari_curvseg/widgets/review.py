@@ -1,5 +1,7 @@
 """A tour of the borders that were the closest decisions."""
 
+import weakref
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,7 @@ class Review:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._seen: dict[Any, set[Any]] = {}
+        self._seen: dict[Any, dict[Any, tuple[Doubt, Callable[[], Any]]]] = {}  # each with its result
         self._shown: tuple[Doubt, Any, int] | None = None
 
     @property
@@ -34,15 +36,18 @@ class Review:
 
     def _next(self, at: Any) -> None:
         session, cells = self._session, self._session.cells_to_correct()
-        seen = self._seen.setdefault(cells.layer.unique_id, set())
-        doubt = next((d for d in cells.editable.doubts(len(seen) + 1, at) if d.position not in seen), None)
+        seen = self._seen.setdefault(cells.layer.unique_id, {})
+        skip = [doubt for doubt, result in seen.values() if result() is cells.result]
+        doubts = cells.editable.doubts(len(seen) - len(skip) + 1, at, skip=skip)
+        seen |= {d.position: (d, weakref.ref(cells.result)) for d in doubts if d.position in seen}
+        doubt = next((d for d in doubts if d.position not in seen), None)
         self._shown = (doubt, id(session.job), cells.version) if doubt else None
         if doubt is None:
             seen.clear()
             mark(session.viewer, cells.layer, [])
             session.say("No doubtful border is left in this frame; ask again to start over.")
             return
-        seen.add(doubt.position)
+        seen[doubt.position] = doubt, weakref.ref(cells.result)
         self._look_at(doubt)
         question = (
             "The dots are in one cell. Should it be two?"
