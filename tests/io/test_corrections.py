@@ -60,6 +60,17 @@ def test_edits_apply_to_another_recipe_but_not_to_another_size(path):
         saved.reopen(IMAGE[1:])
 
 
+def test_another_image_of_the_same_size_is_refused_but_not_another_copy(path):
+    saved, other = read_corrections(path), epithelium((64, 80), 16, seed=5)[0]
+    with pytest.raises(cs.CurvsegError, match="another image of this size"):
+        saved.reopen(other)
+    with pytest.raises(cs.CurvsegError, match="another image of this size"):
+        saved.apply(cs.segment(other, "bright-membranes", 16))
+    eight_bits = np.interp(IMAGE, (IMAGE.min(), IMAGE.max()), (0, 255)).astype(np.uint8)
+    for copy in (cs.Image(eight_bits, "YX"), cs.Image(np.stack([other, 0 * other, IMAGE]), "CYX")):
+        assert (saved.reopen(copy).labels[40, 5:60] == 3).all()
+
+
 def test_a_file_is_not_replaced_unasked(path):
     before = path.read_bytes()
     with pytest.raises(cs.CurvsegError, match="already exists"):

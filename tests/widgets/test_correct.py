@@ -149,6 +149,22 @@ def test_corrections_that_other_axes_cannot_take_are_set_aside(user, tissue):
     assert user["a cells"].ndim == 2
 
 
+@pytest.mark.parametrize("gone", [False, True])
+def test_undo_acts_on_the_selected_cells_and_on_no_other_images(segmented, tissue, gone):
+    user, layers, first = segmented, segmented.viewer.layers, segmented[CELLS]
+    user.session.edit(lambda corrections: corrections.delete((60, 60)), "")
+    other = user.viewer.add_image(tissue[0][::-1].copy(), name="other")
+    user.run()
+    user.session.edit(lambda corrections: corrections.delete((60, 60)), "")
+    if gone:
+        layers.remove("tissue")
+    layers.selection.active = layers[CELLS]
+    user.set("Segment", image=other)
+    user.key("Ctrl+Z")
+    same(user[CELLS], first)
+    assert user["other cells"][60, 60] == 0
+
+
 def test_a_click_in_the_3d_view_takes_the_nearest_cell(user):
     from napari_curvseg.samples.tissue import epithelium
 
@@ -177,6 +193,15 @@ def test_the_tour_of_doubtful_borders(segmented):
     p, q = second.points
     assert (user[CELLS][p] == user[CELLS][q]) != second.merged
     assert not user.offers("Correct", "yes")
+
+
+def test_the_tour_offers_no_border_twice_also_across_the_slider(segmented):
+    user, places = segmented, set()
+    for level in (0.5, 0.5, 0.5, 0.49, 0.49, 0.5):
+        user.set("Correct", level=level)
+        user.press("Correct", "next_doubtful_border")
+        places.add(user.viewer.scene.camera.center)
+    assert len(places) == 6
 
 
 def test_cells_are_coloured_by_a_measurement_also_after_the_slider(segmented):

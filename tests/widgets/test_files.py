@@ -1,10 +1,14 @@
+import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 import tifffile
 from qtpy.QtWidgets import QMessageBox
+from typer.testing import CliRunner
 from widgets.test_correct import answer
 
 import napari_curvseg as cs
+from napari_curvseg.cli import app
 from napari_curvseg.io.labels import read_labels
 from napari_curvseg.io.records import read_recipe
 
@@ -66,6 +70,9 @@ def test_the_batch_gives_the_viewers_labels_and_goes_past_a_bad_file(user, folde
     user.run(image=membranes, level=0.7)
     user.run("Batch", folder=folder, output=tmp_path / "out")
     same(read_labels(tmp_path / "out" / "labels" / "b_labels.ome.tif").data, user["E-cad of b cells"])
+    table = pd.read_csv(tmp_path / "out" / "cells" / "b_cells.csv")
+    features = user.features("E-cad of b cells")
+    np.testing.assert_allclose(features.astype(float), table[features.columns].astype(float), rtol=1e-6)
     assert (tmp_path / "out" / "labels" / "a é_labels.ome.tif").exists()
     assert "broken.tif is empty" in user.widget("Batch").log.toPlainText() and user.session.alarmed
 
@@ -99,3 +106,131 @@ def test_saving_replaces_nothing_unasked_and_never_the_image(user, folder, monke
     answer(monkeypatch, folder / "b.ome.tif")
     user.press("Segment", "save_results")
     assert user.session.alarmed and (folder / "b.ome.tif").read_bytes() == image
+
+
+def save_results(user, monkeypatch, path):
+    answer(monkeypatch, path)
+    if not user.offers("Segment", "save_results"):
+        user.press("Segment", "save_and_load")
+    user.press("Segment", "save_results")
+    assert not user.session.alarmed, user.status
+
+
+def open_corrections(user, monkeypatch, path):
+    answer(monkeypatch, path)
+    user.press("Segment", "open_corrections")
+
+
+def rerun(image, labels):
+    """What the command line makes of an image with the record in some labels."""
+    again = labels.with_name("again.tif")
+    done = CliRunner().invoke(app, ["segment", str(image), "--recipe", str(labels), "-o", str(again)])
+    assert done.exit_code == 0, done.output
+    return read_labels(again)
+
+
+def test_saved_results_name_the_files_channel_whatever_layers_are_left(user, folder, tmp_path, monkeypatch):
+    dapi, _ = user.viewer.open(folder / "b.ome.tif", plugin="napari-curvseg")
+    user.viewer.layers.remove(dapi)
+    user.run(preset="bright-membranes", diameter=24)
+    labels = user["E-cad of b cells"]
+    save_results(user, monkeypatch, tmp_path / "x.ome.tif")
+    same(rerun(folder / "b.ome.tif", tmp_path / "x.ome.tif").data, labels)
+    user.viewer.layers["E-cad of b cells"].save(str(tmp_path / "layer.ome.tif"))
+    assert read_recipe(tmp_path / "layer.ome.tif").channel == 1
+    user.viewer.layers.clear()
+    user.viewer.open(folder / "b.ome.tif", plugin="napari-curvseg")
+    open_corrections(user, monkeypatch, tmp_path / "x.corrections.npz")
+    same(user["E-cad of b cells"], labels)
+
+
+@pytest.mark.parametrize("metadata", [None, {"axes": "ZYX"}], ids=["unnamed", "misnamed"])
+def test_chosen_axes_and_pixel_size_hold_for_a_rerun_and_on_reopening(
+    user, tissue, tmp_path, monkeypatch, metadata
+):
+    path = tmp_path / "a.tif"
+    tifffile.imwrite(path, np.stack([tissue[0], tissue[0][::-1]]), metadata=metadata)
+    answer(monkeypatch, path)
+    user.press("Segment", "open")
+    user.set("Segment", axes="TYX")
+    user.session.set_inputs(spacing=(0.5, 0.5))
+    user.run(preset="bright-membranes", diameter_unit="um", diameter=12)
+    labels = user["a cells"]
+    save_results(user, monkeypatch, tmp_path / "x.ome.tif")
+    again = rerun(path, tmp_path / "x.ome.tif")
+    same(again.data, labels)
+    assert (again.axes, again.spacing) == ("TYX", (0.5, 0.5))
+    user.viewer.layers.clear()
+    answer(monkeypatch, path)
+    user.press("Segment", "open")
+    open_corrections(user, monkeypatch, tmp_path / "x.corrections.npz")
+    same(user["a cells"], labels)
+    assert "area_um2" in user.features("a cells")
+
+
+def test_corrections_reopen_at_their_resolution_with_their_mask(user, tissue, tmp_path, monkeypatch):
+    scales = [np.kron(tissue[0], np.ones((2, 2), np.float32)), tissue[0]]
+    user.viewer.add_image(scales, name="a", multiscale=True)
+    mask = user.viewer.add_labels(np.kron(tissue[1] > 9, np.ones((2, 2), int)))
+    user.run(preset="bright-membranes", diameter=48, resolution=1, mask=mask)
+    labels = user["a cells"]
+    save_results(user, monkeypatch, tmp_path / "x.ome.tif")
+    user.viewer.layers.clear()
+    user.viewer.add_image(scales, name="a", multiscale=True)
+    open_corrections(user, monkeypatch, tmp_path / "x.corrections.npz")
+    same(user["a cells"], labels)
+
+
+def test_another_images_corrections_change_nothing(segmented, tissue, tmp_path, monkeypatch):
+    user = segmented
+    save_results(user, monkeypatch, tmp_path / "x.ome.tif")
+    user.viewer.add_image(tissue[0][::-1].copy(), name="other")
+    user.run(level=0.7)
+    labels, names = user["other cells"], user.names
+    open_corrections(user, monkeypatch, tmp_path / "x.corrections.npz")
+    assert "another image" in user.status and (user.names, user.session.recipe.level) == (names, 0.7)
+    same(user["other cells"], labels)
+
+
+def test_reopening_without_the_boundary_map_says_so(user, tissue, tmp_path, monkeypatch):
+    image = user.viewer.add_image(tissue[0], name="a")
+    grid = user.viewer.add_image((np.indices(tissue[0].shape) % 16 == 0).any(0).astype(float))
+    user.run(image=image, boundary_map=grid, diameter=16)
+    labels = user["a cells"]
+    save_results(user, monkeypatch, tmp_path / "x.ome.tif")
+    for chosen in (None, grid):
+        user.set("Segment", boundary_map=chosen)
+        open_corrections(user, monkeypatch, tmp_path / "x.corrections.npz")
+        assert ("differ from the saved" in user.status) == (chosen is None)
+    same(user["a cells"], labels)
+
+
+def test_a_batch_does_not_take_the_viewers_labels_for_its_own(user, folder, tmp_path, monkeypatch):
+    user.viewer.open(folder / "b.ome.tif", plugin="napari-curvseg")
+    user.run(preset="bright-membranes", diameter=24)
+    path = tmp_path / "out" / "labels" / "b_labels.ome.tif"
+    save_results(user, monkeypatch, path)
+    mine = path.read_bytes()
+    summary = cs.run_batch(folder / "b.ome.tif", tmp_path / "out", read_recipe(path), spacing=(0.25, 0.25))
+    assert summary.failed and path.read_bytes() == mine
+
+
+@pytest.mark.parametrize("name", ["x.ome.zarr", "x.ome.tif"])
+def test_a_tiled_result_is_saved_in_full(user, tissue, tmp_path, monkeypatch, name):
+    from functools import partial
+
+    from napari_curvseg.widgets import job, outputs, run
+
+    monkeypatch.setattr(job, "Pipeline", partial(job.Pipeline, tile=96))
+    monkeypatch.setattr(run, "MOST_KEPT", 0)
+    monkeypatch.setattr(outputs, "OVERVIEW", 64)
+    user.viewer.add_image(da.from_array(tissue[0], 64), name="a", scale=(0.5, 0.5), units=("um", "um"))
+    user.run(preset="bright-membranes", diameter=24)
+    user.set("Segment", level=0.8)
+    labels = np.asarray(cs.segment(tissue[0], "bright-membranes", 24, tile=96, level=0.8).labels)
+    save_results(user, monkeypatch, tmp_path / name)
+    user.viewer.layers["a cells"].save(str(tmp_path / f"layer{name}"))
+    for saved in (read_labels(tmp_path / name), read_labels(tmp_path / f"layer{name}")):
+        same(saved.data, labels)
+        assert saved.spacing == (0.5, 0.5)
+    same(pd.read_csv(tmp_path / "x_cells.csv")["area_um2"], np.bincount(labels.ravel())[1:] / 4)

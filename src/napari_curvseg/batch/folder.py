@@ -30,7 +30,7 @@ class Folder:
         self.records = {
             stem: record
             for stem, record in records
-            if record.labels and any(s.checksum for s in record.inputs)
+            if record.labels and any(s.checksum and s.asked for s in record.inputs)  # not the viewer's
         }
 
     def paths(self, stem: str, kinds: Sequence[str], label_format: str = "tiff") -> dict[str, Path]:

@@ -13,9 +13,10 @@ from pydantic import BaseModel, NonNegativeInt
 from napari_curvseg.edits import Corrections, Edit
 from napari_curvseg.edits.edit import RELEASED, Kind
 from napari_curvseg.edits.history import check_extent, extent
-from napari_curvseg.engine.arrays import Array, Ints
+from napari_curvseg.engine.arrays import Array, Floats, Ints
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.likeness import alike, likeness
 from napari_curvseg.io.recipes import parse_recipe, recipe_text
 from napari_curvseg.io.whole import PathLike, whole
 from napari_curvseg.stacks.axes import as_image
@@ -60,37 +61,63 @@ class Saved:
     walls: Array | None
     _header: _Header
     _numbering: Ints
+    _likeness: Floats
 
     @property
     def n_segments(self) -> int | None:
         return self._header.n_segments
 
+    @property
+    def axes(self) -> str:
+        return self._header.axes
+
+    @property
+    def spacing(self) -> tuple[float, ...] | None:
+        return self._header.spacing
+
+    @property
+    def extent(self) -> dict[str, int]:
+        return self._header.extent
+
+    def check(self, image: Image) -> None:
+        """Refuse an image other than the one that was corrected."""
+        check_extent(Layout(image, self.recipe), self.extent)
+        if not alike(self._likeness, image):
+            raise CurvsegError(
+                "The corrections were made on another image of this size; use them with their own image."
+            )
+
+    def made_on(self, result: Result) -> bool:
+        """Whether a result of the image seems to be the very one that was corrected."""
+        return result.count == self._header.count and result.recipe.z == self.recipe.z
+
     def apply(self, result: Result) -> Corrections:
         """Lay the edits over any result of their image. With the same result, all ids are as they were."""
-        check_extent(result.layout, self._header.extent)
+        self.check(result.layout.image)
         corrections = Corrections(result, self.edits)
-        if result.count == self._header.count and result.recipe.z == self.recipe.z:
+        if self.made_on(result):
             corrections.renumber(self._numbering)
         return corrections
 
     def reopen(self, image: Any) -> Corrections:
         """Segment the image as before, and apply the edits. An array gets the axes and spacing it had."""
-        image = (
-            as_image(image)
-            if isinstance(image, Image)
-            else as_image(image, self._header.axes, self._header.spacing)
-        )
-        check_extent(Layout(image, self.recipe), self._header.extent)
+        image = as_image(image) if isinstance(image, Image) else as_image(image, self.axes, self.spacing)
+        self.check(image)
         pipeline = Pipeline(image, mask=self.mask, seeds=self.seeds, walls=self.walls)
         return self.apply(pipeline.result(self.recipe, self.n_segments))
 
 
-def write_corrections(path: PathLike, corrections: Corrections, *, overwrite: bool = False) -> None:
-    """Write the edits, with the result's recipe, mask, seeds and walls. Undone edits are left out."""
+def write_corrections(
+    path: PathLike, corrections: Corrections, *, recipe: Recipe | None = None, overwrite: bool = False
+) -> None:
+    """Write the edits, with the result's recipe, mask, seeds and walls. Undone edits are left out.
+
+    `recipe` stands in for the result's, where that numbers the channels otherwise than the image's file.
+    """
     result, image = corrections.result, corrections.result.layout.image
     header = _Header(
         format=FORMAT,
-        recipe=recipe_text(result.recipe),
+        recipe=recipe_text(recipe or result.recipe),
         n_segments=result.n_segments,
         axes=image.axes,
         spacing=image.spacing,
@@ -100,10 +127,9 @@ def write_corrections(path: PathLike, corrections: Corrections, *, overwrite: bo
     )
     arrays: dict[str, Any] = {f"patch_{n}": edit.patch for n, edit in enumerate(corrections.edits)}
     arrays |= {name: np.asarray(a) for name in STEERING if (a := getattr(result.steering, name)) is not None}
+    arrays |= {"numbering": corrections.numbering(), "likeness": likeness(image)}
     with whole(Path(path), overwrite) as draft, draft.open("wb") as file:
-        np.savez_compressed(
-            file, header=header.model_dump_json(), numbering=corrections.numbering(), **arrays
-        )
+        np.savez_compressed(file, header=header.model_dump_json(), **arrays)
 
 
 def read_corrections(path: PathLike) -> Saved:
@@ -122,7 +148,8 @@ def read_corrections(path: PathLike) -> Saved:
             mask, seeds, walls = (archive.get(key) for key in STEERING)
             recipe = parse_recipe(header.recipe)[0] or Recipe()
             numbering = archive["numbering"].astype(int).reshape(-1, len(header.extent) + 1)
-            return Saved(edits, recipe, mask, seeds, walls, header, numbering)
+            known = archive.get("likeness", np.zeros((0, 0), np.float32))
+            return Saved(edits, recipe, mask, seeds, walls, header, numbering, known)
     except CurvsegError:
         raise
     except OSError as error:

@@ -1,7 +1,8 @@
 """Save a result: its labels, and what is derived from them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -59,12 +60,21 @@ def write_outputs(
     completed: Any = None,
     *,
     inputs: Sequence[Source] = (),
+    recorded: Recipe | None = None,
     overwrite: bool = False,
 ) -> None:
-    """Write each kind of output in `paths`, or none if one of the files is in the way. Labels come first."""
+    """Write each kind of output in `paths`, or none if one of the files is in the way. Labels come first.
+
+    `recorded` is the recipe for the input file, where that has other channels than `image`.
+    """
+    channel, recipe = recipe.channel if recipe else None, recorded or recipe
     for path in paths.values():
         check_free(path, overwrite)
-    writers = {"labels": write_labels, "outlines": write_outlines, "rois": write_rois}
+    writers: dict[str, Callable[..., None]] = {
+        "labels": write_labels,
+        "outlines": partial(write_outlines, channel=channel),
+        "rois": write_rois,
+    }
     for index, (kind, write) in enumerate(writers.items()):
         if kind in paths:
             with step(index / 5, (index + 1) / 5, f"Saving {kind}"):

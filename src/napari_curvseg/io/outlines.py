@@ -31,10 +31,14 @@ def write_outlines(
     *,
     inputs: Sequence[Source] = (),
     overwrite: bool = False,
+    channel: int | None = None,
 ) -> None:
-    """Write a PNG of the middle plane of the middle frame; of a huge plane, the centre."""
+    """Write a PNG of the middle plane of the middle frame; of a huge plane, the centre.
+
+    It shows one `channel`, or all.
+    """
     layout = label_layout(labels, image, planes=True)
-    layout = Layout(image, layout.recipe.replace(channel=recipe and recipe.channel))
+    layout = Layout(image, layout.recipe.replace(channel=channel))
     index = tuple(layout.shape[layout.axes.index(role)] // 2 for role in layout.series)
     window = [slice(max(n - _LARGEST, 0) // 2, min(n, (n + _LARGEST) // 2)) for n in layout.frame_shape]
     info = PngInfo()

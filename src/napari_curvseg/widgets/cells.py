@@ -8,7 +8,6 @@ from qtpy.QtCore import QObject, QTimer, Signal  # type: ignore[attr-defined]
 
 from napari_curvseg.edits import Change, Corrections
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.widgets.outputs import Outputs
 from napari_curvseg.widgets.run import Correct, Run
 from napari_curvseg.widgets.source import MARK
@@ -122,7 +121,7 @@ class Cells(QObject):
             overview=self.run.overview,
             opacity=OPACITY,
         )
-        recipe: Recipe = self.result.recipe
+        recipe = source.general(self.result.recipe)
         spacing = source.spacing if source.calibrated else None
         layer.metadata[MARK] |= {"recipe": recipe, "spacing": spacing, "interval": source.interval}
         if layer is not old:

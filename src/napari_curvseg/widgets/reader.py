@@ -11,7 +11,7 @@ from napari_curvseg.io.labels import read_labels
 from napari_curvseg.io.records import read_record
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.widgets.outputs import pyramid
-from napari_curvseg.widgets.source import CHANNEL, FILE
+from napari_curvseg.widgets.source import CHANNEL, FILE, NAMES
 
 LayerData = tuple[Any, dict[str, Any], str]
 COLOURS = ("green", "magenta", "cyan", "yellow", "red", "blue")
@@ -54,7 +54,8 @@ def _series(path: Path, series: int, several: bool) -> list[LayerData]:
         own = image.channel_names[channel] if len(image.channel_names) == count else ""
         style = {"name": f"{own or f'channel {channel}'} of {name}", "colormap": colour, "rgb": False}
         style |= {"blending": "additive" if channel else "translucent_no_depth"}
-        style |= {"metadata": {FILE: (str(path), series), CHANNEL: channel}}
+        names = style["name"], own or f"c{channel}"
+        style |= {"metadata": {FILE: (str(path), series), CHANNEL: channel, NAMES: names}}
         layers.append(_layer(data[..., channel], axes, common | style, "image"))
     return layers
 

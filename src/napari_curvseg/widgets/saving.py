@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from magicgui.widgets import CheckBox
 
 from napari_curvseg.engine.errors import CurvsegError
@@ -18,9 +17,11 @@ from napari_curvseg.io.records import read_recipe, write_recipe
 from napari_curvseg.io.whole import check_apart
 from napari_curvseg.widgets import dialogs
 from napari_curvseg.widgets.job import Job
+from napari_curvseg.widgets.loading import adopt, reopen
 from napari_curvseg.widgets.panel import Form
+from napari_curvseg.widgets.provenance import file_of, recorded_inputs
 from napari_curvseg.widgets.session import Session
-from napari_curvseg.widgets.source import CHANNEL, FILE, channel_layers, levels
+from napari_curvseg.widgets.source import CHANNEL, levels
 
 KINDS = {
     "cells": ("Table of cells", "A CSV of each cell's size, shape, neighbours and intensities."),
@@ -74,19 +75,14 @@ def recipe_for_files(session: Session) -> Recipe:
     inputs = {"extent": "whole", "resolution": 0, "boundary_map": None}
     source = session.job.source(session.viewer, session.recipe, **inputs)
     recipe = session.recipe if session.job.inputs.boundary_map else session.shown_recipe
-    lone = (
-        len(source.layers) == 1 and CHANNEL not in source.layer.metadata
-    )  # says nothing of the files' channels
+    # A lone layer says nothing of the files' channels.
+    lone = len(source.layers) == 1 and CHANNEL not in source.layer.metadata
     return recipe if lone else source.general(source.local(recipe))
-
-
-def _file_of(layer: Any) -> Any:
-    return layer.metadata.get(FILE, [None])[0] or layer.source.path
 
 
 def _suggested(job: Job | None, ending: str) -> Path:
     """A name beside the image's file, or else made of its layer's."""
-    path = job and _file_of(job.layer)
+    path = job and file_of(job.layer)
     if path:
         return Path(path).with_name(image_stem(Path(path)) + ending)
     return Path(
@@ -99,6 +95,7 @@ def _save_results(form: Form, kinds: list[str]) -> None:
     cells, run = job.cells, job.cells.run
     if cells.layer is None or run is None:
         raise CurvsegError("There are no cells to save yet; press Run in Segment, on the whole image.")
+    session.check_idle()
     suffixes = (".ome.tif", ".ome.tiff", ".ome.zarr")
     path = dialogs.ask_to_save(
         form, "Save the results", "Labels", suffixes, _suggested(job, "_labels.ome.tif")
@@ -109,17 +106,21 @@ def _save_results(form: Form, kinds: list[str]) -> None:
     paths, corrections, result = paths_beside(path, kinds), cells.corrections, cells.result
     kept = path.with_name(image_stem(path).removesuffix("_labels") + SUFFIX)
     files = [*paths.values(), *[kept] * (corrections is not None)]
-    check_apart(files, filter(None, map(_file_of, run.source.layers)))
+    check_apart(files, filter(None, map(file_of, run.source.layers)))
     if not dialogs.may_replace(form, files):
         return
     labels = run.source.grid.unpadded(levels(cells.layer)[0]).copy()
     image = result.layout.image if run.source.calibrated else replace(result.layout.image, spacing=None)
+    recipe = run.source.general(result.recipe)
     if corrections:
-        write_corrections(kept, corrections, overwrite=True)
+        write_corrections(kept, corrections, recipe=recipe, overwrite=True)
 
     def work() -> None:
         completed = result.completed if "junctions" in paths else None
-        write_outputs(paths, labels, image, result.recipe, completed, overwrite=True)
+        inputs = recorded_inputs(run.source)
+        write_outputs(
+            paths, labels, image, result.recipe, completed, inputs=inputs, recorded=recipe, overwrite=True
+        )
 
     unit = "" if image.spacing else " Sizes are in pixels, since the pixel size is unknown."
     saved = f"Saved {path.name} and {len(files) - 1} more in {path.parent}.{unit}"
@@ -143,38 +144,8 @@ def _load_recipe(form: Form) -> None:
         form.session.say(f"Loaded the recipe of {path.name}; press Run.")
 
 
-def adopt(session: Session, recipe: Recipe) -> None:
-    """Take over a recipe. Where the channels are layers, its channel numbers choose among those."""
-    layers = channel_layers(session.viewer, session.job.layer) if session.job else []
-    if len(layers) > 1:
-        numbered = {layer.metadata.get(CHANNEL, n): layer for n, layer in enumerate(layers)}
-        session.choose(numbered.get(recipe.channel, session.current.layer))
-        nuclei = numbered.get(recipe.nuclei_channel)
-        session.set_inputs(combine=recipe.channel is None, nuclei=nuclei)
-    session.set_recipe(recipe)
-
-
 def _reopen(form: Form) -> None:
     session = form.session
     if session.current and (path := dialogs.ask_to_open(form, "Open corrections", "Corrections", [SUFFIX])):
-        saved = read_corrections(path)
-        adopt(session, saved.recipe)
-        job = session.current
-        grid = job.source(session.viewer, saved.recipe, extent="whole").grid
-        drawn = {name: getattr(saved, name) for name in ("mask", "seeds", "walls")}
-        shape = tuple(grid.shape[axis] for axis in grid.own)
-        if any(array is not None and array.shape != shape[-array.ndim :] for array in drawn.values()):
-            raise CurvsegError(f"{path.name} belongs to an image of another size; open that image first.")
-        for name, array in drawn.items():
-            if array is not None:
-                options = grid.placement(job.layer) | {
-                    "name": f"{job.layer.name} {name}",
-                    "visible": name != "mask",
-                }
-                drawn[name] = session.viewer.add_labels(
-                    grid.padded(np.broadcast_to(array, shape).astype(np.int32)), **options
-                )
-        session.choose(job.layer)
-        session.set_inputs(extent="whole", **drawn)
-        session.set_recipe(saved.recipe)
-        session.run("cut", correct=saved.apply)
+        session.check_idle()
+        reopen(session, read_corrections(path))

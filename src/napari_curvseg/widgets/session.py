@@ -15,18 +15,23 @@ from napari_curvseg.edits import Change, Corrections
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.recipe.fields import Stage
+from napari_curvseg.io.corrections import Saved
 from napari_curvseg.samples import PRESET
 from napari_curvseg.widgets.calibration import known_axes
 from napari_curvseg.widgets.cells import Cells
 from napari_curvseg.widgets.features import Features
 from napari_curvseg.widgets.job import Job
-from napari_curvseg.widgets.run import Correct, Run
+from napari_curvseg.widgets.run import Run
 from napari_curvseg.widgets.slider import live_values, read_out
 from napari_curvseg.widgets.source import channel_layers, is_image
 from napari_curvseg.widgets.wording import auto_choice, cue_weights, describe
 from napari_curvseg.widgets.worker import Worker, delayed, sentence
 
 EMPTY = "Open an image first: press Open…, or try File > Open Sample > CurvSeg."
+NOT_AS_SAVED = (
+    "The uncorrected cells differ from the saved ones; if those had a nuclei layer or a boundary map,"
+    " choose it and open the corrections again."
+)
 
 _sessions: weakref.WeakKeyDictionary[Any, "Session"] = weakref.WeakKeyDictionary()
 
@@ -125,8 +130,8 @@ class Session(QObject):
             self.features[job] = Features(job.cells)
             self.features[job].changed.connect(self.changed)
             self.features[job].worker.failed.connect(self._alarm)
-            job.cells.undo_asked.connect(partial(self.attempt, self.undo))
-            job.cells.redo_asked.connect(partial(self.attempt, self.redo))
+            job.cells.undo_asked.connect(partial(self._retrace, job, self.undo, Corrections.undo))
+            job.cells.redo_asked.connect(partial(self._retrace, job, self.redo, Corrections.redo))
             job.cells.painted.connect(partial(self.attempt, partial(self._absorb, job)))
         if self.job and self.job.cut:
             shown, asked = (
@@ -142,7 +147,7 @@ class Session(QObject):
 
     def set_inputs(self, **changes: Any) -> None:
         if "axes" in changes:  # which may need another count of pixel sizes
-            changes["spacing"] = None
+            changes.setdefault("spacing", None)
         self.current.inputs = replace(self.current.inputs, **changes)
         self.say("Press Run.")
 
@@ -154,10 +159,13 @@ class Session(QObject):
         if stale and self.job:
             self.say("Press Run to apply the change." if self.job.latest else "Press Run.")
 
-    def start(self, work: Callable[[], Any], done: Callable[[Any], None], job: Job | None = None) -> None:
-        """Hand a task to the worker. It is cancelled if the `job`'s image is deleted."""
+    def check_idle(self) -> None:
         if self.worker.busy:
             raise CurvsegError("CurvSeg is still at work; wait for it, or press Cancel.")
+
+    def start(self, work: Callable[[], Any], done: Callable[[Any], None], job: Job | None = None) -> None:
+        """Hand a task to the worker. It is cancelled if the `job`'s image is deleted."""
+        self.check_idle()
         self._working_on = job
         self.slider_worker.cancel()
         self.worker.start(work, done)
@@ -167,21 +175,23 @@ class Session(QObject):
         self.worker.cancel()
         self.say("Cancelled.")
 
-    def run(self, stage: Stage, views: Collection[str] = (), correct: Correct | None = None) -> None:
-        """Run a stage on the chosen image. `correct` brings corrections in place of the present ones."""
+    def run(self, stage: Stage, views: Collection[str] = (), saved: Saved | None = None) -> None:
+        """Run a stage on the chosen image. `saved` corrections take the place of the present ones."""
         job, recipe, started = self.current, self.recipe, time.perf_counter()
 
         def done(run: Run) -> None:
-            job.land(run, replacing=correct is not None)
+            job.land(run, replacing=saved is not None)
             job.bring_forward(stage, views)
             job.settled = recipe, run.source.general(run.recipe)
             took = f"in {time.perf_counter() - started:.1f} s"
             text = f"{describe(job)} {took}." if run.result else f"The {stage} stage ran {took}."
             if run.result and not run.result.keeps_stages and views:
                 text += " For the layers of an image this large, run on the visible area."
+            if saved and run.result and not saved.made_on(run.result):
+                text += f" {NOT_AS_SAVED}"
             self._tell(job, " ".join(filter(None, [text, auto_choice(*job.settled), cue_weights(run)])))
 
-        self.start(job.prepare(self.viewer, recipe, stage, views, correct), done, job)
+        self.start(job.prepare(self.viewer, recipe, stage, views, saved.apply if saved else None), done, job)
 
     def edit(self, action: Callable[[Corrections], Change | None], text: str) -> None:
         """Correct the chosen image's cells."""
@@ -226,6 +236,14 @@ class Session(QObject):
         conflicts = job.cells.corrections.conflicts() if job.cells.corrections else []
         notes = list(dict.fromkeys(conflict.message for conflict in conflicts))
         self.say(" ".join([text if job is self.job else f"{job.layer.name}: {text}", *notes[:2]]))
+
+    def _retrace(
+        self, job: Job, chosen: Callable[[], None], orphaned: Callable[[Corrections], Change | None]
+    ) -> None:
+        """Ctrl-Z acts on the selected cells, also if their image is not the chosen one, or is gone."""
+        if job is not self.job and job in self.features:
+            self.choose(job.layer)
+        self.attempt(chosen if job is self.job else partial(job.cells.edit, orphaned))
 
     def _absorb(self, job: Job) -> None:
         job.cells.absorb_paint()

@@ -18,6 +18,7 @@ from napari_curvseg.widgets.grid import Grid
 
 MARK = "curvseg"  # the key, in a layer's metadata, that marks it as a result
 FILE, CHANNEL = "curvseg_file", "curvseg_channel"  # the reader's keys: (path, series), and a channel's number
+NAMES = "curvseg_names"  # the reader's name for a channel's layer, and the file's for the channel
 MOST_SPLIT = 8  # more layers from one array are more likely its frames than its channels
 LENGTHS = ("diameter", "min_diameter", "max_diameter")
 
@@ -103,11 +104,20 @@ class Source:
             extra for extra in (inputs.nuclei, inputs.boundary_map) if extra not in (None, *self.layers)
         ]
         self.arrays = [data if other is layer else self._matching(other) for other in self.layers]
-        self.names = [other.name for other in self.layers]
+        self.names = list(map(self._name, self.layers))
         self.projected = recipe.z == "projection" and "Z" in axes
         self.window = self._window(viewer)
         self.grid = self._grid()
         self.spacing, self.interval, self.unit = self._calibration(header)
+
+    def _name(self, other: Any) -> Any:
+        """A channel's name in its file, which other images' tables share, unless its layer was renamed."""
+        given, own = other.metadata.get(NAMES, (None, None))
+        return (
+            own
+            if other.name == given and other.metadata[FILE] == self.layer.metadata.get(FILE)
+            else other.name
+        )
 
     def _matching(self, other: Any) -> Any:
         shape = tuple(size for role, size in self.sizes.items() if role != "C")
@@ -163,6 +173,10 @@ class Source:
             unit = self.layer.units[self.axes.index("X")]
             return spacing, interval, f"{unit:~}".replace("µ", "u") if step_along("X", 1, unit) else "um"
         return (None if {*spacing} == {1} else spacing), interval, "px" if scale["X"] == 1 else "units"
+
+    def at_full_resolution(self, spacing: tuple[float, ...]) -> tuple[float, ...]:
+        """The full image's pixel size, from that of the chosen resolution."""
+        return tuple(np.divide(spacing, [self.factors[r] for r in "ZYX" if r in self.axes]).tolist())
 
     @property
     def calibrated(self) -> bool:
