@@ -21,7 +21,7 @@ def _along(axis: int, transform: Callable[[Floats], Floats], array: Floats, leng
         result[window] = transform(array[window])
 
     with step(0, 0):
-        parallel_map(fill, slabs(result.shape, across))
+        parallel_map(fill, slabs(max(array.shape, result.shape), across))
     return result
 
 

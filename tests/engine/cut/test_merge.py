@@ -2,13 +2,14 @@ from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
-from agreement import same_segments
+from agreement import object_f1, same_segments
 from hypothesis import given
 from hypothesis import strategies as st
 
 import napari_curvseg as cs
 from napari_curvseg.engine.affinity.borders import Borders
 from napari_curvseg.engine.affinity.pairs import PairSums
+from napari_curvseg.engine.cut import merge as merging
 from napari_curvseg.engine.cut.hierarchy import Hierarchy
 from napari_curvseg.engine.cut.merge import FAINT, Criterion, merge
 from napari_curvseg.samples.tissue import epithelium
@@ -25,7 +26,8 @@ def slow_merges(pairs, cut, length, strength, volumes, floors, weights):
             return np.inf
         total, mean = length[between].sum(), np.average(strength[between], weights=length[between])
         logs = -np.log([cut[between].sum() / total, total, 1 / volumes[a].sum() + 1 / volumes[b].sum()])
-        return np.dot(weights, [*logs, mean, np.log(mean + FAINT), -max(floors[a].min(), floors[b].min())])
+        depth, speck = -max(floors[a].min(), floors[b].min()), -np.exp(-logs[2] / 2)
+        return np.dot(weights, [*logs, mean, np.log(mean + FAINT), depth, speck, 0])
 
     while cost(pair := min(combinations(np.unique(labels), 2), key=cost)) < np.inf:
         labels[labels == pair[1]] = pair[0]
@@ -34,7 +36,7 @@ def slow_merges(pairs, cut, length, strength, volumes, floors, weights):
 
 @given(
     st.integers(0, 999),
-    st.sampled_from([Criterion(), Criterion(0, 0, 0, 1), Criterion(1, 0.8, 1, 1, 0.4, 2)]),
+    st.sampled_from([Criterion(), Criterion(0, 0, 0, 1), Criterion(1, 0.8, 1, 1, 0.4, 2, 0.3)]),
 )
 def test_the_cheapest_merge_comes_first(seed, criterion):
     rng = np.random.default_rng(seed)
@@ -84,3 +86,14 @@ def test_filters_drop_small_large_and_cut_off_segments(result):
     keep[result.labels[[0, -1]]] = keep[result.labels[:, [0, -1]]] = False
     assert same_segments(filtered, result.labels * keep[result.labels])
     assert filtered.max() == keep.sum() > 0
+
+
+@pytest.mark.parametrize("seeded", [False, True])
+def test_merging_band_by_band_gives_the_same_cells(seeded, monkeypatch):
+    image, seeds = epithelium((400, 300), 20, noise=0.15)[0], np.zeros((400, 300), int)
+    seeds[20:380, 100], seeds[50, 200] = seeded, 2 * seeded
+    whole = cs.segment(image, "bright-membranes", 20, seeds=seeds)
+    monkeypatch.setattr(merging, "BAND", whole.affinity.n_nodes // 4)
+    banded = cs.cut(whole.affinity)
+    assert object_f1(banded.labels, whole.labels) > 0.995
+    assert banded.hierarchy.labels(level=1).max() == 1 + seeded

@@ -8,7 +8,7 @@ cost rises with the strength of those borders nearby.
 import numpy as np
 
 from napari_curvseg.engine.arrays import Floats, Ints
-from napari_curvseg.engine.cut.merge import Merges
+from napari_curvseg.engine.cut.merge import Merges, nest
 from napari_curvseg.engine.edges.brightness import NEIGHBOURHOOD
 from napari_curvseg.engine.edges.working import Grid
 from napari_curvseg.engine.parallel import in_background, kernel
@@ -16,13 +16,6 @@ from napari_curvseg.engine.parallel import in_background, kernel
 NEAR = 0.27  # how far from the threshold a merge's cost still counts
 PRIOR = 0.4  # merges in a square diameter that vote for no rise
 CLEAR = 0.78  # where the last borders to go are weaker than this, all count for more
-
-
-@kernel
-def _nest(pairs: Ints, costs: Floats, latest: Floats) -> None:
-    """Raise each cost to those of the merges that made its two segments."""
-    for k in range(len(pairs)):
-        costs[k] = latest[pairs[k, 0]] = max(costs[k], latest[pairs[k, 0]], latest[pairs[k, 1]])
 
 
 @kernel
@@ -60,5 +53,5 @@ def adapted_costs(merges: Merges, nodes: Ints, grid: Grid, gain: float) -> Float
     typical = (density(late * strengths) + 0.08 * CLEAR) / (density(late) + 0.08)
     strengths += 1.35 * np.maximum(CLEAR - typical, 0)
     costs = merges.costs + gain * density(votes * strengths) / (density(votes) + PRIOR)
-    in_background(_nest, merges.pairs, costs, np.full(len(firsts), -np.inf))
+    in_background(nest, merges.pairs, costs, np.full(len(firsts), -np.inf))
     return np.asarray(costs)

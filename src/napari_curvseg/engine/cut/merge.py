@@ -10,19 +10,28 @@ import numpy as np
 
 from napari_curvseg.engine.affinity.borders import Borders
 from napari_curvseg.engine.affinity.pairs import PairSums, sum_pairs
-from napari_curvseg.engine.arrays import Array, Floats, Ints, Node
+from napari_curvseg.engine.arrays import Array, Floats, Ints, Mask, Node
 from napari_curvseg.engine.cut.hierarchy import find_root, same_seed_pairs
-from napari_curvseg.engine.parallel import in_background, kernel
-from napari_curvseg.engine.progress import report
+from napari_curvseg.engine.parallel import in_background, kernel, parallel_map, spans
+from napari_curvseg.engine.progress import report, step
 
 Cost = np.float32
 FAINT = np.float32(0.05)  # below this energy, the log of a border's levels off
+BAND = 16_000  # nodes that one core merges at a time; their links fit in its cache
 STEP = 100_000  # heap operations between two reports
 
 # Each segment keeps a chain of its own links, which is tidied whenever it is read.
 _LINK = np.dtype([("other", "i4"), ("next", "i4"), ("cut", "f4"), ("length", "f4"), ("energy", "f4")])
 _SEGMENT = np.dtype(
-    [("first", "i4"), ("last", "i4"), ("seen", "i4"), ("seed", "i4"), ("volume", "f4"), ("floor", "f4")]
+    [
+        ("first", "i4"),
+        ("last", "i4"),
+        ("seen", "i4"),
+        ("seed", "i4"),
+        ("volume", "f4"),
+        ("floor", "f4"),
+        ("waits", "i4"),
+    ]
 )
 _ENTRY = np.dtype([("cost", "f4"), ("node", "i4")])
 
@@ -159,13 +168,18 @@ def _advance(
     weights: Floats,
     out: Floats,
 ) -> tuple[int, int]:
-    """A segment's entry never overstates its cheapest merge, except where the partner's entry has it."""
+    """A segment's entry never overstates its cheapest merge, except where the partner's entry has it.
+
+    A segment whose cheapest partner waits, waits too.
+    """
     for _ in range(STEP):
         if size == 0:
             break
         node, cost, partner, strength = np.int64(heap[0].node), np.float32(np.inf), -1, np.float32(0)
         if root[node] == node:
             cost, partner, strength = _cheapest(node, segments, moments, links, root, weights)
+        if partner >= 0 and cost <= heap[0].cost and segments[partner].waits:
+            segments[node].waits, partner = 1, -1
         if partner >= 0 and cost <= heap[0].cost:
             out[count, 0], out[count, 1], out[count, 2], out[count, 3] = node, partner, cost, strength
             count += 1
@@ -176,6 +190,23 @@ def _advance(
             cost, node = heap[size].cost, np.int64(heap[size].node)
         _sink(heap, size, cost, node)
     return size, count
+
+
+@kernel
+def nest(pairs: Ints, costs: Floats, latest: Floats) -> None:
+    """Raise each cost to those of the merges that made its two segments. `latest` starts at -inf."""
+    for k in range(len(pairs)):
+        costs[k] = latest[pairs[k, 0]] = max(costs[k], latest[pairs[k, 0]], latest[pairs[k, 1]])
+
+
+def _at_seams(bands: list[slice], pairs: list[Ints], seeds: Ints) -> Mask:
+    """The nodes that touch another band, or a seed, which may reach into one."""
+    band = np.repeat(np.arange(len(bands), dtype=np.int32), [part.stop - part.start for part in bands])
+    band[seeds > 0] = -1
+    found = seeds > 0
+    for linked in pairs:
+        found[linked[band[linked[:, 0]] != band[linked[:, 1]]]] = True
+    return found
 
 
 def _segments(graph: PairSums, borders: Borders, volumes: Floats, seeds: Ints) -> tuple[Array, Array]:
@@ -210,21 +241,36 @@ def merge(
     A merge that the one before made cheaper gets that one's cost, so costs never fall. `volumes`, `seeds`
     and `floors` (lowest energies) have an entry for each node. One seed's nodes start as one segment, and
     two seeds' never merge. `moments` are those of `Traits`.
+
+    A large graph is first merged band by band, on all cores. What lies at a seam waits for the last round.
     """
     segments, links = in_background(_segments, graph, borders, volumes, seeds)
     moments = np.zeros((len(seeds), 0, 2)) if moments is None else np.array(moments, float, order="C")
     root, segments["floor"] = np.arange(len(seeds), dtype=np.int32), floors
     for a, b in same_seed_pairs(seeds).tolist():
         _join(b, a, segments, moments, links, root)
-    heap = np.zeros(len(seeds), _ENTRY)
-    heap["cost"], heap["node"] = -np.inf, root
-    heap = heap[root == np.arange(len(root))]
-    size, count, merges = len(heap), 0, np.empty((len(seeds), 4))
     weights = np.array(criterion, np.float32)
-    while size:
-        size, count = in_background(
-            _advance, heap, size, count, segments, moments, links, root, weights, merges
-        )
-        report(1 - size / len(heap))
-    merges = merges[:count]
-    return Merges(merges[:, :2].astype(np.int32), np.maximum.accumulate(merges[:, 2]), merges[:, 3])
+
+    def run(nodes: Ints) -> Floats:
+        heap, merges = np.zeros(len(nodes), _ENTRY), np.empty((len(nodes) + 1, 4))
+        heap["cost"], heap["node"] = -np.inf, nodes
+        size, count = len(heap), 0
+        while size:
+            size, count = in_background(
+                _advance, heap, size, count, segments, moments, links, root, weights, merges
+            )
+            report(1 - size / len(heap))
+        return merges[:count]
+
+    parts, bands = [], spans(len(seeds), BAND)
+    if len(bands) > 1:
+        segments["waits"] = waits = _at_seams(bands, [graph.pairs, borders.pairs], seeds)
+        with step(0, 0.7):
+            parts = parallel_map(lambda band: run(band.start + np.flatnonzero(~waits[band])), bands)
+        segments["waits"] = 0
+    with step(0.7, 1):
+        merges = np.concatenate([*parts, run(np.flatnonzero(root == np.arange(len(root))))])
+    pairs, costs = merges[:, :2].astype(np.int32), merges[:, 2].copy()
+    in_background(nest, pairs, costs, np.full(len(seeds), -np.inf))
+    order = np.argsort(costs, kind="stable")
+    return Merges(pairs[order], costs[order], merges[order, 3])
