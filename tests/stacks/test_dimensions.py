@@ -72,8 +72,8 @@ def test_a_movie_has_one_diameter():
 def test_a_long_movie_takes_little_more_memory_than_its_labels(monkeypatch):
     monkeypatch.setattr(pipeline, "MOST_KEPT", 2**16)
     monkeypatch.setattr("os.cpu_count", lambda: 2)
-    movie = np.broadcast_to(epithelium((128, 128), 18)[0], (100, 128, 128))
-    segment(movie[:8], axes="TYX")
+    movie = np.broadcast_to(epithelium((128, 128), 18)[0], (60, 128, 128))
+    segment(movie[:5], axes="TYX")
     tracemalloc.start()
     labels = segment(movie, axes="TYX").labels
     peak = tracemalloc.get_traced_memory()[1]

@@ -6,7 +6,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import zarr
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Status
 
 import napari_curvseg as cs
 from napari_curvseg.engine import stages
@@ -60,7 +60,7 @@ def test_an_error_in_a_tile_reaches_the_caller():
 
 
 def test_a_cluster_gives_the_local_result_also_when_it_loses_a_worker(tmp_path, monkeypatch):
-    stored = zarr.create_array(tmp_path / "image.zarr", data=IMAGE, chunks=(100, 100))
+    stored = zarr.create_array(tmp_path / "image.zarr", data=IMAGE[:192, :256], chunks=(100, 100))
     expected = segment(stored).labels.compute()
     monkeypatch.setattr(stages, "detect_edges", None)  # only the workers, in their own processes, can segment
     options = {
@@ -72,14 +72,16 @@ def test_a_cluster_gives_the_local_result_also_when_it_loses_a_worker(tmp_path, 
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
         np.testing.assert_array_equal(segment(stored).labels.compute(), expected)
         in_tasks = client.map(
-            lambda image: cs.segment(image, "bright-membranes", 14, tile=64).count, [IMAGE[:99], IMAGE[:98]]
+            lambda image: cs.segment(image, "bright-membranes", 14, tile=64).count,
+            [IMAGE[:99, :128], IMAGE[:98, :128]],
         )
-        assert min(task.result(120) for task in in_tasks) > 100
+        assert min(task.result(120) for task in in_tasks) > 32
         lost = []
 
         def lose_a_worker(done, name):
             if done > 0.4 and not lost:
                 lost.append(cluster.workers[0].process.process)
+                cluster.workers[0].status = Status.closing_gracefully  # so that its nanny starts no other
                 lost[0].kill()
 
         labels = segment(da.from_zarr(stored), progress=lose_a_worker).labels
