@@ -234,3 +234,15 @@ def test_a_tiled_result_is_saved_in_full(user, tissue, tmp_path, monkeypatch, na
         same(saved.data, labels)
         assert saved.spacing == (0.5, 0.5)
     same(pd.read_csv(tmp_path / "x_cells.csv")["area_um2"], np.bincount(labels.ravel())[1:] / 4)
+
+
+def test_results_are_not_saved_with_a_pixel_size_that_was_since_corrected(segmented, tmp_path, monkeypatch):
+    user = segmented
+    user.session.set_inputs(spacing=(0.5, 0.5))
+    answer(monkeypatch, tmp_path / "x.ome.tif")
+    user.press("Segment", "save_and_load")
+    user.press("Segment", "save_results")
+    assert "press Run" in user.status and not any(tmp_path.iterdir())
+    user.run()
+    save_results(user, monkeypatch, tmp_path / "x.ome.tif")
+    assert read_labels(tmp_path / "x.ome.tif").spacing == (0.5, 0.5)

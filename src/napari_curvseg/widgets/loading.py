@@ -33,7 +33,8 @@ def reopen(session: Session, saved: Saved) -> None:
     source = session.current.source(session.viewer, saved.recipe, **inputs)
     saved.check(source.read())
     if saved.spacing and saved.spacing != source.spacing:
-        inputs["spacing"] = source.at_full_resolution(saved.spacing)
+        factors = [source.factors[role] for role in "ZYX" if role in source.axes]
+        inputs["spacing"] = tuple(np.divide(saved.spacing, factors).tolist())
     adopt(session, saved.recipe)
     job = session.current
     full = job.source(session.viewer, saved.recipe, **inputs | {"resolution": 0})

@@ -20,14 +20,15 @@ def recorded_inputs(source: Source) -> list[records.Source]:
     if not file:
         return []
     series = layer.metadata.get(FILE, (file, 0))[1]
-    spacing = source.at_full_resolution(source.spacing) if source.spacing and source.calibrated else None
     try:
         stored, read_as = read_stored(file, series, lazy=True), "".join(layer.axis_labels)
         if FILE in layer.metadata and len(read_as) == layer.ndim and {*read_as} <= {*stored.axes}:
             axes = stored.axes.translate(str.maketrans(read_as, source.axes[: layer.ndim]))
         else:
             axes = source.axes if stored.data.shape == layer.data.shape else stored.axes
-        given = records.Source(axes=None if axes == stored.axes else axes, spacing=spacing, series=series)
+        given = records.Source(
+            axes=None if axes == stored.axes else axes, spacing=source.physical, series=series
+        )
         return sources_in(Path(file), given)
     except CurvsegError:
         return []

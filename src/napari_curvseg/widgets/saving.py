@@ -16,6 +16,7 @@ from napari_curvseg.io.outputs import paths_beside
 from napari_curvseg.io.records import read_recipe, write_recipe
 from napari_curvseg.io.whole import check_apart
 from napari_curvseg.widgets import dialogs
+from napari_curvseg.widgets.calibration import calibration
 from napari_curvseg.widgets.job import Job
 from napari_curvseg.widgets.loading import adopt, reopen
 from napari_curvseg.widgets.panel import Form
@@ -96,6 +97,10 @@ def _save_results(form: Form, kinds: list[str]) -> None:
     if cells.layer is None or run is None:
         raise CurvsegError("There are no cells to save yet; press Run in Segment, on the whole image.")
     session.check_idle()
+    if run.source.physical != (job.inputs.spacing or calibration(job.layer, run.source.axes, job.header)[0]):
+        raise CurvsegError(
+            "The pixel size has changed; press Run, which keeps your corrections, and save again."
+        )
     suffixes = (".ome.tif", ".ome.tiff", ".ome.zarr")
     path = dialogs.ask_to_save(
         form, "Save the results", "Labels", suffixes, _suggested(job, "_labels.ome.tif")

@@ -108,6 +108,7 @@ class Source:
         self.projected = recipe.z == "projection" and "Z" in axes
         self.window = self._window(viewer)
         self.grid = self._grid()
+        self.physical = inputs.spacing or calibration(layer, axes, header)[0]  # at full resolution
         self.spacing, self.interval, self.unit = self._calibration(header)
 
     def _name(self, other: Any) -> Any:
@@ -164,8 +165,7 @@ class Source:
         A scale without a unit stands in for micrometres, since it holds the pixels' proportions.
         """
         space = [role for role in "ZYX" if role in self.axes]
-        physical, interval = calibration(self.layer, self.axes, header)
-        physical = self.inputs.spacing or physical
+        physical, interval = self.physical, calibration(self.layer, self.axes, header)[1]
         scale = dict(zip(self.axes, abs(self.layer.scale).tolist(), strict=False))
         sizes = physical or [scale[role] for role in space]
         spacing = tuple(size * self.factors[role] for role, size in zip(space, sizes, strict=True))
@@ -173,10 +173,6 @@ class Source:
             unit = self.layer.units[self.axes.index("X")]
             return spacing, interval, f"{unit:~}".replace("µ", "u") if step_along("X", 1, unit) else "um"
         return (None if {*spacing} == {1} else spacing), interval, "px" if scale["X"] == 1 else "units"
-
-    def at_full_resolution(self, spacing: tuple[float, ...]) -> tuple[float, ...]:
-        """The full image's pixel size, from that of the chosen resolution."""
-        return tuple(np.divide(spacing, [self.factors[r] for r in "ZYX" if r in self.axes]).tolist())
 
     @property
     def calibrated(self) -> bool:
