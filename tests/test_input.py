@@ -78,6 +78,14 @@ def test_missing_pixels_get_0_and_spoil_nothing_else():
     assert object_f1(labels[60:], segment(FLOATS)[60:]) > 0.97
 
 
+@pytest.mark.parametrize("lazy", [False, True])
+def test_a_masked_arrays_pixels_are_missing(lazy):
+    hidden = np.indices(FLOATS.shape)[1] < 50
+    image = np.ma.masked_array(FLOATS, hidden)
+    labels = segment(da.from_array(image, 64) if lazy else image)
+    np.testing.assert_array_equal(labels, segment(np.where(hidden, np.nan, FLOATS)))
+
+
 @pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize("image", [np.full((150, 130), 7), np.ones((1, 1)), np.full((9, 9), np.nan)])
 def test_a_blank_image_gives_at_most_one_region(preset, image):

@@ -44,7 +44,9 @@ def as_image(source: Any, axes: str | None = None, spacing: Sequence[float] | No
     if not isinstance(axes, str | None):
         raise CurvsegError(f"The axes are {axes!r}; give them as one word, such as 'TYX'.")
     if isinstance(data, np.ma.MaskedArray):
-        data = np.ma.filled(data.astype(np.result_type(data.dtype, np.float32)), np.nan)
+        data = _filled(data)
+    elif isinstance(getattr(data, "_meta", None), np.ma.MaskedArray):  # a Dask array of masked chunks
+        data = data.map_blocks(_filled, meta=_filled(data._meta))
     elif not (hasattr(data, "shape") and hasattr(data, "dtype")):
         try:
             data = np.asarray(data)
@@ -77,6 +79,10 @@ def as_image(source: Any, axes: str | None = None, spacing: Sequence[float] | No
         image = Image(data, axes, kept, rgb=axes[-1] == "C" and _is_colour(data))
     spacing = image.spacing if spacing is None else spacing
     return image if spacing is None else replace(image, spacing=_checked_spacing(spacing, axes))
+
+
+def _filled(data: Any) -> Any:
+    return np.ma.filled(data.astype(np.result_type(data.dtype, np.float32)), np.nan)
 
 
 def _is_colour(data: Any) -> bool:
