@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_curvseg.engine import stages
+from napari_curvseg.engine.edges.contours import WORKING_DIAMETER
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
-from napari_curvseg.engine.smoothing import blur
+from napari_curvseg.engine.smoothing import blur, shrink
 from napari_curvseg.engine.survey.kinds import blobs
 
 LADDER = 224, 112, 56, 28, 14  # pixels
@@ -26,10 +27,20 @@ class Trial(NamedTuple):
     margin: float
 
 
+def _shrunk(patch: Frame, factor: int) -> Frame:
+    """The grey patch at the filters' own resolution, which is enough for counting cells."""
+    if factor == 1:
+        return patch
+    factors = (factor, factor)
+    inside = None if patch.valid is None else shrink(patch.valid.astype(np.float32), factors) > 0.5
+    return Frame(shrink(patch.grey(), factors)[None], np.array([[0.0, 1]]), patch.spacing, mask=inside)
+
+
 def _trial(patch: Frame, recipe: Recipe, diameter: float, across: float) -> Trial:
-    recipe = recipe.replace(diameter=max(diameter, SMALLEST))
+    factor = 2 ** max(int(np.log2(diameter / WORKING_DIAMETER)), 0) if recipe.edge_method == "contours" else 1
+    recipe = recipe.replace(diameter=max(diameter / factor, SMALLEST))
     with step(0, 0):
-        edges = stages.detect_edges(patch.middle(max(int(across * diameter), 200)), recipe)
+        edges = stages.detect_edges(_shrunk(patch.middle(max(int(across * diameter), 200)), factor), recipe)
         result = stages.cut(stages.build_affinity(edges, recipe), recipe)
     areas, borders = np.bincount(result.table, result.hierarchy.sizes)[1:], result.affinity.borders
     if len(areas) < 2:
@@ -39,7 +50,7 @@ def _trial(patch: Frame, recipe: Recipe, diameter: float, across: float) -> Tria
         borders.length[chosen] @ borders.strength[chosen] / (borders.length[chosen].sum() + 1e-9)
         for chosen in (levels > 0.5, (levels > 0.27) & (levels <= 0.5))
     )
-    widths = 2 * np.sqrt(areas * np.prod(patch.spacing) / np.pi)
+    widths = 2 * factor * np.sqrt(areas * np.prod(patch.spacing) / np.pi)
     lower = np.percentile(widths, 30, weights=areas, method="inverted_cdf")
     return Trial(float(np.median(widths)), float(lower), float(kept - merged))
 
