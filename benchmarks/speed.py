@@ -99,6 +99,13 @@ def main() -> int:
         )
 
     def auto(side: int) -> float:
+        """Both estimate the diameter, so this is the cost of choosing the preset."""
+        return ratio(
+            lambda turn: whole_job(field(side, turn), 10),
+            lambda turn: whole_job(field(side, turn), 10, preset="bright-membranes"),
+        )
+
+    def no_hint(side: int) -> float:
         return ratio(lambda turn: whole_job(field(side, turn), 10), cells(side))
 
     neurites = load(data / "microscopy" / "isbi2012-em")[0]
@@ -113,7 +120,9 @@ def main() -> int:
         ("nuclei vs Sato watershed", other_preset("nuclei", nuclei(epithelium()[1], 20)[0], 20), 1, np.inf),
         ("volume vs h-minima watershed", volume_ratio(), 2, np.inf),
         ("auto over its preset, 2048", auto(2048), 0, 1.5),
-        ("auto over its preset, 512", auto(512), 0, np.inf),
+        ("auto over its preset, 512", auto(512), 0, 1.5),
+        ("no hint over both, 2048", no_hint(2048), 0, 1.5),
+        ("no hint over both, 512", no_hint(512), 0, np.inf),
         ("regions vs SLIC ncut", faster_than_ncut("regions"), 2, np.inf),
         ("leung-malik vs SLIC ncut", faster_than_ncut("leung-malik"), 1, np.inf),
         ("yu vs SLIC ncut", faster_than_ncut("yu"), 0.5, np.inf),

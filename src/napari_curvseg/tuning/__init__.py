@@ -112,7 +112,7 @@ def tune(
         with step(0.1, 1):
             fitted = _search(examples, start, first[0, 3])
         before, after = f1(first)[0], f1(_counts(examples, fitted, [fitted.level]))[0]
-    if after < before or before == 1:
+    if after <= before:
         fitted, after = start, before
     return Tuning(
         fitted.replace(diameter=given.diameter, variants=given.variants), float(before), float(after)
