@@ -32,7 +32,7 @@ def _mix_rows(values: Floats, sources: Ints, weights: Floats, first: int, out: F
 def _mix(array: Floats, axis: int, sources: Array, weights: Floats) -> Floats:
     """Make each new pixel along an axis the weighted mean of its row of `sources`."""
     before, length, after = array.shape[:axis], array.shape[axis], array.shape[axis + 1 :]
-    values = np.require(array, np.float32, "CW").reshape(-1, length, math.prod(after))
+    values = np.require(array, np.float32, ["C", "W"]).reshape(-1, length, math.prod(after))
     sources = np.clip(sources, 0, length - 1).astype(np.int32, "C")
     weights = (weights / weights.sum(1, keepdims=True)).astype(np.float32)
     out = np.empty((len(values) * len(sources), values.shape[2]), np.float32)
@@ -56,7 +56,7 @@ def _correlate_rows(values: Floats, sources: Ints, taps: Floats, line: Floats, o
 
 
 def _blur_along_x(array: Floats, sources: Ints, taps: Floats) -> Floats:
-    values = np.require(array, np.float32, "CW").reshape(-1, array.shape[-1])
+    values = np.require(array, np.float32, ["C", "W"]).reshape(-1, array.shape[-1])
     out, parts = np.empty_like(values), spans(len(values), CHUNK // array.shape[-1])
 
     def fill(part: slice) -> None:
