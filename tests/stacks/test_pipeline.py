@@ -6,6 +6,7 @@ import pytest
 import napari_curvseg as cs
 from napari_curvseg.engine import stages
 from napari_curvseg.samples.tissue import epithelium
+from napari_curvseg.stacks import pipeline
 from napari_curvseg.stacks.pipeline import Pipeline
 
 IMAGE = epithelium((64, 80), 18)[0]
@@ -44,3 +45,12 @@ def test_new_seeds_keep_the_edges(ran):
     seeded = pipeline.with_seeds(seeds).result(RECIPE)
     assert ran == STAGES[1:] and seeded.steering.seeds is seeds
     assert seeded.labels[3, 3] == seeded.labels[60, 70] and plain.labels[3, 3] != plain.labels[60, 70]
+
+
+def test_an_image_is_surveyed_once_for_all_runs_of_a_recipe(monkeypatch):
+    surveys, survey = [], pipeline.resolve
+    monkeypatch.setattr(pipeline, "resolve", lambda *arguments: surveys.append(1) or survey(*arguments))
+    kept = pipeline.Pipeline(cs.Image(epithelium((128, 128))[0], "YX"))
+    for level in (0.5, 0.4):
+        kept.result(cs.Recipe(level=level))
+    assert len(surveys) == 1

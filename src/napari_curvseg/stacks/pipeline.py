@@ -25,6 +25,10 @@ T = TypeVar("T")
 MOST_KEPT = 2**22  # pixels of a movie whose stages `result` keeps
 
 
+def _input_key(recipe: Recipe) -> object:
+    return recipe.up_to("input"), recipe.boundary
+
+
 def _detect(layout: Layout, steering: Steering, index: Index) -> Edges:
     return stages.detect_edges(layout.frame(index, mask=steering.mask, walls=steering.walls), layout.recipe)
 
@@ -78,12 +82,13 @@ class Pipeline:
         return Layout(self.image, recipe)
 
     def resolve(self, recipe: Recipe) -> Recipe:
-        """The recipe with its preset and diameter settled."""
-        key = recipe.up_to("input"), recipe.boundary
-        if not self._has("input", key):  # the later stages may still hold: they go by what was found
-            self._kept["input"] = key, resolve([self.image], recipe, self.mask)
-        found = cast(Recipe, self._kept["input"][1])
-        return recipe.replace(preset=found.preset, diameter=found.diameter)
+        """The recipe with its preset and diameter settled. Settling that answer again costs nothing."""
+        keys, found = cast(tuple[list[object], dict[str, Any]], self._kept.get("input", ([], {})))
+        if _input_key(recipe) not in keys:  # the later stages may still hold: they go by what was found
+            settled = resolve([self.image], recipe, self.mask)
+            found = {"preset": settled.preset, "diameter": settled.diameter}
+            self._kept["input"] = [_input_key(recipe), _input_key(recipe.replace(**found))], found
+        return recipe.replace(**found)
 
     def edges(self, recipe: Recipe) -> list[Edges]:
         """Every frame's edges. This and `affinities` refuse an image whose stages do not fit in memory."""
