@@ -46,9 +46,9 @@ class Frame:
         valid = valid if self.mask is None else valid & self.mask
         return None if valid.all() else np.asarray(valid)
 
-    def channel(self, index: int, part: slice = slice(None)) -> Floats:
-        """One channel, with its limits at 0 and 1. Outliers are clipped, and NaN becomes 0."""
-        return _scaled(self.pixels[index, part], self.limits[index])
+    def channel(self, index: int) -> Floats:
+        """One channel, with its limits at 0 and 1. Outliers are clipped, and NaN counts as the darkest."""
+        return _scaled(self.pixels[index], self.limits[index])
 
     def grey(self) -> Floats:
         """The mean of the scaled channels."""

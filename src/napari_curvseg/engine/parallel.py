@@ -87,9 +87,9 @@ def spans(length: int, size: int = CHUNK) -> list[slice]:
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]
 
 
-def slabs(shape: Sequence[int], axis: int = 0) -> list[slice]:
-    """Slices along one axis that each hold about one short step's pixels."""
-    return spans(shape[axis], CHUNK * shape[axis] // int(np.prod(shape)))
+def slabs(shape: Sequence[int]) -> list[slice]:
+    """Slices along the first axis that each hold about one short step's pixels."""
+    return spans(shape[0], CHUNK * shape[0] // int(np.prod(shape)))
 
 
 def by_slabs(formula: Callable[..., Any], *arrays: NDArray[Any]) -> NDArray[np.float32]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.stacks.axes import valid_axes
 from napari_curvseg.stacks.image import Image
 
 _MICROMETRES = {
@@ -78,7 +79,7 @@ class Stored:
             role if role in "TCZYX" else "-" if length == 1 else "?"
             for role, length in zip(self.axes, self.data.shape, strict=True)
         )
-        if not _valid(roles.replace("-", "")):
+        if not valid_axes(roles.replace("-", "")):
             examples = {3: "ZYX, TYX or CYX", 4: "ZCYX or TZYX"}.get(len(roles), "TZCYX")
             raise CurvsegError(
                 f"{name} does not say what its axes ({self._shape}) are: "
@@ -88,7 +89,7 @@ class Stored:
 
     def _given_roles(self, name: str, axes: str) -> str:
         """The user's letters, which may leave out all the axes of length 1."""
-        if not _valid(axes):
+        if not valid_axes(axes):
             raise CurvsegError(f"The axes {axes!r} must hold Y and X, and may hold T, C and Z, once each.")
         shape = self.data.shape
         if len(axes) == len(shape):
@@ -129,7 +130,3 @@ class Stored:
             stacklevel=2,
         )
         return None
-
-
-def _valid(axes: str) -> bool:
-    return set("YX") <= set(axes) <= set("TCZYX") and len(set(axes)) == len(axes)

@@ -17,6 +17,11 @@ class AmbiguousAxes(CurvsegError):
     """The array's shape does not say what its axes mean."""
 
 
+def valid_axes(roles: Sequence[str]) -> bool:
+    """Whether each is a known role that comes once, with Y and X among them."""
+    return {"Y", "X"} <= set(roles) <= set(ROLES) and len(set(roles)) == len(roles)
+
+
 def plain_axes(shape: Sequence[int]) -> str:
     """The axes of a bare array, where its shape leaves no doubt."""
     colour = len(shape) > 2 and shape[-1] in (1, 3, 4) and min(shape[-3:-1]) > 4
@@ -61,11 +66,7 @@ def as_image(source: Any, axes: str | None = None, spacing: Sequence[float] | No
     if 0 in data.shape:
         raise CurvsegError(f"The image is empty, with shape {data.shape}; give one that has pixels.")
     axes = (axes or (source.axes if isinstance(source, Image) else plain_axes(data.shape))).upper()
-    if (
-        len(axes) != len(data.shape)
-        or len(set(axes)) < len(axes)
-        or not {"Y", "X"} <= set(axes) <= set(ROLES)
-    ):
+    if len(axes) != len(data.shape) or not valid_axes(axes):
         raise CurvsegError(
             f"The axes {axes!r} do not fit an array of shape {tuple(data.shape)}; name each axis once"
             " from T, C, Z, Y and X, with Y and X among them."

@@ -10,7 +10,7 @@ from typing import Any
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.io.images import FORMATS, read_stored
 from napari_curvseg.io.stored import Stored, step_along
-from napari_curvseg.stacks.axes import plain_axes
+from napari_curvseg.stacks.axes import plain_axes, valid_axes
 
 ROLE_NAMES = {"T": "time", "C": "channel", "Z": "depth"}
 _ROLES = {name: role for role, name in ROLE_NAMES.items()} | {"ch": "C", "channels": "C", "frame": "T"}
@@ -30,7 +30,7 @@ def named_axes(names: Sequence[Any], units: Sequence[Any]) -> str | None:
     ]
     if not {*"TCZYX"} & {*roles[-2:]}:
         roles[-2:] = "YX"
-    return "".join(roles) if {*"YX"} <= {*roles} <= {*"TCZYX"} and len({*roles}) == len(roles) else None
+    return "".join(roles) if valid_axes(roles) else None
 
 
 def file_header(layer: Any) -> Stored | None:

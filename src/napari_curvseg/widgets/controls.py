@@ -1,41 +1,34 @@
 """A magicgui control for each of the recipe's fields, made from what the field says about itself."""
 
-from functools import cache
 from typing import Any
 
 from magicgui.widgets import CheckBox, ComboBox, FloatSlider, FloatSpinBox, LiteralEvalLineEdit, SpinBox
 from qtpy.QtCore import QSignalBlocker
 from qtpy.QtWidgets import QAbstractSpinBox
 
-from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.recipes import schema
 
 LARGEST = 99_999
 CHANNELS = {"channel": "all, combined", "nuclei_channel": "none"}  # and what leaving each out means
 
 
-@cache
-def _schemas() -> dict[str, Any]:
-    fields = Recipe.model_json_schema()["properties"]
-    return {name: field | field.get("anyOf", [{}])[0] for name, field in fields.items()}
-
-
 def field_control(name: str) -> Any:
-    schema = _schemas()[name]
-    kind, optional = schema.get("type"), "anyOf" in schema
-    options = {"name": name, "label": schema["title"], "tooltip": f"{schema['description']} [{name}]"}
+    field = schema(name)
+    kind, optional = field.get("type"), field["optional"]
+    options = {"name": name, "label": field["title"], "tooltip": f"{field['description']} [{name}]"}
     if name in CHANNELS:
         return ComboBox(choices=[(CHANNELS[name], None)], **options)
-    if "enum" in schema:
-        choices = [("auto", None)] * optional + [(str(value), value) for value in schema["enum"]]
+    if "enum" in field:
+        choices = [("auto", None)] * optional + [(str(value), value) for value in field["enum"]]
         return ComboBox(choices=choices, **options)
     if kind == "boolean":
         return CheckBox(**options)
     if kind not in ("number", "integer"):
         return LiteralEvalLineEdit(**options)
-    high = schema.get("maximum", schema.get("exclusiveMaximum", LARGEST))
+    high = field.get("maximum", field.get("exclusiveMaximum", LARGEST))
     decimals = 0 if kind == "integer" else 3 if high <= 5 else 1 if high == LARGEST else 2
     least = 10**-decimals
-    low = schema.get("minimum", schema.get("exclusiveMinimum", -LARGEST) + least)
+    low = field.get("minimum", field.get("exclusiveMinimum", -LARGEST) + least)
     if name == "level":
         slider = FloatSlider(min=low, max=high, step=0.01, **options)
         slider.native.findChild(QAbstractSpinBox).setStyleSheet(
@@ -50,7 +43,7 @@ def field_control(name: str) -> Any:
         box.setMinimum(low - least * optional)
         box.setStepType(QAbstractSpinBox.StepType.AdaptiveDecimalStepType)
     if optional:
-        control.tooltip = f"{schema['description']} Type {box.minimum():g} to leave it out. [{name}]"
+        control.tooltip = f"{field['description']} Type {box.minimum():g} to leave it out. [{name}]"
     box.setSpecialValueText("not set" if optional else "")
     box.setKeyboardTracking(False)
     return control

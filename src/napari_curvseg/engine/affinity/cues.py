@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
 from napari_curvseg.engine.affinity import Affinity, symmetric_matrix
-from napari_curvseg.engine.affinity.intervening import neighbourhood, sum_links
+from napari_curvseg.engine.affinity.intervening import crossings, neighbourhood, sum_links
 from napari_curvseg.engine.affinity.nodes import WEAKEST, basins, fragment_floors, summed_affinity
 from napari_curvseg.engine.affinity.pairs import shifted
 from napari_curvseg.engine.arrays import Array, Floats, Ints
@@ -37,12 +36,9 @@ def contour_dissimilarity(
     The energy counts where the line passes from one fragment to another, and the ends have their `floor`.
     """
     count = int(abs(offset).max())
-    line = np.rint(np.outer(np.arange(count + 1), offset) / count).astype(int)
-    near, far = shifted(floor, halo, line[0]), shifted(floor, halo, offset)
+    near, far = shifted(floor, halo, 0 * offset), shifted(floor, halo, offset)
     strongest, place = np.zeros((2, *near.shape), np.float32)
-    for index, (here, there) in enumerate(pairwise(line)):
-        between = np.maximum(shifted(energy, halo, here), shifted(energy, halo, there))
-        between *= shifted(fragments, halo, here) != shifted(fragments, halo, there)
+    for index, between in enumerate(crossings(energy, fragments, halo, offset)):
         np.maximum(place, (between > strongest) * np.float32((index + 0.5) / count), out=place)
         np.maximum(strongest, between, out=strongest)
     return np.asarray(np.maximum(strongest - near - place * (far - near), 0))

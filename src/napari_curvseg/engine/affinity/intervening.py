@@ -1,6 +1,7 @@
 """Affinity from intervening contours (Leung and Malik, eqs. 2 and 6), summed onto nodes."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from itertools import pairwise
 
 import numpy as np
@@ -25,20 +26,23 @@ def neighbourhood(radius: float, ndim: int) -> Ints:
     return np.asarray(forward[np.linalg.norm(forward, axis=1) <= radius])
 
 
-def intervening_contour(energy: Floats, fragments: Ints, halo: Sequence[int], offset: Ints) -> Floats:
-    """The strongest contour on the line from each pixel of a padded block's core to the one at `offset`.
+def crossings(energy: Floats, fragments: Ints, halo: Sequence[int], offset: Ints) -> Iterator[Floats]:
+    """The contour at each step of the line from each pixel of a padded block's core to the one at `offset`.
 
     A contour counts only where the line passes from one fragment to another. Otherwise a pixel on its
     crest would join both sides.
     """
     count = abs(offset).max()
     line = np.rint(np.outer(np.arange(count + 1), offset) / count).astype(int)
-    strongest = np.zeros((), np.float32)
     for here, there in pairwise(line):
         between = np.maximum(shifted(energy, halo, here), shifted(energy, halo, there))
         between *= shifted(fragments, halo, here) != shifted(fragments, halo, there)
-        strongest = np.maximum(strongest, between)
-    return strongest
+        yield between
+
+
+def intervening_contour(energy: Floats, fragments: Ints, halo: Sequence[int], offset: Ints) -> Floats:
+    """The strongest of the `crossings`."""
+    return reduce(np.maximum, crossings(energy, fragments, halo, offset), np.zeros((), np.float32))
 
 
 def open_weights(offsets: Ints, spacing: Spacing) -> Floats:

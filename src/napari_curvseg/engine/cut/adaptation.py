@@ -40,11 +40,10 @@ def adapted_costs(merges: Merges, nodes: Ints, grid: Grid, gain: float) -> Float
     places = np.stack(np.unravel_index(firsts, nodes.shape), 1)
     middles = np.empty((len(merges.pairs), nodes.ndim), np.int64)
     in_background(_meet, merges.pairs, places, np.ones(len(firsts), np.int64), middles)
-    shape = tuple(-(-length // factor) for length, factor in zip(nodes.shape, grid.factors, strict=True))
-    cells = np.ravel_multi_index(tuple((middles // grid.factors).T), shape)
+    cells = np.ravel_multi_index(tuple((middles // grid.factors).T), grid.counts)
 
     def density(values: Floats) -> Floats:
-        sums = np.bincount(cells, values, np.prod(shape)).reshape(shape).astype(np.float32)
+        sums = np.bincount(cells, values, np.prod(grid.counts)).reshape(grid.counts).astype(np.float32)
         per_diameter = grid.diameter**nodes.ndim / np.prod(grid.spacing)
         return np.asarray(grid.blur(sums, NEIGHBOURHOOD[nodes.ndim]).ravel()[cells] * per_diameter)
 

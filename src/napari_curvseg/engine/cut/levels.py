@@ -55,7 +55,7 @@ def merge_hierarchy(affinity: Affinity, recipe: Recipe, borders: Borders | None 
     )
     costs = merges.costs - recipe.threshold
     if recipe.adaptation:
-        grid = Grid.over(nodes.shape, diameter, frame.spacing, 3)
+        grid = Grid.of(frame, recipe, 3)
         costs = adapted_costs(merges._replace(costs=costs), nodes, grid, recipe.adaptation)
     levels = expit(costs)
     if frame.nuclei is not None and affinity.seeds.any():  # at level 0.5, only nuclei keep cells apart

@@ -101,7 +101,7 @@ def texture(lightness: Floats, spacing: Spacing, coarsest: float) -> Iterator[Fl
 def appearance(frame: Frame, recipe: Recipe) -> tuple[Floats, Grid]:
     """Colours and then texture, at the working resolution. Texture is read from the frame's own pixels."""
     diameter = recipe.diameter_in_pixels(frame.pixel_size)
-    grid, picture = Grid.over(frame.shape, diameter, frame.spacing, WORKING_DIAMETER), colours(frame)
+    grid, picture = Grid.of(frame, recipe, WORKING_DIAMETER), colours(frame)
     features = list(map(grid.shrink, picture))
     if gain := TEXTURE_GAIN * recipe.texture_weight:
         for part in texture(picture[0], frame.spacing, 1.5 * recipe.width * diameter):

@@ -100,8 +100,7 @@ def _seen(frame: Frame, grid: Grid, recipe: Recipe) -> tuple[Floats, Ints, Float
 
 def find_contours(frame: Frame, recipe: Recipe) -> Edges:
     """Work at the resolution that the diameter needs, then return to the frame's."""
-    diameter = recipe.diameter_in_pixels(frame.pixel_size)
-    grid = Grid.over(frame.shape, diameter, frame.spacing, WORKING_DIAMETER)
+    grid = Grid.of(frame, recipe, WORKING_DIAMETER)
     with step(0, 0.65):
         lines, direction, brightness, tissue = _seen(frame, grid, recipe)
     lines, direction = with_walls(lines, direction, frame, grid, recipe)

@@ -19,14 +19,10 @@ WORKING_DIAMETER = 20  # pixels
 SPECK = 0.36  # objects and holes of less than the square (or cube) of so many diameters are ignored
 
 
-def _window(grid: Grid, diameters: float) -> list[int]:
-    return [2 * int(diameters * grid.diameter / step / 2) + 1 for step in grid.spacing]
-
-
 def background(smooth: Floats, grid: Grid) -> Floats:
     """The darkest value within a nucleus and a half, smoothed."""
     coarse = grid.coarser(8)
-    darkest = in_background(ndi.minimum_filter, coarse.shrink(smooth), _window(coarse, 3))
+    darkest = in_background(ndi.minimum_filter, coarse.shrink(smooth), coarse.window(3))
     return coarse.enlarge(coarse.blur(darkest, 0.5))
 
 
@@ -49,16 +45,14 @@ def _excess(grey: Floats, peak: Floats, grid: Grid, recipe: Recipe) -> Floats:
 
 def find_nuclei(frame: Frame, recipe: Recipe) -> Edges:
     """The energy is high where a nucleus is thin or dim, and where its outline continues into another."""
-    grid = Grid.over(
-        frame.shape, recipe.diameter_in_pixels(frame.pixel_size), frame.spacing, WORKING_DIAMETER
-    )
+    grid = Grid.of(frame, recipe, WORKING_DIAMETER)
     with step(0, 0.3, "Finding nuclei"):
         grey = grid.shrink(frame.grey())
         grey = 1 - grey if recipe.dark_nuclei else grey
         smooth = grid.blur(grey, 0.09)
         dark = background(smooth, grid)
         grey, smooth = grey - dark, np.maximum(smooth - dark, 0)
-        peak = grid.blur(in_background(ndi.maximum_filter, smooth, _window(grid, 0.35)), 0.1)
+        peak = grid.blur(in_background(ndi.maximum_filter, smooth, grid.window(0.35)), 0.1)
         excess = _excess(grey, peak, grid, recipe)
         inside = in_background(_tidy, excess > 0, grid)
         body = grid.blur(inside.astype(np.float32), 0.135)

@@ -12,9 +12,7 @@ from napari_curvseg.engine.recipe import Recipe
 
 def filter_grid(frame: Frame, recipe: Recipe) -> Grid:
     """The grid on which the recipe's filters are under 2 pixels wide."""
-    return Grid.over(
-        frame.shape, recipe.diameter_in_pixels(frame.pixel_size), frame.spacing, 1 / recipe.width
-    )
+    return Grid.of(frame, recipe, 1 / recipe.width)
 
 
 def without_holes(picture: Floats, frame: Frame) -> Floats:

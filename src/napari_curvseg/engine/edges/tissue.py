@@ -48,8 +48,7 @@ def find_tissue(
     if lively.all() or not lively.any():
         return None if lively.all() else np.zeros(picture.shape, bool)
     lines = coarse.shrink(lines)
-    near = [2 * int(coarse.diameter / step) + 1 for step in coarse.spacing]
-    walls = lively & (lines > 0.5 * in_background(ndi.maximum_filter, lines, near))
+    walls = lively & (lines > 0.5 * in_background(ndi.maximum_filter, lines, coarse.window(2)))
     walls &= coarse.shrink(blurs.fine - blurs.coarse) > 2 * np.sqrt(noise)
     walls |= False if valid is None else coarse.any(~valid)
     centres = _beyond(walls, width / 2, coarse) > 0

@@ -8,6 +8,7 @@ import numpy as np
 from napari_curvseg.engine.arrays import Array, Floats, Mask, Spacing
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.parallel import by_slabs
+from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.smoothing import blur, enlarge, shrink
 
 
@@ -30,10 +31,23 @@ class Grid(NamedTuple):
         steps = tuple(step * factor / factors[-1] for step, factor in zip(spacing, factors, strict=True))
         return cls(shape, factors, diameter / factors[-1], steps)
 
+    @classmethod
+    def of(cls, frame: Frame, recipe: Recipe, least: float) -> "Grid":
+        """The grid over a frame, for the recipe's diameter."""
+        return cls.over(frame.shape, recipe.diameter_in_pixels(frame.pixel_size), frame.spacing, least)
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        """The grid's own shape."""
+        return tuple(-(-length // factor) for length, factor in zip(self.shape, self.factors, strict=True))
+
     def coarser(self, least: float) -> "Grid":
         """A grid over this one's pixels."""
-        shape = tuple(-(-length // factor) for length, factor in zip(self.shape, self.factors, strict=True))
-        return Grid.over(shape, self.diameter, self.spacing, least)
+        return Grid.over(self.counts, self.diameter, self.spacing, least)
+
+    def window(self, diameters: float) -> list[int]:
+        """The odd sides of a box about so many diameters wide."""
+        return [2 * int(diameters * self.diameter / step / 2) + 1 for step in self.spacing]
 
     def blur(self, array: Floats, diameters: float) -> Floats:
         return blur(array, diameters * self.diameter, self.spacing)

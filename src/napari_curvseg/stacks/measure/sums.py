@@ -5,6 +5,8 @@ from itertools import combinations_with_replacement, product
 import numpy as np
 import pandas as pd
 
+from napari_curvseg.engine.parallel import flat_strides
+
 OUTSIDE = -1
 """The label beyond the image's border."""
 
@@ -46,7 +48,7 @@ def wall_sums(labels: np.ndarray, layers: dict[str, np.ndarray], spacing: list[f
     """
     core = (slice(MARGIN, -MARGIN),) * labels.ndim
     flat = labels.ravel()
-    strides = [int(np.prod(labels.shape[axis + 1 :])) for axis in range(labels.ndim)]
+    strides = flat_strides(labels.shape).tolist()
     faces = []
     for axis, stride in enumerate(strides):
         # A block owns the faces after its pixels, and those between the image's border and its pixels.
