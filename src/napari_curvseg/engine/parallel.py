@@ -1,10 +1,11 @@
-"""All cores, through one thread pool and kernels that release the GIL."""
+"""Our share of the cores, through one thread pool and kernels that release the GIL."""
 
 import itertools
 import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
@@ -13,6 +14,7 @@ from numba.core import event
 from numpy.typing import NDArray
 
 from napari_curvseg.engine.progress import report, step
+from napari_curvseg.engine.resources import cores
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -25,7 +27,10 @@ _thread = threading.local()
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a loop. Never with `parallel=True`: a second parallel caller can abort napari."""
-    return cast(Callable[P, R], numba.njit(function, nogil=True, cache=True, error_model="numpy"))
+    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    with suppress(RuntimeError):  # no folder can be written, so each process compiles anew
+        compiled.enable_caching()
+    return cast(Callable[P, R], compiled)
 
 
 class _Compilation(event.Listener):
@@ -49,7 +54,7 @@ event.register("numba:compile", _compilation)
 
 def _start_pool() -> None:
     global _pool
-    _pool = ThreadPoolExecutor(os.cpu_count(), "curvseg", lambda: setattr(_thread, "pooled", True))
+    _pool = ThreadPoolExecutor(cores(), "curvseg", lambda: setattr(_thread, "pooled", True))
 
 
 _pool: ThreadPoolExecutor
