@@ -74,12 +74,32 @@ def as_image(source: Any, axes: str | None = None, spacing: Sequence[float] | No
     if isinstance(source, Image) and source.axes.upper() == axes:
         image = replace(source, data=data, axes=axes)
     else:
-        count = sum(role in axes for role in "ZYX")
-        known = source.spacing if isinstance(source, Image) else None
-        kept = known[-count:] if known and len(known) >= count else None
-        image = Image(data, axes, kept, rgb=axes[-1] == "C" and _is_colour(data))
-    spacing = image.spacing if spacing is None else spacing
-    return image if spacing is None else replace(image, spacing=_checked_spacing(spacing, axes))
+        image = _renamed(source if isinstance(source, Image) else Image(data, axes), data, axes)
+    if spacing is not None and not image.spacing:  # the origin was in the unit of the proportions
+        image = replace(image, proportions=None, origin=None)
+    sizes = {"spacing": image.spacing if spacing is None else spacing, "proportions": image.proportions}
+    checked: dict[str, Any] = {k: _checked_spacing(v, axes) for k, v in sizes.items() if v is not None}
+    return replace(image, **checked)
+
+
+def _renamed(image: Image, data: Any, axes: str) -> Image:
+    """The image under other axes, with as much of its calibration as still applies."""
+    count = sum(role in axes for role in "ZYX")
+    spacing, proportions, origin = (
+        sizes[-count:] if sizes and len(sizes) >= count else None
+        for sizes in (image.spacing, image.proportions, image.origin)
+    )
+    same_channels = "C" in axes and axes.find("C") == image.axes.upper().find("C")
+    return Image(
+        data,
+        axes,
+        spacing,
+        rgb=axes[-1] == "C" and _is_colour(data),
+        channel_names=image.channel_names if same_channels else (),
+        interval=image.interval if axes.find("T") == image.axes.upper().find("T") else None,
+        proportions=proportions,
+        origin=origin,
+    )
 
 
 def _filled(data: Any) -> Any:
