@@ -1,36 +1,43 @@
-"""Gather the sums of one frame, a block at a time."""
+"""Read one frame and its labels a block at a time, so that they may be larger than memory."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-import pandas as pd
 
-from napari_curvseg.engine.arrays import Array
+from napari_curvseg.engine.arrays import Array, Floats, Ints
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.engine.parallel import Window, blocks, in_background, parallel_map
+from napari_curvseg.engine.parallel import Window, blocks, core, in_background, padded, parallel_map
 from napari_curvseg.engine.progress import each
-from napari_curvseg.stacks.blocks import grown, windows
+from napari_curvseg.stacks.blocks import windows
 from napari_curvseg.stacks.layout import Index, Layout
-from napari_curvseg.stacks.measure.sums import MARGIN, OUTSIDE, cell_sums, wall_sums
+from napari_curvseg.stacks.measure.block import OUTSIDE, Block
 
-STEP = {2: (1024, 1024), 3: (32, 128, 128)}
-Sums = tuple[pd.DataFrame, pd.DataFrame]
+R = TypeVar("R")
+STEP = {2: (1024, 1024), 3: (48, 192, 192)}
 
 
 @dataclass(frozen=True)
 class LabelledFrame:
-    """One plane or volume of an image, its labels and its completed contours."""
+    """One plane or volume of an image. The arrays hold all frames, and are those of `measure`."""
 
     layout: Layout
     index: Index
     labels: Any
-    completed: Any
+    unfiltered: Any = None
+    height: Any = None
+    completed: Any = None
+    nuclei: Any = None
 
     @property
-    def spacing(self) -> list[float]:
-        """In micrometres, or in pixels if the image has no calibration."""
-        return list(self.layout.image.spacing or (1.0, 1.0, 1.0))[-len(self.layout.space) :]
+    def voxel(self) -> Floats:
+        """A pixel's sides in the tables' unit."""
+        return np.array(self.layout.image.stated_voxel[-len(self.layout.space) :], float)
+
+    @property
+    def unit(self) -> str:
+        return "um" if self.layout.image.spacing else "px"
 
     @property
     def channel_names(self) -> list[str]:
@@ -43,49 +50,82 @@ class LabelledFrame:
         distinct = all(names) and len(set(names)) == len(names) == count
         return names if distinct else [f"c{n}" for n in range(count)]
 
-    def sums(self) -> Sums:
-        """The whole frame's `cell_sums` and `wall_sums`."""
+    def map_blocks(self, work: Callable[[Block], R], margin: Ints) -> list[R]:
+        """Do the work on each block, with so many pixels around it. Beyond the image they are `OUTSIDE`."""
         layout, chunks = self.layout, None
         if hasattr(self.labels, "dask"):
             chunks = [self.labels.chunks[layout.axes.index(role)] for role in layout.space]
-        parts = each(self._window_sums, windows(layout.frame_shape, chunks))
-        cells, walls = in_background(_added, parts)
-        return cells[cells.index > 0], walls
+        parts = each(lambda part: self._map_window(work, part, margin), windows(layout.frame_shape, chunks))
+        return [result for results in parts for result in results]
 
-    def _window_sums(self, window: Window) -> Sums:
-        labels, layers = in_background(self._read, window)
-        inner = (slice(MARGIN, -MARGIN),) * labels.ndim
+    def _map_window(self, work: Callable[[Block], R], window: Window, margin: Ints) -> list[R]:
+        halo = margin.tolist()
+        read = tuple(
+            slice(max(part.start - more, 0), min(part.stop + more, length))
+            for part, more, length in zip(window, halo, self.layout.frame_shape, strict=True)
+        )
+        labels, channels, completed, nuclei, height = in_background(self._read, read)
+        slopes = [] if height is None else _slopes(height, self.voxel)
 
-        def block_sums(block: Window) -> Sums:
-            around = tuple(slice(part.start, part.stop + 2 * MARGIN) for part in block)
-            near = {name: np.ascontiguousarray(layer[around]) for name, layer in layers.items()}
-            channels = [layer[inner] for name, layer in near.items() if name != "completed"]
-            origin = [outer.start + part.start for outer, part in zip(window, block, strict=True)]
-            cells = cell_sums(labels[around][inner], channels, origin)
-            return cells, wall_sums(np.ascontiguousarray(labels[around]), near, self.spacing)
+        def on_block(part: Window) -> R:
+            origin = [outer.start + inner.start for outer, inner in zip(window, part, strict=True)]
+            place = tuple(
+                slice(start - around.start, start - around.start + inner.stop - inner.start)
+                for start, around, inner in zip(origin, read, part, strict=True)
+            )
 
-        return _added(parallel_map(block_sums, blocks(labels[inner].shape, STEP[labels.ndim])))
+            def cut(array: Array) -> Array:
+                return np.ascontiguousarray(padded(array, place, halo, "edge"))
 
-    def _read(self, window: Window) -> tuple[Array, dict[str, Array]]:
-        """The labels, and the layers that are summed along walls, with `MARGIN` pixels on every side."""
-        layout, read = self.layout, grown(window, MARGIN, self.layout.frame_shape)
-        missing = [
-            (MARGIN - w.start + r.start, MARGIN + w.stop - r.stop) for w, r in zip(window, read, strict=True)
-        ]
-        labels = layout.annotation(self.labels, "label image", self.index, read)
+            own = cut(labels)
+            for axis, (start, more) in enumerate(zip(origin, halo, strict=True)):
+                along = np.moveaxis(own, axis, 0)
+                along[: max(more - start, 0)] = along[self.layout.frame_shape[axis] - start + more :] = (
+                    OUTSIDE
+                )
+            return work(
+                Block(
+                    core(part, halo),
+                    origin,
+                    self.voxel,
+                    own,
+                    channels=list(map(cut, channels)),
+                    completed=None if completed is None else cut(completed) != 0,
+                    nuclei=None if nuclei is None else cut(nuclei),
+                    height=None if height is None else cut(height),
+                    slopes=list(map(cut, slopes)),
+                )
+            )
+
+        return parallel_map(on_block, blocks([w.stop - w.start for w in window], STEP[len(window)]))
+
+    def _read(self, window: Window) -> tuple[Array, Array, Array | None, Array | None, Array | None]:
+        """The labels with the dropped cells, the channels, the completed contours, nuclei and height."""
+
+        def optional(array: Any, name: str) -> Array | None:
+            return None if array is None else self.layout.annotation(array, name, self.index, window)
+
+        labels = self.layout.annotation(self.labels, "label image", self.index, window)
         if labels.min() < 0:
             raise CurvsegError("The labels hold negative numbers: use 0 for background.")
-        signed = labels.astype(np.int32 if np.can_cast(labels.dtype, np.int32) else np.int64, copy=False)
-        layers = {f"i{n}": c for n, c in enumerate(layout.pixels(self.index, layout.channels, read))}
-        if self.completed is not None:
-            layers["completed"] = layout.annotation(self.completed, "completion", self.index, read) != 0
-        padded = {name: np.pad(layer, missing) for name, layer in layers.items()}
-        return np.pad(signed, missing, constant_values=OUTSIDE), padded
+        labels = labels.astype(np.int32 if labels.max() < 2**31 else np.int64, copy=False)
+        if (unfiltered := optional(self.unfiltered, "unfiltered label image")) is not None:
+            dropped = (labels == 0) & (unfiltered > 0)
+            labels = np.where(dropped, OUTSIDE - unfiltered.astype(labels.dtype), labels)
+        if (height := optional(self.height, "height map")) is not None:
+            height = height * float(self.layout.image.stated_voxel[0])
+        channels = self.layout.pixels(self.index, self.layout.channels, window)
+        return (
+            labels,
+            channels,
+            optional(self.completed, "completion"),
+            optional(self.nuclei, "nuclei"),
+            height,
+        )
 
 
-def _added(parts: list[Sums]) -> Sums:
-    cells, walls = (pd.concat(tables) for tables in zip(*parts, strict=True))
-    return (
-        cells.groupby(level=0).sum(skipna=False),
-        walls.groupby(["a", "b"], as_index=False).sum(skipna=False),
-    )
+def _slopes(height: Floats, voxel: Floats) -> list[Floats]:
+    return [
+        np.gradient(height, side, axis=axis) if height.shape[axis] > 1 else np.zeros_like(height)
+        for axis, side in enumerate(voxel)
+    ]

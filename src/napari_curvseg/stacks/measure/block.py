@@ -1,0 +1,42 @@
+"""One block of a frame, with all that is measured on it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from napari_curvseg.engine.arrays import Array, Floats, Ints, Mask
+from napari_curvseg.engine.parallel import Window
+
+OUTSIDE = -1
+"""The label beyond the image's border. Lower labels are cells that a filter dropped."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """Contiguous arrays of one shape. `core` is the block within its margin, and lies at `origin`.
+
+    `height` is that of a surface, in the unit of `voxel`, and `slopes` are its derivatives along Y and X.
+    """
+
+    core: Window
+    origin: list[int]
+    voxel: Floats
+    labels: Ints
+    channels: list[Array]
+    completed: Mask | None
+    nuclei: Ints | None
+    height: Floats | None
+    slopes: list[Floats]
+
+
+def is_cell(labels: Ints) -> Mask:
+    """Whether each label is a cell, kept or dropped."""
+    return (labels > 0) | (labels < OUTSIDE)
+
+
+def grouped(first: Ints, second: Ints) -> tuple[Ints, Ints, Ints]:
+    """Number the distinct pairs: the number of each pair, and the two members for each number."""
+    (rows, firsts), (columns, seconds) = (pd.factorize(ids.astype(np.int64)) for ids in (first, second))
+    group, keys = pd.factorize(rows * len(seconds) + columns)
+    return group, firsts[keys // max(len(seconds), 1)], seconds[keys % max(len(seconds), 1)]
