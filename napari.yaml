@@ -76,10 +76,11 @@ contributions:
       - command: napari-curvseg.batch
 
   # Plain TIFF, PNG and JPEG are left to napari: a second reader would make it ask at every file.
+  # So are folders, which npe2 does not tell apart by name: a zarr is opened through its header.
   readers:
     - command: napari-curvseg.read
-      accepts_directories: true
-      filename_patterns: ["*.ome.tif", "*.ome.tiff", "*.ome.zarr", "*.nd2", "*.czi", "*.lif"]
+      accepts_directories: false
+      filename_patterns: ["*.ome.tif", "*.ome.tiff", "*.ome", "zarr.json", ".zattrs", "*.nd2", "*.czi", "*.lif"]
 
   writers:
     - command: napari-curvseg.write

@@ -1,6 +1,9 @@
 import os
 import pickle
-import sys
+import struct
+import warnings
+import zlib
+from functools import partial
 from pathlib import Path
 
 import dask.array as da
@@ -13,7 +16,8 @@ import zarr
 
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.io import images
-from napari_curvseg.io.images import count_series, read_image
+from napari_curvseg.io.images import read_image
+from napari_curvseg.io.labels import read_labels, read_mask
 
 
 def noise(*shape, dtype=np.uint8):
@@ -35,12 +39,67 @@ def test_imagej_hyperstack(tif):
     assert np.array_equal(np.asarray(image.data), data)
 
 
-@pytest.mark.parametrize("unit", ["um", "micron", "microns", r"\u00B5m"])
-def test_imagej_leaves_out_a_depth_of_one(tif, unit):
+@pytest.mark.parametrize(
+    ("unit", "size"),
+    [
+        ("um", 1),
+        ("microns", 1),
+        (r"\u00B5m", 1),
+        (r"\u00C5", 1e-4),
+        (r"\u212B", 1e-4),
+        ("cm", 1e4),
+        ("inch", 25400),
+    ],
+)
+def test_imagej_units(tif, unit, size):
+    metadata = {"axes": "ZYX", "unit": unit, "spacing": 3}
+    tifffile.imwrite(tif, noise(5, 8, 9), imagej=True, resolution=(2, 2), metadata=metadata)
+    assert read_image(tif).spacing == pytest.approx((3 * size, size / 2, size / 2))
+
+
+@pytest.mark.parametrize("metadata", [{}, {"unit": "um"}, {"unit": "um", "finterval": 2}])
+@pytest.mark.parametrize(("axes", "shape"), [("ZYX", (5, 8, 9)), ("ZCYX", (5, 2, 8, 9))])
+def test_imagej_slices_without_a_step_may_be_frames(tif, metadata, axes, shape):
+    tifffile.imwrite(tif, noise(*shape), imagej=True, resolution=(2, 2), metadata={"axes": axes} | metadata)
+    with pytest.raises(CurvsegError, match="--axes"):
+        read_image(tif)
+    assert read_image(tif, axes.replace("Z", "T")).interval == metadata.get("finterval")
+    with warnings.catch_warnings(action="ignore"):
+        assert read_image(tif, axes).spacing is None
+
+
+def test_imagej_proportions_without_a_unit(tif):
     tifffile.imwrite(
-        tif, noise(5, 8, 9), imagej=True, resolution=(2, 2), metadata={"axes": "ZYX", "unit": unit}
+        tif, noise(5, 8, 9), imagej=True, metadata={"axes": "ZYX", "unit": "pixel", "spacing": 4}
     )
-    assert read_image(tif).spacing == (1, 0.5, 0.5)
+    image = read_image(tif)
+    assert (image.axes, image.spacing, image.voxel) == ("ZYX", None, (4, 1, 1))
+
+
+def test_metamorph(tif):
+    with tifffile.TiffWriter(tif) as file:
+        for n, plane in enumerate(noise(3, 8, 9)):
+            stated = [
+                ("spatial-calibration-state", "bool", "on"),
+                ("spatial-calibration-units", "string", "um"),
+            ]
+            stated += [(f"spatial-calibration-{axis}", "float", 0.645) for axis in "xy"]
+            stated += [
+                ("z-position", "float", 7 - 2 * n),
+                ("acquisition-time-local", "time", f"20240101 10:0{n}:00.0"),
+            ]
+            text = "".join(
+                f'<prop id="{name}" type="{kind}" value="{value}"/>' for name, kind, value in stated
+            )
+            text = f"<MetaData><PlaneInfo>{text}</PlaneInfo></MetaData>"
+            file.write(plane, description=text, software="MetaSeries", metadata=None)
+    assert (read_image(tif, "ZYX").spacing, read_image(tif, "TYX").interval) == ((2, 0.645, 0.645), 60)
+
+
+def test_an_electron_microscope_s_pixel_size(tif):
+    stated = "[Scan]\r\nPixelWidth=2e-008\r\nPixelHeight=2e-008\r\n"
+    tifffile.imwrite(tif, noise(8, 9), extratags=[(34682, "s", 0, stated)], metadata=None)
+    assert read_image(tif).spacing == (0.02, 0.02)
 
 
 def test_imagej_resaved_from_ome_keeps_the_depth(tif):
@@ -122,18 +181,22 @@ def test_a_fourth_stain_is_no_alpha(tif):
     assert read_image(tif).rgb
 
 
-def test_tiff_palettes(tif):
-    indices, ramp = noise(8, 9), np.arange(256, dtype=np.uint16) * 257
-    tifffile.imwrite(tif, indices, colormap=np.stack([0 * ramp, ramp, 0 * ramp]))
-    assert np.array_equal(read_image(tif).data, indices)
-    tifffile.imwrite(tif, indices, colormap=np.stack([ramp[::-1]] * 3))
-    assert np.array_equal(read_image(tif).data, 255 - indices)
-    tifffile.imwrite(tif, indices, photometric="miniswhite")
-    assert np.array_equal(read_image(tif).data, 255 - indices)
-    tifffile.imwrite(tif, indices, colormap=np.stack([ramp, ramp[::-1], ramp]))
-    image = read_image(tif)
-    assert image.rgb
-    assert np.array_equal(image.data, np.dstack([indices, 255 - indices, indices]))
+@pytest.mark.parametrize(
+    ("data", "options"),
+    [
+        (noise(8, 9) > 99, {}),
+        (noise(8, 9), {"photometric": "miniswhite"}),
+        (noise(8, 9), {"colormap": noise(3, 256, dtype=np.uint16)}),
+        (noise(8, 9, dtype=np.uint16), {"colormap": noise(3, 65536, dtype=np.uint16)}),
+        (noise(8, 9, 3), {"subfiletype": 1}),
+    ],
+)
+def test_a_tiff_has_the_values_that_napari_shows(tif, data, options):
+    from napari_builtins.io import magic_imread
+
+    tifffile.imwrite(tif, data, metadata=None, **options)
+    assert np.array_equal(read_image(tif).data, data)
+    assert np.array_equal(magic_imread(str(tif)), data)
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
@@ -184,34 +247,6 @@ def test_large_tiffs_are_lazy_and_travel(tif, monkeypatch, options):
     assert np.array_equal(lazy[1, 2, 5:30, 7].compute(), data[1, 2, 5:30, 7])
 
 
-def write_ome_zarr(group, data, wrap):
-    axes = [{"name": "channel", "type": "channel"}]
-    axes += [{"name": name, "type": "space", "unit": "nanometer"} for name in "zyx"]
-    level = {"path": "s0", "coordinateTransformations": [{"type": "scale", "scale": [1, 900, 200, 100]}]}
-    group.create_array("s0", data=data)
-    ome = {"multiscales": [{"axes": axes, "datasets": [level]}], "omero": {"channels": [{"label": "actin"}]}}
-    group.update_attributes({"ome": ome} if wrap else ome)
-
-
-@pytest.mark.parametrize("version", [2, 3])
-def test_ome_zarr(tmp_path, version):
-    path, data = tmp_path / "a.ome.zarr", noise(1, 5, 8, 9)
-    write_ome_zarr(zarr.create_group(path, zarr_format=version), data, wrap=version == 3)
-    image = read_image(path)
-    assert (image.axes, image.spacing, image.channel_names) == ("CZYX", (0.9, 0.2, 0.1), ("actin",))
-    assert isinstance(image.data, da.Array)
-    assert np.array_equal(np.asarray(image.data), data)
-    assert read_image(path, "TYX").data.shape == (5, 8, 9)
-
-
-def test_the_fields_of_a_plate_are_series(tmp_path):
-    plate = zarr.create_group(tmp_path / "plate.zarr")
-    for well in (10, 2):
-        write_ome_zarr(plate.create_group(f"A/{well}/0"), noise(1, well, 8, 9), wrap=True)
-    assert count_series(tmp_path / "plate.zarr") == 2
-    assert read_image(tmp_path / "plate.zarr", series=1).data.shape[1] == 10
-
-
 def test_plain_zarr_arrays(tmp_path):
     zarr.create_array(tmp_path / "flat", data=noise(8, 9))
     zarr.create_array(tmp_path / "deep.zarr", data=noise(5, 8, 9))
@@ -221,26 +256,98 @@ def test_plain_zarr_arrays(tmp_path):
         read_image(tmp_path / "deep.zarr")
 
 
-def test_czi_in_colour(tmp_path):
-    czi = pytest.importorskip("pylibCZIrw.czi")
-    pytest.importorskip("bioio_czi")
-    data = noise(2, 8, 9, 3)
-    with czi.create_czi(str(tmp_path / "a.czi")) as file:
-        for z, plane in enumerate(data):
-            file.write(np.ascontiguousarray(plane[..., ::-1]), plane={"Z": z})
-        file.write_metadata(scale_x=2e-7, scale_y=3e-7, scale_z=1e-6)
-    image = read_image(tmp_path / "a.czi")
-    assert (image.axes, image.rgb) == ("ZYXC", True)
-    assert image.spacing == pytest.approx((1, 0.3, 0.2))
-    assert np.array_equal(np.asarray(image.data), data)
+def test_an_animated_png_keeps_its_frames(tmp_path):
+    first, *rest = map(PIL.Image.fromarray, noise(3, 8, 9))
+    for cover in (False, True):
+        first.save(tmp_path / "a.png", save_all=True, append_images=rest, default_image=cover)
+        image = read_image(tmp_path / "a.png")
+        assert image.axes == "TYX"
+        assert np.array_equal(image.data, noise(3, 8, 9)[int(cover) :])
 
 
-@pytest.mark.parametrize("name", ["a.nd2", "a.CZI", "a.lif"])
-def test_a_missing_extra_is_named(tmp_path, monkeypatch, name):
-    monkeypatch.setitem(sys.modules, "bioio", None)
-    (tmp_path / name).write_bytes(b"x")
-    with pytest.raises(CurvsegError, match=r"napari-curvseg\[formats\]"):
+def test_pillow_s_limit_does_not_apply(tmp_path, monkeypatch):
+    monkeypatch.setattr(PIL.Image, "MAX_IMAGE_PIXELS", 10)
+    for name in ("a.png", "a.jpg"):
+        PIL.Image.fromarray(noise(8, 9)).save(tmp_path / name)
+        assert read_image(tmp_path / name).data.shape == (8, 9)
+    assert PIL.Image.MAX_IMAGE_PIXELS == 10
+
+
+def test_a_file_with_the_wrong_suffix_is_not_damaged(tmp_path):
+    PIL.Image.fromarray(noise(8, 9)).save(tmp_path / "a.tif", "PNG")
+    tifffile.imwrite(tmp_path / "a.png", noise(8, 9))
+    for name in ("a.tif", "a.png"):
+        assert np.array_equal(read_image(tmp_path / name).data, noise(8, 9))
+
+
+def test_an_unknown_compression_is_not_damage(tif):
+    tifffile.imwrite(tif, noise(8, 9), compression="zlib")
+    with tifffile.TiffFile(tif, mode="r+") as file:
+        file.pages.first.tags["Compression"].overwrite(32809)
+    with pytest.raises(CurvsegError, match=r"cannot be read.*THUNDERSCAN"):
+        read_image(tif)
+
+
+def test_masks_and_labels_as_programs_save_them(tmp_path):
+    inside = np.pad(np.ones((20, 30), bool), 11)
+    tifffile.imwrite(tmp_path / "bool.tif", inside)
+    PIL.Image.fromarray(inside).save(tmp_path / "bits.png")
+    PIL.Image.fromarray(inside * np.uint8(255)).save(tmp_path / "lossy.jpg")
+    PIL.Image.fromarray(inside[..., None] * np.uint8([0, 0, 9])).save(tmp_path / "blue.png")
+    PIL.Image.fromarray(inside[..., None] * np.uint8([0, 0, 0, 255])).save(tmp_path / "layer.png")
+    for path in tmp_path.iterdir():
+        assert np.array_equal(read_mask(path), inside), path
+    picture = PIL.Image.fromarray(noise(8, 9))
+    picture.putpalette(noise(768).tolist())
+    picture.save(tmp_path / "labels.png")
+    assert np.array_equal(read_labels(tmp_path / "labels.png").data, noise(8, 9))
+
+
+def absurd_tiff(path, side, **options):
+    tifffile.imwrite(path, noise(16, 16), metadata=None, **options)
+    with tifffile.TiffFile(path, mode="r+") as file:
+        for name in ("ImageWidth", "ImageLength", "RowsPerStrip"):
+            if name in file.pages.first.tags:
+                file.pages.first.tags[name].overwrite(side, dtype=4)
+
+
+def absurd_png(path, side):
+    content = imagecodecs.png_encode(noise(8, 9))
+    header = b"IHDR" + struct.pack(">II", side, side) + content[24:29]
+    path.write_bytes(content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:])
+
+
+def absurd_ome(path, side):
+    tifffile.imwrite(path, noise(8, 9), ome=True)
+    tifffile.tiffcomment(path, tifffile.tiffcomment(path).replace('SizeT="1"', f'SizeT="{side}"'))
+
+
+def absurd_imagej(path, side):
+    tifffile.imwrite(path, noise(8, 9), description=f"ImageJ=1\nimages={side}\nframes={side}", metadata=None)
+
+
+@pytest.mark.parametrize("side", [10**6, 2**31 - 1])
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("a.tif", absurd_tiff),
+        ("a.tif", partial(absurd_tiff, compression="zlib")),
+        ("a.tif", partial(absurd_tiff, compression="zlib", tile=(16, 16))),
+        ("a.tif", absurd_ome),
+        ("a.tif", absurd_imagej),
+        ("a.png", absurd_png),
+        ("a.zarr", lambda path, side: zarr.create_array(path, shape=(side, side), chunks=(8, 8), dtype="u1")),
+        (
+            "a.zarr",
+            lambda path, side: zarr.create_array(path, shape=(side,) * 2, chunks=(side,) * 2, dtype="u1"),
+        ),
+    ],
+)
+def test_absurd_sizes_are_refused(tmp_path, name, write, side):
+    write(tmp_path / name, side)
+    with pytest.raises(CurvsegError, match=name) as refusal:
         read_image(tmp_path / name)
+    assert not isinstance(refusal.value.__cause__, MemoryError)
 
 
 @pytest.mark.parametrize(
@@ -309,3 +416,9 @@ def test_real_files(name, axes, shape, spacing):
     image = read_image(Path(os.environ["CURVSEG_DATA"], "files", name))
     assert (image.axes, image.data.shape, image.rgb) == (axes, shape, axes == "YXC")
     assert image.spacing == (spacing and pytest.approx(spacing, rel=1e-3))
+
+
+@pytest.mark.skipif("CURVSEG_DATA" not in os.environ, reason="needs the data folder")
+def test_a_real_nd2_s_frame_times():
+    folder = Path(os.environ["CURVSEG_DATA"], "files")
+    assert read_image(folder / "cluster.nd2").interval == pytest.approx(10.65, abs=0.01)

@@ -27,7 +27,7 @@ _thread = threading.local()
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a loop. Never with `parallel=True`: a second parallel caller can abort napari."""
-    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    compiled: Any = numba.njit(function, nogil=True, error_model="numpy")
     with suppress(RuntimeError):  # no folder can be written, so each process compiles anew
         compiled.enable_caching()
     return cast(Callable[P, R], compiled)

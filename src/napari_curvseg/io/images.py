@@ -1,5 +1,6 @@
 """Read any supported image file."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -7,24 +8,34 @@ from pathlib import Path
 from types import ModuleType
 
 from napari_curvseg.engine.errors import Cancelled, CurvsegError
-from napari_curvseg.io.stored import Stored
+from napari_curvseg.io.stored import Series, Stored, Unreadable
 from napari_curvseg.io.whole import PathLike, is_zarr
 from napari_curvseg.stacks.image import Image
 
 FORMATS = {
-    **dict.fromkeys([".tif", ".tiff", ".btf"], "tiff"),
+    **dict.fromkeys([".tif", ".tiff", ".btf", ".tf8", ".tf2", ".stk", ".lsm", ".ome"], "tiff"),
     **dict.fromkeys([".png", ".jpg", ".jpeg"], "picture"),
-    **dict.fromkeys([".nd2", ".czi", ".lif"], "vendor"),
+    **{f".{name}": name for name in ("nd2", "czi", "lif")},
     ".zarr": "ome_zarr",
 }
 IMAGE_SUFFIXES = tuple(FORMATS)
 LAZY_BYTES = 256 * 2**20
 """Pixels beyond this size stay on the disk until they are needed."""
+_SIGNATURES = {(b"II*\0", b"MM\0*"): "tiff", (b"\x89PNG", b"\xff\xd8\xff"): "picture"}  # overrule the name
 
 
 def format_module(name: str) -> ModuleType:
     """Formats load when they are needed, since some of their libraries take a second."""
-    return import_module(f"napari_curvseg.io.formats.{name}")
+    try:
+        return import_module(f"napari_curvseg.io.formats.{name}")
+    except ModuleNotFoundError as error:
+        if name not in ("nd2", "czi", "lif"):
+            raise
+        python = ", and Python 3.13 or earlier" if name == "czi" else ""
+        raise CurvsegError(
+            f'Reading {name.upper()} files needs the "formats" extra{python}:'
+            ' pip install "napari-curvseg[formats]".'
+        ) from error
 
 
 def read_image(
@@ -42,10 +53,27 @@ def read_image(
     return read_stored(path, series).image(Path(path).name, axes, None if spacing is None else tuple(spacing))
 
 
+def list_series(path: PathLike) -> list[Series]:
+    """The separate images that have pixels in a file, such as stage positions or the fields of a plate.
+
+    The files of a linked OME-TIFF set number their series alike, and each lists only those that it holds.
+    """
+    return _own(Path(path), _all_series(Path(path)))
+
+
 def count_series(path: PathLike) -> int:
-    """The number of separate images in a file, such as stage positions or the fields of a plate."""
-    with reading(Path(path)) as file_format:
-        return int(file_format.count(Path(path)))
+    """How many series can be read through a file, with those in the files that are linked to it."""
+    return len(_all_series(Path(path)))
+
+
+def _all_series(path: Path) -> list[Series]:
+    with reading(path) as file_format:
+        return list(file_format.series(path))
+
+
+def _own(path: Path, found: list[Series]) -> list[Series]:
+    """All of them, for a companion file or a zarr."""
+    return [series for series in found if path.absolute() in series.files] or found
 
 
 def is_image(path: Path) -> bool:
@@ -56,21 +84,23 @@ def is_image(path: Path) -> bool:
 def image_stem(path: Path) -> str:
     """The name without its suffix, `.ome` included."""
     stem = path.stem if path.suffix.lower() in FORMATS else path.name
-    return stem[:-4] if stem.lower().endswith(".ome") else stem
+    return re.sub(r"\.(ome|companion)$", "", stem, flags=re.IGNORECASE)
 
 
 def read_stored(path: PathLike, series: int | None = None, *, lazy: bool = False) -> Stored:
     """One image of a file, before its axes are settled. `lazy` leaves even a small stack on the disk."""
-    path, count = Path(path), count_series(path)
-    if count == 0:
+    path, found = Path(path), _all_series(Path(path))
+    if not found:
         raise CurvsegError(f"{path.name} holds no image: copy or export it again.")
-    if (series is None and count > 1) or not 0 <= (series or 0) < count:
+    if series is None and len(own := _own(path, found)) == 1:
+        series = own[0].number
+    if series not in range(len(found)):
         raise CurvsegError(
-            f"{path.name} holds {count} series: choose one from 0 to {count - 1} with --series."
+            f"{path.name} holds {len(found)} series: choose one from 0 to {len(found) - 1} with --series."
         )
     with reading(path) as file_format:
-        stored: Stored = file_format.read(path, series or 0, 0 if lazy else LAZY_BYTES)
-    return stored
+        stored: Stored = file_format.read(path, series, 0 if lazy else LAZY_BYTES)
+    return stored.settled()
 
 
 @contextmanager
@@ -86,12 +116,29 @@ def reading(path: Path) -> Iterator[ModuleType]:
             )
         if path.is_file() and path.stat().st_size == 0:
             raise CurvsegError(f"{path.name} is empty: copy or export it again.")
-        yield format_module(FORMATS[".zarr" if path.is_dir() else path.suffix.lower()])
-    except (CurvsegError, Cancelled, MemoryError):
+        yield format_module(_format(path))
+    except Unreadable as error:
+        raise CurvsegError(f"{path.name} {error}") from error
+    except (CurvsegError, Cancelled):
         raise
     except PermissionError as error:
         raise CurvsegError(f"{path.name} may not be read: check its permissions.") from error
+    except MemoryError as error:
+        raise CurvsegError(f"{path.name} needs more memory than is free: convert it to OME-Zarr.") from error
     except Exception as error:
-        raise CurvsegError(
-            f"{path.name} is damaged or incomplete ({error}): copy or export it again."
-        ) from error
+        # The readers raise these for what they do not know, and the others for bytes that are wrong.
+        unknown = NotImplementedError, LookupError, AttributeError, TypeError, AssertionError, ImportError
+        if isinstance(error, unknown) or re.search("(not |un)supported|requires", str(error)):
+            problem = f"cannot be read ({error}): copy or export it again, as OME-TIFF if you can."
+        else:
+            problem = f"is damaged or incomplete ({error}): copy or export it again."
+        raise CurvsegError(f"{path.name} {problem}") from error
+
+
+def _format(path: Path) -> str:
+    if path.is_dir():
+        return FORMATS[".zarr"]
+    with path.open("rb") as file:
+        start = file.read(4)
+    by_content = (name for starts, name in _SIGNATURES.items() if start.startswith(starts))
+    return next(by_content, FORMATS[path.suffix.lower()])

@@ -17,8 +17,8 @@ from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.labels import label_stack
 from napari_curvseg.io.records import Source, record_text
 from napari_curvseg.io.whole import PathLike, whole
+from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.blocks import read_blocks
-from napari_curvseg.stacks.image import Image
 
 MAX_SIDE = 2**15 - 1  # ROI files hold 16-bit coordinates
 _MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a composite ROI's path
@@ -27,7 +27,7 @@ _MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a composite ROI's path
 def write_rois(
     path: PathLike,
     labels: Any,
-    image: Image,
+    image: Any,
     recipe: Recipe | None = None,
     *,
     inputs: Sequence[Source] = (),
@@ -37,6 +37,7 @@ def write_rois(
 
     The ROIs follow the pixels' edges, so ImageJ measures exactly the labelled pixels.
     """
+    image = as_image(image)
     stack = label_stack(labels, image)
     if max(stack.data.shape[-2:]) > MAX_SIDE:
         raise CurvsegError(

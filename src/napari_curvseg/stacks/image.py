@@ -26,6 +26,8 @@ class Image:
         Like `spacing`, but in an unknown unit. The image is then measured in pixels along X.
     origin
         Where the first pixel lies along (Z,) Y and X, in the unit of `spacing` or `proportions`.
+    times
+        Each frame's time in seconds, if they are not evenly spaced.
     """
 
     data: Any
@@ -36,6 +38,7 @@ class Image:
     interval: float | None = None
     proportions: tuple[float, ...] | None = None
     origin: tuple[float, ...] | None = None
+    times: tuple[float, ...] = ()
 
     @property
     def stated_voxel(self) -> tuple[float, ...]:

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.io.images import count_series, image_stem, read_stored
-from napari_curvseg.io.labels import read_labels
+from napari_curvseg.io.images import image_stem, list_series, read_stored
+from napari_curvseg.io.labels import label_groups, read_labels
 from napari_curvseg.io.records import read_record
+from napari_curvseg.io.stored import Series
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.widgets.outputs import pyramid
 from napari_curvseg.widgets.source import CHANNEL, FILE, NAMES
@@ -16,6 +17,10 @@ from napari_curvseg.widgets.source import CHANNEL, FILE, NAMES
 LayerData = tuple[Any, dict[str, Any], str]
 COLOURS = ("green", "magenta", "cyan", "yellow", "red", "blue")
 MOST_SERIES = 24
+ZARR_HEADERS = (
+    "zarr.json",
+    ".zattrs",
+)  # stand for their folder, since napari asks at every folder or at none
 
 
 def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
@@ -24,28 +29,34 @@ def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None
 
 
 def read_layers(path: str | Path) -> list[LayerData]:
-    """One layer for each channel of each series. Only the first series is visible."""
-    path, count = Path(path), count_series(path)
-    if count > MOST_SERIES:
+    """A layer for each channel and stored label image of each series. Only the first series is visible."""
+    path = Path(path).parent if Path(path).name in ZARR_HEADERS else Path(path)
+    found = list_series(path) or [Series(0, "", (path,))]  # which `read_stored` refuses in its own words
+    if len(found) > MOST_SERIES:
         raise CurvsegError(
-            f"{path.name} holds {count} series; export the one to look at, or use Batch on them all."
+            f"{path.name} holds {len(found)} series; export the one to look at, or use Batch on them all."
         )
-    return [layer for series in range(max(count, 1)) for layer in _series(path, series, count > 1)]
+    layers = []
+    for series in found:
+        name = image_stem(path) + (f" {series.name or f'series {series.number}'}" if found[1:] else "")
+        layers += _layers(path, series.number, name, series is found[0])
+        for group in label_groups(series):
+            layers += _layers(group, 0, f"{group.name} of {name}", series is found[0])
+    return layers
 
 
-def _series(path: Path, series: int, several: bool) -> list[LayerData]:
+def _layers(path: Path, series: int, name: str, visible: bool) -> list[LayerData]:
     stored = read_stored(path, series)
-    ours = read_record(path).labels is not None
-    name = image_stem(path) + (f" series {series}" if several else "")
-    common = {"name": name, "visible": not series, "metadata": {FILE: (str(path), series)}}
+    is_labels = stored.is_labels or read_record(path).labels is not None
+    common = {"name": name, "visible": visible, "metadata": {FILE: (str(path), series)}}
     try:
-        image = read_labels(path) if ours else stored.image(path.name, None, None)
+        image = read_labels(path) if is_labels else stored.image(path.name, None, None)
     except CurvsegError:  # the file does not name its axes, so Segment will ask for them
         return [(stored.data, common | {"rgb": stored.rgb}, "image")]
     axes = "".join(role for role in "TZYX" if role in image.axes)
     data = image.data.transpose([image.axes.index(role) for role in axes + "C" if role in image.axes])
     common |= _calibration(image, axes)
-    if ours:
+    if is_labels:
         return [_layer(data, axes, common, "labels")]
     if "C" not in image.axes or image.rgb:
         return [_layer(data, axes + "C" * image.rgb, common | {"rgb": image.rgb}, "image")]
@@ -62,9 +73,12 @@ def _series(path: Path, series: int, several: bool) -> list[LayerData]:
 
 def _calibration(image: Image, axes: str) -> dict[str, Any]:
     steps = dict(zip("XYZ", reversed(image.spacing or ()), strict=False)) | {"T": image.interval}
+    scales = dict(zip("XYZ", reversed(image.proportions or ()), strict=False))
+    origin = dict(zip("XYZ", reversed(image.origin or ()), strict=False))
     return {
         "axis_labels": tuple(axes),
-        "scale": [steps.get(role) or 1 for role in axes],
+        "scale": [steps.get(role) or scales.get(role, 1) for role in axes],
+        "translate": [origin.get(role, 0) for role in axes],
         "units": [("s" if role == "T" else "um") if steps.get(role) else "pixel" for role in axes],
     }
 

@@ -1,1 +1,1 @@
-"""One module for each family of files, with its `count` of series, `read` and `description`."""
+"""One module for each family of files, with its list of `series`, `read` and `description`."""

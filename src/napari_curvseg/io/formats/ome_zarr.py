@@ -1,5 +1,10 @@
-"""OME-Zarr 0.1 to 0.5, in any layout, and plain zarr arrays."""
+"""OME-Zarr 0.1 to 0.6, in any layout, and plain zarr arrays.
 
+This reads the attributes itself. ngff-zarr 0.50 refuses arrays in LZ4, BZ2 or LZMA, drops a pyramid's own
+scale and translation, and gives arrays that cannot be sent to a cluster.
+"""
+
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,7 +14,9 @@ import numpy as np
 import zarr
 
 from napari_curvseg.engine.progress import step
-from napari_curvseg.io.stored import Stored, step_along
+from napari_curvseg.io.formats.pixels import check_size
+from napari_curvseg.io.stored import Series, Stored, Unreadable
+from napari_curvseg.io.units import step_along, unit_size
 from napari_curvseg.io.whole import is_zarr
 from napari_curvseg.stacks.blocks import read_blocks
 from napari_curvseg.stacks.image import Image
@@ -22,36 +29,61 @@ def description(path: Path) -> str:
     return str(zarr.open(path, mode="r").attrs.get("curvseg", ""))
 
 
-def count(path: Path) -> int:
-    return len(list(_images(path)))
+def series(path: Path) -> list[Series]:
+    """A plate's are named by their well and field, as in B/3/0."""
+    return [
+        Series(number, "/".join(image.relative_to(path).parts), (image,))
+        for number, image in enumerate(_images(path))
+    ]
 
 
-def read(path: Path, series: int, lazy_bytes: int) -> Stored:
-    node = list(_images(path.resolve()))[series]
+def label_groups(image: Path) -> list[Path]:
+    """The label images that are stored within an image's folder."""
+    return list(_images(image / "labels")) if is_zarr(image / "labels") else []
+
+
+def read(path: Path, number: int, lazy_bytes: int) -> Stored:
+    node = zarr.open(list(_images(path.resolve()))[number], mode="r")
     if isinstance(node, zarr.Array):
         names = getattr(node.metadata, "dimension_names", None) or node.attrs.get("_ARRAY_DIMENSIONS")
         axes = "".join(_role({"name": name}) for name in names) if isinstance(names, list | tuple) else ""
-        return Stored(da.from_zarr(node), axes or "YX".rjust(node.ndim, "?")[-node.ndim :])
+        axes = axes if {*"YX"} <= {*axes} else "YX".rjust(node.ndim, "?")[-node.ndim :]
+        return Stored(_pixels(node, axes), axes)
 
     ome = _ome(node)
     pyramid = ome["multiscales"][0]
     finest = pyramid["datasets"][0]
-    described = [{"name": axis} if isinstance(axis, str) else axis for axis in pyramid.get("axes", "tczyx")]
-    axes = "".join(map(_role, described))
-    scale = np.ones(len(axes))
+    system = pyramid.get("coordinateSystems", [pyramid])[0]
+    described = [{"name": axis} if isinstance(axis, str) else axis for axis in system.get("axes", "tczyx")]
+    axes, units = "".join(map(_role, described)), [axis.get("unit") for axis in described]
+    scale, origin = np.ones(len(axes)), np.zeros(len(axes))
     for level in (finest, pyramid):
         for transform in level.get("coordinateTransformations") or ():
-            scale *= transform.get("scale", 1)
+            for part in transform.get("transformations", [transform]):
+                scale, origin = (
+                    scale * part.get("scale", 1),
+                    origin * part.get("scale", 1) + part.get("translation", 0),
+                )
+    sides = list(zip(axes, scale.tolist(), origin.tolist(), units, strict=True))
+    bare = {role: abs(size) for role, size, _, unit in sides if role in "ZYX" and not unit_size(role, unit)}
     channels = ome.get("omero", {}).get("channels", ())
     return Stored(
-        da.from_zarr(node[finest["path"]]),
+        _pixels(node[finest["path"]], axes),
         axes,
-        {
-            role: step_along(role, size, axis.get("unit"))
-            for role, size, axis in zip(axes, scale, described, strict=True)
-        },
+        {role: step_along(role, size, unit) for role, size, _, unit in sides},
         channel_names=tuple(channel.get("label") or "" for channel in channels),
+        scale={} if {*bare.values()} <= {1} else bare,  # writers put 1 where they know nothing
+        origin={role: place * (unit_size(role, unit) or 1) for role, _, place, unit in sides},
+        is_labels="image-label" in ome
+        or (path.resolve().parent.name == "labels" and is_zarr(path.resolve().parent)),
     )
+
+
+def _pixels(array: Any, axes: str) -> Any:
+    if array.ndim != len(axes):
+        raise Unreadable(f"names {len(axes)} axes for an array with {array.ndim}: export it again.")
+    check_size(array.shape, axes, math.prod(array.chunks) * array.dtype.itemsize, array.nchunks)
+    return da.from_zarr(array)
 
 
 def write(path: Path, labels: Image, record: str) -> None:
@@ -60,15 +92,17 @@ def write(path: Path, labels: Image, record: str) -> None:
     sizes = dict(zip("XYZ", reversed(labels.spacing or ()), strict=False))
     if labels.interval:
         sizes["T"] = labels.interval
+    scales = dict(zip("XYZ", reversed(labels.proportions or ()), strict=False)) | sizes
+    origin = dict(zip("XYZ", reversed(labels.origin or ()), strict=False))
+    moves = [{"type": "translation", "translation": [origin.get(axis, 0.0) for axis in labels.axes]}]
     data, datasets = labels.data, list[dict[str, Any]]()
     while True:
         level = len(datasets)
         with step(1 - 4.0**-level, 1 - 4.0 ** -(level + 1)):
             array = store(path / str(level), data)
-        scale = [sizes.get(axis, 1.0) * (2**level if axis in "YX" else 1) for axis in labels.axes]
-        datasets.append(
-            {"path": str(level), "coordinateTransformations": [{"type": "scale", "scale": scale}]}
-        )
+        scale = [scales.get(axis, 1.0) * (2**level if axis in "YX" else 1) for axis in labels.axes]
+        transforms = [{"type": "scale", "scale": scale}, *(moves if any(origin.values()) else [])]
+        datasets.append({"path": str(level), "coordinateTransformations": transforms})
         if max(data.shape[-2:]) <= _CHUNK:
             break
         data = da.from_zarr(array)[..., ::2, ::2]
@@ -100,11 +134,11 @@ def _ome(group: Any) -> Any:
     return group.attrs.get("ome", group.attrs)
 
 
-def _images(path: Path) -> Iterator[Any]:
+def _images(path: Path) -> Iterator[Path]:
     """The images at or below a folder: bioformats2raw's series and a plate's fields, in their order."""
     node = zarr.open(path, mode="r")
     if isinstance(node, zarr.Array) or "multiscales" in _ome(node):
-        yield node
+        yield path
     else:
         for child in sorted(filter(is_zarr, path.iterdir()), key=lambda child: (len(child.name), child)):
             yield from _images(child)

@@ -169,7 +169,9 @@ def _table(frame: LabelledFrame, columns: Columns) -> pd.DataFrame:
     layout = frame.layout
     place = dict(zip(layout.series, frame.index, strict=True))
     leading: dict[str, float] = {"frame": place.get("T", 0)}
-    if layout.size("T") > 1 and layout.image.interval:
+    if len(layout.image.times) == layout.size("T") > 1:
+        leading["time_s"] = layout.image.times[place["T"]]
+    elif layout.size("T") > 1 and layout.image.interval:
         leading["time_s"] = place["T"] * layout.image.interval
     if layout.size("Z") > 1 and layout.recipe.z == "planes":
         leading["plane"] = place["Z"]

@@ -24,7 +24,8 @@ MOST_SLANT = 3  # a band is followed along an axis for at most this many half wi
 
 def wall_margin(voxel: Floats, band: float | None) -> Ints:
     """How many pixels `wall_sums` needs around a block, along each axis."""
-    return np.maximum(_reach(voxel) + 3, np.ceil(MOST_SLANT * (band or 0) / 2 / voxel).astype(int) + 1)
+    in_band = np.ceil(MOST_SLANT * (band or 0) / 2 / voxel)
+    return np.asarray(np.maximum(_reach(voxel) + CORNER, in_band + 1), np.int64)
 
 
 def _reach(voxel: Floats) -> Ints:
