@@ -13,7 +13,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
 PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-TASKS = {"demo": ("qt", ["napari_curvseg", "demo"]), "test": ("dev", ["pytest"])}
+TASKS = {
+    "demo": ("qt,teach", ["napari_curvseg", "demo"]),
+    "test": ("dev,teach", ["pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]),
+}
 
 # What Qt and OpenGL need on Debian and Ubuntu, and a screen for the tests.
 WINDOW = """fonts-dejavu-core libdbus-1-3 libegl1 libfontconfig1 libgl1 libgl1-mesa-dri libglib2.0-0
