@@ -21,6 +21,7 @@ from .io.records import write_recipe as write_recipe
 from .io.rois import write_rois as write_rois
 from .stacks.image import Image as Image
 from .stacks.measure import measure as measure
+from .stacks.measure import measure_vertices as measure_vertices
 from .stacks.result import Result as Result
 from .tuning import Tuning as Tuning
 from .tuning import tune as tune

@@ -201,7 +201,7 @@ def _mapped(path: Path, dtype: np.dtype, offset: int, shape: tuple[int, ...], wi
 
 
 def _decoded(path: Path, xml: str | None, index: int, window: Window) -> Array:
-    import zarr
+    from napari_curvseg.io.formats.tiff_chunks import read_window
 
-    with _open(path, xml) as (_, images), images[index].aszarr(level=0) as pages:
-        return np.asarray(zarr.open_array(pages, mode="r")[window])
+    with _open(path, xml) as (_, images):
+        return read_window(images[index], window)
