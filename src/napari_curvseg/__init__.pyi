@@ -19,10 +19,13 @@ from .io.labels import write_labels as write_labels
 from .io.records import read_recipe as read_recipe
 from .io.records import write_recipe as write_recipe
 from .io.rois import write_rois as write_rois
+from .io.tracks import write_tracks as write_tracks
 from .stacks.image import Image as Image
 from .stacks.measure import measure as measure
 from .stacks.measure import measure_vertices as measure_vertices
 from .stacks.result import Result as Result
+from .stacks.tracked import track as track
+from .tracking.tracks import Tracks as Tracks
 from .tuning import Tuning as Tuning
 from .tuning import tune as tune
 from .version import __version__ as __version__

@@ -1,0 +1,1 @@
+"""Follow cells through a movie of labels: arrays in, tracks and tables out."""
