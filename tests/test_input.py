@@ -10,12 +10,12 @@ from hypothesis.extra import numpy as hnp
 from skimage.measure import label
 
 import napari_curvseg as cs
-from napari_curvseg.engine.recipe import microscopy
+from napari_curvseg.engine.recipe import presets
 from napari_curvseg.samples.tissue import epithelium
 
 FLOATS, TRUTH = epithelium((200, 240), 24)
 BYTES = np.rint(np.clip(FLOATS + 0.1, 0, 1) * 255).astype(np.uint8)
-PRESETS = ["auto", "regions", *microscopy.PRESETS]
+PRESETS = [name for name in presets.PRESETS if name not in ("leung-malik", "yu")]
 
 
 def segment(image, **options):

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage as ndi
 
-from napari_curvseg.engine.edges.working import Grid
+from napari_curvseg.engine.edges.grid import Grid
 from napari_curvseg.engine.smoothing import blur, enlarge, shrink
 
 SHAPES = st.lists(st.integers(1, 23), min_size=2, max_size=3).map(tuple)

@@ -2,13 +2,15 @@ import tomllib
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.recipe.presets import PRESETS
 from napari_curvseg.io.export import write_outputs
 from napari_curvseg.io.outputs import paths_beside
-from napari_curvseg.io.records import Source, read_recipe, read_record, write_recipe
+from napari_curvseg.io.records import Source, read_recipe, read_record, record_text, write_recipe
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.version import __version__
 
@@ -86,7 +88,7 @@ def test_format_1_as_written_by_hand_opens(toml, encoding):
     toml.write_text(text, encoding, newline="\r\n")
     record = read_record(toml)
     assert dict(record.recipe) == dict(
-        Recipe(preset="dark-membranes", diameter=12, diameter_unit="um", gap=0.25)
+        Recipe(preset="dark-membranes", presets_of="0.1", diameter=12, diameter_unit="um", gap=0.25)
     )
     assert record.inputs == (Source(file="a.tif", spacing=(2, 0.5, 0.5)),)
 
@@ -99,9 +101,20 @@ def test_format_1_as_written_by_hand_opens(toml, encoding):
         ('preset = "dark-membranes"\ngap = 1\n[presets.dark-membranes]\ngap = 2', "gap is set twice"),
         ('presets = "dark-membranes"', "'preset'"),
         ('gap = 1\n[[inputs]]\nfile = "a"\nlevel = 1', "level is not understood"),
-        ("format = 2\nnovelty = 1", "format is 2.*upgrade"),
+        ("format = 3\nnovelty = 1", "format is 3.*upgrade"),
         ("gap = 1\ndiameter = 3,5", "line 2"),
-        ('format = "1"', "write format = 1"),
+        ('format = "1"', "write format = 2"),
+        (
+            'preset = "dark-membranes"\n[presets.dark_membranes]\ngap = 2',
+            r"did you mean \[presets.dark-membranes",
+        ),
+        ('preset = "nuclei"\n[presets.dark-nuclei]\ngapp = 2', "'gapp'.*'gap'"),
+        ("[presets.nuclei]\ngap = 2", 'add preset = "nuclei"'),
+        ("gap = 1\ngap = 2\n", "set twice.*line 2"),
+        pytest.param("a = " + "[\n" * 5000 + "]\n" * 5000, "nested too deeply", id="nested lists"),
+        pytest.param("gap" + ".a" * 2000 + " = 1", "(nested too deeply|valid)", id="nested tables"),
+        pytest.param("a" + ".a" * 50_000 + " = 1", "line of over", id="long line"),
+        pytest.param("gap = " + "9" * 5000, "not valid TOML", id="long number"),
         ("level = 7", "level is 7"),
         ("", "no recipe"),
     ],
@@ -120,3 +133,52 @@ def test_each_output_records_its_making(tmp_path, name):
     write_outputs(paths, labels, Image(labels, "YX"), recipe, inputs=inputs)
     for record in map(read_record, paths.values()):
         assert (dict(record.recipe), record.version, record.inputs) == (dict(recipe), __version__, inputs)
+
+
+@pytest.mark.parametrize("unit", ["UM", "\N{MICRO SIGN}m", "\N{GREEK SMALL LETTER MU}m", "microns"])
+def test_micrometres_may_be_spelt_in_any_usual_way(toml, unit):
+    toml.write_text(f'preset = "yu"\ndiameter_unit = "{unit}"', "utf-8")
+    assert read_recipe(toml) == Recipe(preset="yu", diameter_unit="um")
+
+
+@pytest.mark.parametrize("preset", ["nuclei", "bright-membranes"])
+def test_a_line_added_at_the_end_counts_or_is_named(toml, preset):
+    write_recipe(toml, Recipe(preset="nuclei", presets_of="0.1"))
+    text = toml.read_text("utf-8").replace('preset = "nuclei"', f'preset = "{preset}"')
+    toml.write_text(text + "gamma = 0.9\n", "utf-8")
+    assert read_recipe(toml) == Recipe(preset=preset, presets_of="0.1", gamma=0.9)
+    for line in ("drop_border = true\n", "gap = 1\n"):
+        toml.write_text(text + line, "utf-8")
+        with pytest.raises(CurvsegError, match="set twice"):
+            read_recipe(toml)
+
+
+def test_format_1_takes_what_it_leaves_out_from_release_0_1(toml, monkeypatch):
+    for preset in ("regions", "boundary-map", "bright-membranes"):
+        monkeypatch.setitem(PRESETS, preset, {"edge_method": "nuclei", "contour_weight": 2.0, "width": 0.2})
+    toml.write_text('format = 1\npreset = "regions"\n[presets.regions]\nthreshold = 5.0')
+    old = read_recipe(toml)
+    assert (old.edge_method, old.contour_weight, old.width, old.threshold) == ("regions", 18, 0.04, 5)
+    assert old.replace(preset="boundary-map").contour_weight == 50
+    assert old.replace(presets_of="latest") == Recipe(preset="regions", threshold=5)
+    write_recipe(toml, old, overwrite=True)
+    assert "format = 2" in toml.read_text("utf-8") and read_recipe(toml) == old
+    toml.write_text('format = 1\npreset = "auto"')
+    assert read_recipe(toml).replace(preset="bright-membranes").width == 0.018
+
+
+LINES = record_text(Recipe(preset="nuclei", diameter=9), [Source(file="a.tif", spacing=(1, 1))]).splitlines()
+KEYS = st.sampled_from([*Recipe.model_fields, "format", "version", "inputs", "labels", "presets", "self"])
+VALUES = st.sampled_from(["nan", "-1", "1e999", "9" * 400, "true", '""', "[]", "[[1]]", "{a={}}", "07:32:00"])
+LINE = st.builds("{} = {}".format, KEYS, VALUES) | st.builds("[{}]".format, KEYS) | st.text(max_size=12)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.dictionaries(st.integers(0, len(LINES) - 1), LINE, min_size=1, max_size=2))
+def test_a_mangled_file_is_read_or_refused(tmp_path_factory, changes):
+    path = tmp_path_factory.getbasetemp() / "mangled.toml"
+    path.write_text("\n".join(changes.get(i, line) for i, line in enumerate(LINES)), "utf-8")
+    try:
+        assert isinstance(read_recipe(path), Recipe)
+    except CurvsegError as error:
+        assert str(error).startswith("mangled.toml")

@@ -9,6 +9,8 @@ import typer
 from rich.markup import escape
 
 from napari_curvseg.engine.recipe import Recipe, use
+from napari_curvseg.engine.recipe.fields import Values
+from napari_curvseg.engine.recipe.methods import CHOICES
 from napari_curvseg.engine.recipe.presets import PRESETS
 from napari_curvseg.io.recipes import parameter_help, schema, spelt_out
 from napari_curvseg.io.records import Source, read_recipe, read_record
@@ -37,9 +39,10 @@ def with_parameters(command: Command) -> Command:
 
 def _option(name: str) -> inspect.Parameter:
     flag, kind, stage = name.replace("_", "-"), schema(name).get("type", ""), use(name).stage
+    every = {choice.name: tuple(choice.methods) for choice in CHOICES.values()}
+    always = use(name).methods.items() & every.items()
     conditions = [
-        f"Only with --{other.replace('_', '-')} {' or '.join(map(_typed, values))}."
-        for other, values in use(name).when.items()
+        _only_with(values) for values in ({} if always else use(name).methods, use(name).when) if values
     ]
     option = typer.Option(
         f"--{flag}/--no-{flag}" if kind == "boolean" else f"--{flag}",
@@ -50,6 +53,11 @@ def _option(name: str) -> inspect.Parameter:
     )
     annotation = Annotated[bool | None, option] if kind == "boolean" else Annotated[str | None, option]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _only_with(values: Values) -> str:
+    options = [f"--{name.replace('_', '-')} {' or '.join(allowed)}" for name, allowed in values.items()]
+    return f"Only with {', or '.join(options)}."
 
 
 def _default(name: str) -> str:

@@ -10,11 +10,16 @@ from napari_curvseg.engine.arrays import Array, Floats, Mask, Spacing
 from napari_curvseg.engine.parallel import by_slabs
 
 SAMPLES = 1 << 17  # pixels that stand for a frame's intensities
+DARKEST, BRIGHTEST = -0.25, 5  # where outliers are clipped, with the dark and bright limits at 0 and 1
+PERCENTILES = 0.5, 98, 99.8  # the dark limit, the top of the bulk of the pixels, and the bright limit
+DEBRIS = 2.5  # the bright limit is at most this many times as far from the dark one as the bulk's top
 
 
 def _scaled(pixels: Array, limits: Floats) -> Floats:
     dark, bright = limits
-    return np.asarray(np.fmin(np.fmax((pixels - dark) / ((bright - dark) or 1), -0.25), 5), np.float32)
+    return np.asarray(
+        np.fmin(np.fmax((pixels - dark) / ((bright - dark) or 1), DARKEST), BRIGHTEST), np.float32
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,8 +99,8 @@ def intensity_limits(pixels: Any, mask: Any = None, *, rgb: bool = False) -> Flo
         values = values[np.isfinite(values)]
         if not values.size:
             return 0, 0
-        dark, most, bright = np.percentile(values, [0.5, 98, 99.8], method="nearest")
-        bright = min(bright, dark + 2.5 * (most - dark)) if most > dark else bright
+        dark, most, bright = np.percentile(values, PERCENTILES, method="nearest")
+        bright = min(bright, dark + DEBRIS * (most - dark)) if most > dark else bright
         return (dark, bright) if bright > dark else (values.min(), values.max())
 
     return np.array([limits(sample)] * len(sample) if rgb else [limits(row) for row in sample], np.float64)

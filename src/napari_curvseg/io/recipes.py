@@ -2,11 +2,14 @@
 
 The user's own values stand at the top. The preset's follow in a table under its name, so that the
 recipe outlives a retuned preset, and so that naming another preset by hand sets them aside.
+
+Format 1 has the same layout. Whatever it leaves out comes from the presets of release 0.1.
 """
 
 import textwrap
 import tomllib
 from collections.abc import Mapping
+from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
@@ -17,7 +20,8 @@ from napari_curvseg.engine.recipe import Recipe, use
 from napari_curvseg.engine.recipe.presets import PRESETS
 from napari_curvseg.version import __version__
 
-FORMAT = 1
+FORMAT = 2
+LONGEST_LINE = 10_000  # characters
 FACTS = ("version", "inputs", "labels")
 """The keys that describe an output rather than the recipe."""
 
@@ -34,7 +38,7 @@ def recipe_text(recipe: Recipe | None, *, commented: bool = False) -> str:
     parts = [tomli_w.dumps({"format": FORMAT, "version": __version__})]
     if recipe:
         own = {"preset": recipe.preset} | recipe.overrides
-        rest = {name: value for name, value in recipe if name not in own and recipe.applies(name)}
+        rest = {name: value for name, value in recipe.in_effect.items() if name not in own}
         if recipe.preset != "auto":
             own |= {name: rest.pop(name) for name in list(rest) if _personal(name)}
         parts.append(_lines({name: own[name] for name, _ in recipe if name in own}, commented))
@@ -68,28 +72,63 @@ def _lines(values: Mapping[str, Any], commented: bool, prefix: str = "") -> str:
 
 def parse_recipe(text: str) -> tuple[Recipe | None, dict[str, Any]]:
     """The recipe in a text, if it has one, and the `FACTS` beside it."""
+    if max(map(len, text.split("\n"))) > LONGEST_LINE:
+        raise CurvsegError(f"It has a line of over {LONGEST_LINE:,} characters; give a recipe file.")
     try:
-        values = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+        return _interpret(_toml(text))
+    except RecursionError:
+        raise CurvsegError("Its values are nested too deeply for a recipe; write name = value.") from None
+
+
+def _toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except ValueError as error:
+        if "overwrite a value" in str(error):
+            place = str(error).partition("(")[2].rstrip(")")
+            raise CurvsegError(f"A name is set twice ({place}); remove one of the two lines.") from None
         raise CurvsegError(
             f'It is not valid TOML: {error}; write name = 0.5 or name = "text", each name once, in UTF-8.'
         ) from None
+
+
+def _interpret(values: dict[str, Any]) -> tuple[Recipe | None, dict[str, Any]]:
     found = values.pop("format", FORMAT)
-    if not isinstance(found, int):
-        raise CurvsegError(f"Its format is {found!r}, which is no whole number; write format = {FORMAT}.")
+    if type(found) is not int or found < 1:
+        raise CurvsegError(f"Its format is {found!r}, which is no format's number; write format = {FORMAT}.")
     if found > FORMAT:
         raise CurvsegError(
             f"Its format is {found}, and this version reads up to {FORMAT}; upgrade napari-curvseg."
         )
     facts = {key: values.pop(key) for key in FACTS if key in values}
-    presets = values.pop("presets", {})
-    if not isinstance(presets, dict) or not all(isinstance(table, dict) for table in presets.values()):
+    tables = values.pop("presets", {})
+    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
         raise CurvsegError("There is no parameter 'presets'; did you mean 'preset'?")
-    stored = presets.get(str(values.get("preset")), {})
-    if twice := sorted(values.keys() & stored.keys()):
-        raise CurvsegError(f"{twice[0]} is set twice; remove one of the two lines.")
-    values = {name: spelt_out(name, value) for name, value in (stored | values).items()}
-    return Recipe(**values) if values else None, facts
+    for preset, table in tables.items():
+        kept = _kept_from_table(preset, table, values)
+        if twice := sorted(values.keys() & kept.keys()):
+            raise CurvsegError(f"{twice[0]} is set twice; remove one of the two lines.")
+        values |= kept
+    if not values:
+        return None, facts
+    return _recipe({"presets_of": "0.1"} | values if found == 1 else values), facts
+
+
+def _recipe(values: Mapping[str, Any]) -> Recipe:
+    return Recipe(**{name: spelt_out(name, value) for name, value in values.items()})
+
+
+def _kept_from_table(preset: str, table: dict[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    """All of the named preset's table. Of another's, the lines that a user added at the end of the file."""
+    if preset not in PRESETS:
+        (nearest,) = get_close_matches(preset, PRESETS, 1, cutoff=0)
+        raise CurvsegError(f"There is no preset {preset!r}; did you mean [presets.{nearest}]?")
+    if "preset" not in own:
+        raise CurvsegError(f'It has a table for {preset}, but no preset; add preset = "{preset}" at the top.')
+    if preset == own["preset"]:
+        return table
+    written_for = _recipe({**own, **table, "preset": preset})
+    return {name: v for name, v in table.items() if _personal(name) or not written_for.applies(name)}
 
 
 def spelt_out(name: str, value: Any) -> Any:

@@ -14,6 +14,8 @@ from napari_curvseg.io.images import is_image, reading
 from napari_curvseg.io.recipes import parse_recipe, recipe_text
 from napari_curvseg.io.whole import PathLike, whole
 
+LARGEST_FILE = 32 << 20  # bytes of a recipe file, with the inputs that it records
+
 
 class _Facts(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -131,5 +133,9 @@ def _text(path: Path) -> str:
         with zipfile.ZipFile(path) as archive:
             text = archive.comment.decode(errors="replace")
     else:
+        if path.stat().st_size > LARGEST_FILE:
+            raise CurvsegError(
+                f"It is larger than {LARGEST_FILE >> 20} MB, so it is no recipe; check the path."
+            )
         return path.read_text("utf-8-sig", errors="replace")
     return text if text.startswith("format = ") else ""

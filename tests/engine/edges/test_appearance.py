@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import ndimage as ndi
 
-from napari_curvseg.engine.edges import palette, surprise
+from napari_curvseg.engine.edges import mahalanobis, palette
 from napari_curvseg.engine.edges.appearance import MOST_HUES, colours, texture
-from napari_curvseg.engine.edges.working import Grid
+from napari_curvseg.engine.edges.grid import Grid
 from napari_curvseg.engine.frame import Frame, intensity_limits
 
 
@@ -76,5 +76,5 @@ def test_a_palette_ignores_masked_pixels():
 def test_a_faint_step_in_hue_is_more_surprising_than_strong_stripes_in_lightness():
     y, x = np.indices((96, 96))
     features = np.stack([0.3 * np.sin(x / 1.5), 0.1 * (y >= 48)]).astype(np.float32)
-    found = surprise.surprise(features, plain_grid((96, 96)), 1 / 24)
+    found = mahalanobis.mahalanobis_gradient(features, plain_grid((96, 96)), 1 / 24)
     assert found[47:49].min() > found[:40].max()

@@ -21,8 +21,8 @@ def symmetric_matrix(pairs: Ints, values: Floats, size: int) -> sparse.csr_array
     return sparse.csr_array(upper + upper.T)
 
 
-class Traits(NamedTuple):
-    """Each node's volume in diameters, and `moments[node, trait]`: its sums of a trait and the square."""
+class RegionStatistics(NamedTuple):
+    """Each node's volume in diameters, and `moments[node, feature]`: its sums of a feature and its square."""
 
     volumes: Floats
     moments: Floats
@@ -40,7 +40,6 @@ class Affinity:
     """
 
     edges: Edges
-    recipe: Recipe
     fragments: Ints
     nodes: Ints
     borders: Borders
@@ -50,7 +49,8 @@ class Affinity:
     seeds: Ints
     cue_weights: dict[str, float] = field(default_factory=dict)
     by_scale: dict[str, Floats] = field(default_factory=dict)
-    traits: Traits | None = None
+    statistics: RegionStatistics | None = None
+    recipe: Recipe = field(default_factory=Recipe)  # noted once the method has run
 
     @property
     def n_nodes(self) -> int:

@@ -16,13 +16,14 @@ from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.edges.planes import without_holes
 from napari_curvseg.engine.parallel import Window, parallel_map
 from napari_curvseg.engine.progress import report, step
-from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.recipe.links import CueParameters
 from napari_curvseg.engine.smoothing import blur
 
 CUES = ("contour", "intensity", "colour")
 STEP = 0.15  # the largest change in the logarithm of a cue's weight, in one step of the descent
 DELTA = 0.02  # the relative change of a weight in the difference quotient
 RELIEF = 2  # how much a change of colour counts beside the energy, in placing the fragments' borders
+TRIAL_REACH = 0.6  # of the radius: the length of the links on which the weights are estimated
 
 Cues = Callable[[Window, Ints], Floats]
 """The dissimilarity by each cue, from a window's pixels to those at an offset."""
@@ -86,9 +87,12 @@ def estimate_weights(graph: Callable[[Floats], sparse.csr_array], weights: Float
     return weights
 
 
-def _estimate(cues: Cues, fragments: Ints, weights: Floats, recipe: Recipe) -> Floats:
+def _estimate(cues: Cues, fragments: Ints, weights: Floats, parameters: CueParameters) -> Floats:
     """Estimate the weights on four of each pixel's links, whose dissimilarities are kept."""
-    reach, whole = round(0.6 * recipe.radius), tuple(slice(0, length) for length in fragments.shape)
+    reach, whole = (
+        round(TRIAL_REACH * parameters.radius),
+        tuple(slice(0, length) for length in fragments.shape),
+    )
     offsets = reach * neighbourhood(1.5, 2)
     kept = parallel_map(lambda offset: cues(whole, offset), offsets)
 
@@ -100,12 +104,12 @@ def _estimate(cues: Cues, fragments: Ints, weights: Floats, recipe: Recipe) -> F
             pairs, sums = sum_links(fragments, links, reach)
         return symmetric_matrix(pairs - 1, sums[:, 0], fragments.max())
 
-    return estimate_weights(graph, weights, recipe.estimation_steps)
+    return estimate_weights(graph, weights, parameters.estimation_steps)
 
 
-def cue_affinity(edges: Edges, recipe: Recipe, seeds: Ints | None) -> Affinity:
+def cue_affinity(edges: Edges, diameter: float, parameters: CueParameters, seeds: Ints | None) -> Affinity:
     """Link the pixels within the radius, with the cues weighed for this frame."""
-    frame, halo = edges.frame, [int(recipe.radius + 0.5)] * 2
+    frame, halo = edges.frame, [int(parameters.radius + 0.5)] * 2
     with step(0, 0.1, "Finding fragments"):
         grey, relief = frame.grey(), edges.completed
         colour: Sequence[Floats] = ()
@@ -114,8 +118,8 @@ def cue_affinity(edges: Edges, recipe: Recipe, seeds: Ints | None) -> Affinity:
             colour = np.arctan2(y, x), np.sqrt(x * x + y * y)
             slopes = [np.gradient(np.pad(part, 1, "edge")) for part in (x, y)]
             relief = relief + RELIEF * np.sqrt(np.square(slopes).sum((0, 1)))[1:-1, 1:-1]
-        fragments = basins(relief, edges, recipe, seeds)
-    floor = recipe.end_weight * fragment_floors(edges.completed, fragments)[fragments]
+        fragments = basins(relief, edges, diameter, parameters, seeds)
+    floor = parameters.end_weight * fragment_floors(edges.completed, fragments)[fragments]
     planes: list[Array] = [
         np.pad(a, halo[0], "symmetric") for a in (edges.completed, floor, fragments, grey, *colour)
     ]
@@ -130,16 +134,16 @@ def cue_affinity(edges: Edges, recipe: Recipe, seeds: Ints | None) -> Affinity:
         return np.stack(found)
 
     weights = np.array(
-        [recipe.contour_weight, recipe.intensity_weight, recipe.colour_weight][: 2 + frame.rgb]
+        [parameters.contour_weight, parameters.intensity_weight, parameters.colour_weight][: 2 + frame.rgb]
     )
-    if recipe.estimation_steps and np.count_nonzero(weights) > 1:
+    if parameters.estimation_steps and np.count_nonzero(weights) > 1:
         with step(0.1, 0.5, "Weighing the cues"):
-            weights = _estimate(cues, fragments, weights, recipe)
-    offsets = neighbourhood(recipe.radius, 2)
+            weights = _estimate(cues, fragments, weights, parameters)
+    offsets = neighbourhood(parameters.radius, 2)
 
     def links(window: Window) -> Iterator[tuple[Ints, Floats]]:
         return ((offset, similarity(cues(window, offset), weights)) for offset in offsets)
 
     with step(0.5, 1, "Summing affinities"):
-        affinity = summed_affinity(edges, recipe, seeds, fragments, links, halo[0], 2 * len(offsets))
+        affinity = summed_affinity(edges, parameters, seeds, fragments, links, halo[0], 2 * len(offsets))
     return replace(affinity, cue_weights=dict(zip(CUES, [*weights.tolist(), 0.0], strict=False)))

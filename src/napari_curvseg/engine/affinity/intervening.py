@@ -16,7 +16,7 @@ Links = Callable[[Window], Iterator[tuple[Ints, Floats]]]
 Each unordered pair of pixels comes once.
 """
 
-FAINTEST = 1e-30  # no weight is less, so every node has a volume and every border can be merged
+LEAST_WEIGHT = 1e-30  # no weight is less, so every node has a volume and every border can be merged
 
 
 def neighbourhood(radius: float, ndim: int) -> Ints:
@@ -60,7 +60,7 @@ def contour_links(energy: Floats, fragments: Ints, spacing: Spacing, radius: flo
         block, pieces = padded(energy, window, halo), padded(fragments, window, halo, "constant")
         for offset, unhindered in zip(offsets, open_weights(offsets, spacing), strict=True):
             contour = intervening_contour(block, pieces, halo, offset)
-            yield offset, unhindered * np.exp(np.maximum(-weight * contour, np.float32(np.log(FAINTEST))))
+            yield offset, unhindered * np.exp(np.maximum(-weight * contour, np.float32(np.log(LEAST_WEIGHT))))
 
     return links
 

@@ -10,17 +10,19 @@ from napari_curvseg.engine.affinity.seeds import node_seeds, zones
 from napari_curvseg.engine.arrays import Floats, Ints
 from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.parallel import in_background
-from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.recipe.links import NodeParameters
 from napari_curvseg.engine.smoothing import blur
 
 SMOOTHING = 0.7  # pixels
 WEAKEST = 1e-6  # link between touching pixels; the eigensolver cannot rank cuts that are far cheaper
 
 
-def basins(relief: Floats, edges: Edges, recipe: Recipe, seeds: Ints | None = None) -> Ints:
+def basins(
+    relief: Floats, edges: Edges, diameter: float, parameters: NodeParameters, seeds: Ints | None = None
+) -> Ints:
     """The fragments of a relief, parted by the background and the seeds."""
     frame = edges.frame
-    pitch = recipe.fragment_size * recipe.diameter_in_pixels(frame.pixel_size)
+    pitch = parameters.fragment_size * diameter
     return find_fragments(blur(relief, SMOOTHING), frame.spacing, pitch, zones(edges, seeds))
 
 
@@ -32,12 +34,18 @@ def fragment_floors(energy: Floats, fragments: Ints) -> Floats:
 
 
 def summed_affinity(
-    edges: Edges, recipe: Recipe, seeds: Ints | None, fragments: Ints, links: Links, reach: int, degree: float
+    edges: Edges,
+    parameters: NodeParameters,
+    seeds: Ints | None,
+    fragments: Ints,
+    links: Links,
+    reach: int,
+    degree: float,
 ) -> Affinity:
-    """Sum the links onto the recipe's nodes. A pixel far from any contour has this `degree`."""
+    """Sum the links onto the chosen nodes. A pixel far from any contour has this `degree`."""
     nodes, spacing = fragments, edges.frame.spacing
-    if recipe.nodes == "pixels":
+    if parameters.nodes == "pixels":
         nodes = np.cumsum(fragments > 0, dtype=np.int32).reshape(fragments.shape) * (fragments > 0)
     borders, graph = find_borders(nodes, edges.completed, spacing), sum_links(nodes, links, reach)
     degree /= float(np.prod(spacing))
-    return Affinity(edges, recipe, fragments, nodes, borders, links, graph, degree, node_seeds(nodes, seeds))
+    return Affinity(edges, fragments, nodes, borders, links, graph, degree, node_seeds(nodes, seeds))

@@ -1,6 +1,6 @@
 """Third stage: from the graph to nested segments."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -22,11 +22,11 @@ class Segmentation:
     """
 
     affinity: Affinity
-    recipe: Recipe
     hierarchy: Hierarchy
     table: Ints
     spectrum: Spectrum | None = None
     votes: Floats | None = None
+    recipe: Recipe = field(default_factory=Recipe)  # noted once the method has run
 
     @cached_property
     def labels(self) -> Ints:

@@ -10,17 +10,22 @@ import numpy as np
 from napari_curvseg.engine.arrays import Floats, Ints
 from napari_curvseg.engine.cut.merge import Merges, nest
 from napari_curvseg.engine.edges.brightness import NEIGHBOURHOOD
-from napari_curvseg.engine.edges.working import Grid
+from napari_curvseg.engine.edges.grid import Grid
 from napari_curvseg.engine.parallel import in_background, kernel
 
+# Fitted to labelled images:
 NEAR = 0.27  # how far from the threshold a merge's cost still counts
 PRIOR = 0.4  # merges in a square diameter that vote for no rise
 CLEAR = 0.78  # where the last borders to go are weaker than this, all count for more
+FAINT_GAIN = 1.35  # how much more, for each unit of energy that they lack
+CLEAR_PRIOR = 0.08  # merges in a square diameter that vote for clear borders
+LATE = 0.85  # merges count among the last from this far below the threshold
+STRONGEST = 2.5  # a border's energy counts up to this
 
 
 @kernel
-def _meet(pairs: Ints, places: Ints, counts: Ints, middles: Ints) -> None:
-    """Each merge's place, midway between its segments' centres. Which node stands for one is chance."""
+def _midpoints(pairs: Ints, places: Ints, counts: Ints, middles: Ints) -> None:
+    """Each merge's place, midway between its segments' centroids, since a root node is arbitrary."""
     for k in range(len(pairs)):
         a, b = pairs[k, 0], pairs[k, 1]
         for axis in range(places.shape[1]):
@@ -39,7 +44,7 @@ def adapted_costs(merges: Merges, nodes: Ints, grid: Grid, gain: float) -> Float
     firsts = in_background(_first_pixels, nodes)
     places = np.stack(np.unravel_index(firsts, nodes.shape), 1)
     middles = np.empty((len(merges.pairs), nodes.ndim), np.int64)
-    in_background(_meet, merges.pairs, places, np.ones(len(firsts), np.int64), middles)
+    in_background(_midpoints, merges.pairs, places, np.ones(len(firsts), np.int64), middles)
     cells = np.ravel_multi_index(tuple((middles // grid.factors).T), grid.counts)
 
     def density(values: Floats) -> Floats:
@@ -48,9 +53,9 @@ def adapted_costs(merges: Merges, nodes: Ints, grid: Grid, gain: float) -> Float
         return np.asarray(grid.blur(sums, NEIGHBOURHOOD[nodes.ndim]).ravel()[cells] * per_diameter)
 
     votes = np.exp(-0.5 * (merges.costs / NEAR) ** 2)
-    strengths, late = np.minimum(merges.strengths, 2.5), np.clip(merges.costs + 0.85, 0, 1)
-    typical = (density(late * strengths) + 0.08 * CLEAR) / (density(late) + 0.08)
-    strengths += 1.35 * np.maximum(CLEAR - typical, 0)
+    strengths, late = np.minimum(merges.strengths, STRONGEST), np.clip(merges.costs + LATE, 0, 1)
+    typical = (density(late * strengths) + CLEAR_PRIOR * CLEAR) / (density(late) + CLEAR_PRIOR)
+    strengths += FAINT_GAIN * np.maximum(CLEAR - typical, 0)
     costs = merges.costs + gain * density(votes * strengths) / (density(votes) + PRIOR)
     in_background(nest, merges.pairs, costs, np.full(len(firsts), -np.inf))
     return np.asarray(costs)

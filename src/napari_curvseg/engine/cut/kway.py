@@ -11,7 +11,7 @@ from napari_curvseg.engine.cut.hierarchy import Hierarchy
 from napari_curvseg.engine.cut.levels import merge_hierarchy
 from napari_curvseg.engine.cut.solver import Spectrum, eigenvectors, membership
 from napari_curvseg.engine.progress import each, report, step
-from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.recipe.cuts import KWayParameters
 
 MOST_ROTATIONS = 30
 MOST_WAYS = 64  # more segments than this are read from the hierarchy
@@ -71,16 +71,16 @@ def boundary_votes(affinity: Affinity, spectrum: Spectrum, most: int) -> Floats:
     return np.asarray(np.mean([table[first] != table[second] for table in cuts], 0))
 
 
-def k_way_cut(affinity: Affinity, recipe: Recipe) -> Segmentation:
+def k_way_cut(affinity: Affinity, diameter: float, parameters: KWayParameters) -> Segmentation:
     """Merge with the boundary map added to the borders' strengths."""
     with step(0, 0.6, "Finding eigenvectors"):
-        spectrum = eigenvectors(affinity.weights, recipe.most_segments - 1)
+        spectrum = eigenvectors(affinity.weights, parameters.most_segments - 1)
     with step(0.6, 0.8, "Cutting"):
-        votes = boundary_votes(affinity, spectrum, recipe.most_segments)
-    borders = affinity.borders._replace(strength=affinity.borders.strength + recipe.vote_weight * votes)
+        votes = boundary_votes(affinity, spectrum, parameters.most_segments)
+    borders = affinity.borders._replace(strength=affinity.borders.strength + parameters.vote_weight * votes)
     with step(0.8, 1, "Merging"):
-        hierarchy = merge_hierarchy(affinity, recipe, borders)
-    return Segmentation(affinity, recipe, hierarchy, hierarchy.parent, spectrum, votes)
+        hierarchy = merge_hierarchy(affinity, diameter, parameters, borders)
+    return Segmentation(affinity, hierarchy, hierarchy.parent, spectrum, votes)
 
 
 def direct_cut(segmentation: Segmentation, k: int) -> Hierarchy:

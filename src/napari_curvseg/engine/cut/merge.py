@@ -17,6 +17,7 @@ from napari_curvseg.engine.progress import report, step
 
 Cost = np.float32
 FAINT = np.float32(0.05)  # below this energy, the log of a border's levels off
+LEAST_DISTANCE = 0.1  # added to the squared Fisher distance, so that its log levels off
 BAND = 16_000  # nodes that one core merges at a time; their links fit in its cache
 STEP = 100_000  # heap operations between two reports
 
@@ -76,8 +77,8 @@ def _chain(pairs: Ints, sums: Floats, free: Ints, links: Array) -> None:
 
 @kernel
 def _unlikeness(a: Node, b: Node, segments: Array, moments: Floats) -> float:
-    """The log of the distance between two segments' mean traits, in units of their spread."""
-    squared, share_a, share_b = 0.1, 1 / segments[a].volume, 1 / segments[b].volume
+    """The log of the distance between two segments' mean features, in units of their spread."""
+    squared, share_a, share_b = LEAST_DISTANCE, 1 / segments[a].volume, 1 / segments[b].volume
     for k in range(moments.shape[1]):
         x, y = moments[a, k, 0] * share_a, moments[b, k, 0] * share_b
         spread = moments[a, k, 1] * share_a - x * x + moments[b, k, 1] * share_b - y * y
@@ -87,7 +88,7 @@ def _unlikeness(a: Node, b: Node, segments: Array, moments: Floats) -> float:
 
 @kernel
 def _cheapest(
-    node: Node, segments: Array, moments: Floats, links: Array, root: Ints, weights: Floats
+    node: Node, segments: Array, moments: Floats, links: Array, root: Ints, weights: Criterion
 ) -> tuple[Cost, int, Cost]:
     """Tidy a segment's chain, and return the cost, partner and border energy of its cheapest merge."""
     own = segments[node]
@@ -113,16 +114,18 @@ def _cheapest(
             energy = link.energy / link.length
             smallness = (own.volume + near.volume) / (own.volume * near.volume)
             cost = np.float32(
-                weights[3] * energy
-                + weights[4] * np.log(max(energy, np.float32(0)) + FAINT)
-                - weights[5] * max(own.floor, near.floor)
-                - weights[0] * np.log(link.cut / link.length)
-                - weights[1] * np.log(link.length)
-                - weights[2] * np.log(smallness)
-                - weights[6] * np.sqrt(smallness)
+                weights.strength * energy
+                + weights.faintness * np.log(max(energy, np.float32(0)) + FAINT)
+                - weights.depth * max(own.floor, near.floor)
+                - weights.affinity * np.log(link.cut / link.length)
+                - weights.length * np.log(link.length)
+                - weights.volume * np.log(smallness)
+                - weights.speck * np.sqrt(smallness)
             )
-            if weights[7]:
-                cost += np.float32(weights[7] * _unlikeness(node, np.int64(link.other), segments, moments))
+            if weights.unlikeness:
+                cost += np.float32(
+                    weights.unlikeness * _unlikeness(node, np.int64(link.other), segments, moments)
+                )
             if cost < best or (cost == best and link.other < partner):
                 best, partner, strength = cost, link.other, energy
     return best, partner, strength
@@ -165,7 +168,7 @@ def _advance(
     moments: Floats,
     links: Array,
     root: Ints,
-    weights: Floats,
+    weights: Criterion,
     out: Floats,
 ) -> tuple[int, int]:
     """A segment's entry never overstates its cheapest merge, except where the partner's entry has it.
@@ -240,7 +243,7 @@ def merge(
 
     A merge that the one before made cheaper gets that one's cost, so costs never fall. `volumes`, `seeds`
     and `floors` (lowest energies) have an entry for each node. One seed's nodes start as one segment, and
-    two seeds' never merge. `moments` are those of `Traits`.
+    two seeds' never merge. `moments` are those of `RegionStatistics`.
 
     A large graph is first merged band by band, on all cores. What lies at a seam waits for the last round.
     """
@@ -249,7 +252,7 @@ def merge(
     root, segments["floor"] = np.arange(len(seeds), dtype=np.int32), floors
     for a, b in same_seed_pairs(seeds).tolist():
         _join(b, a, segments, moments, links, root)
-    weights = np.array(criterion, np.float32)
+    weights = Criterion(*np.array(criterion, np.float32))
 
     def run(nodes: Ints) -> Floats:
         heap, merges = np.zeros(len(nodes), _ENTRY), np.empty((len(nodes) + 1, 4))

@@ -13,7 +13,6 @@ from scipy.special import expit, logit
 from napari_curvseg.engine.cut.hierarchy import Hierarchy
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.progress import report
-from napari_curvseg.engine.recipe import Recipe
 
 STEP = 0.1  # of cost, between the shifts that are tried
 SPAN = 0.4  # of cost, over which the fall of the count's logarithm is measured
@@ -21,19 +20,20 @@ USUAL, FLAT = 0.64, 0.38  # that fall in a photograph, and at most on a plateau
 PRIOR = 2  # segments that vote for the usual fall
 RELUCTANCE = 0.04  # added to the fall for each unit of shift
 SMALLEST = 0.25  # square (or cubic) diameters; a plateau whose median segment is smaller holds specks
+FINE_END = 80  # the percentile of a plateau's shifts that is tried first
 
 
-def on_plateau(hierarchy: Hierarchy, frame: Frame, recipe: Recipe) -> Hierarchy:
-    """The hierarchy with level 0.5 on its plateau, if it has one within the recipe's search."""
-    shifts = np.arange(0, recipe.plateau_search, STEP)
+def on_plateau(hierarchy: Hierarchy, frame: Frame, diameter: float, search: float) -> Hierarchy:
+    """The hierarchy with level 0.5 on its plateau, if it has one within `search` of cost."""
+    shifts = np.arange(0, search, STEP)
     before, after = (
         len(hierarchy.parent) - 1 - np.searchsorted(hierarchy.levels, expit(side - shifts), "right")
         for side in (-SPAN / 2, SPAN / 2)
     )
     fall = np.log((before + PRIOR * np.exp(USUAL)) / (after + PRIOR)) + RELUCTANCE * shifts
     flat = shifts[fall < FLAT]
-    cell = recipe.diameter_in_pixels(frame.pixel_size) ** len(frame.shape) / np.prod(frame.spacing)
-    for shift in sorted(flat, key=lambda shift: abs(shift - np.percentile(flat, 80))):
+    cell = diameter ** len(frame.shape) / np.prod(frame.spacing)
+    for shift in sorted(flat, key=lambda shift: abs(shift - np.percentile(flat, FINE_END))):
         report(1)
         sizes = np.bincount(hierarchy.table(expit(-shift)), hierarchy.sizes)[1:]
         if np.median(sizes) >= SMALLEST * cell:

@@ -14,7 +14,7 @@ from napari_curvseg.engine.cut.merge import Criterion, merge
 from napari_curvseg.engine.cut.solver import Spectrum
 from napari_curvseg.engine.cut.split import best_split
 from napari_curvseg.engine.progress import report, step
-from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.recipe.cuts import RecursiveParameters
 
 MIDDLE = 0.006  # the cut value at level 0.5
 SPREAD = 2.0  # levels 0.25 and 0.75 lie 3 ** SPREAD times above and below that value
@@ -26,35 +26,37 @@ def level_of(value: Floats | float) -> Floats:
     return np.asarray(expit(np.log(MIDDLE / np.maximum(value, 1e-30)) / SPREAD))
 
 
-def cut_sequence(affinity: Affinity, recipe: Recipe) -> list[tuple[Ints, Mask, float, Floats]]:
+def cut_sequence(
+    affinity: Affinity, parameters: RecursiveParameters
+) -> list[tuple[Ints, Mask, float, Floats]]:
     """Each cut's nodes, side, value and eigenvector. The segment with the lowest value is cut next."""
     waiting: list[tuple[float, int, Ints, Mask, Floats]] = []
 
     def propose(nodes: Ints) -> None:
         weights, touching = (matrix[nodes][:, nodes] for matrix in (affinity.weights, affinity.touching))
         with step(0, 0):
-            split = best_split(weights, touching, thresholds=recipe.thresholds)
-        if split and split.value <= recipe.worst_cut:
+            split = best_split(weights, touching, thresholds=parameters.thresholds)
+        if split and split.value <= parameters.worst_cut:
             heapq.heappush(waiting, (split.value, nodes[0], nodes, split.side, split.vector))
 
     islands = connected_components(affinity.touching, directed=False)[1]
     sizes = np.bincount(islands)
-    for island in np.argsort(-sizes, kind="stable")[: min(recipe.most_cuts, np.count_nonzero(sizes > 1))]:
+    for island in np.argsort(-sizes, kind="stable")[: min(parameters.most_cuts, np.count_nonzero(sizes > 1))]:
         propose(np.flatnonzero(islands == island))
     cuts: list[tuple[Ints, Mask, float, Floats]] = []
-    while waiting and len(cuts) < recipe.most_cuts:
+    while waiting and len(cuts) < parameters.most_cuts:
         value, _, nodes, side, vector = heapq.heappop(waiting)
         cuts.append((nodes, side, value, vector))
         propose(nodes[side])
         propose(nodes[~side])
-        report(len(cuts) / recipe.most_cuts)
+        report(len(cuts) / parameters.most_cuts)
     return cuts
 
 
-def recursive_cut(affinity: Affinity, recipe: Recipe) -> Segmentation:
+def recursive_cut(affinity: Affinity, diameter: float, parameters: RecursiveParameters) -> Segmentation:
     """The sequence of cuts as a hierarchy. Below the last, merging by the same criterion completes it."""
     with step(0, 0.9, "Cutting"):
-        cuts = cut_sequence(affinity, recipe)
+        cuts = cut_sequence(affinity, parameters)
     borders, size = affinity.borders, affinity.n_nodes + 1
     cut_by, vectors = np.full(len(borders.pairs), -1), np.zeros((size, min(len(cuts), SHOWN)))
     for index, (nodes, side, _, vector) in enumerate(cuts):
@@ -74,4 +76,4 @@ def recursive_cut(affinity: Affinity, recipe: Recipe) -> Segmentation:
     pairs = np.concatenate([pairs, borders.pairs[undone]])
     hierarchy = Hierarchy.from_merges(affinity.nodes, pairs, level_of(worst), affinity.seeds)
     spectrum = Spectrum(values[:SHOWN], vectors, np.zeros(size, int))
-    return Segmentation(affinity, recipe, hierarchy, hierarchy.parent, spectrum)
+    return Segmentation(affinity, hierarchy, hierarchy.parent, spectrum)

@@ -10,7 +10,7 @@ from napari_curvseg.engine.cut.levels import merge_hierarchy
 from napari_curvseg.engine.cut.plateau import on_plateau
 from napari_curvseg.engine.cut.solver import Spectrum, eigenvectors
 from napari_curvseg.engine.progress import step
-from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.recipe.cuts import SpectralParameters
 
 SLOWEST = 1e-4  # added to each eigenvalue, so that one all but detached speck does not drown the rest
 
@@ -22,13 +22,15 @@ def spectral_strength(spectrum: Spectrum, borders: Borders) -> Floats:
     return np.asarray(strength * (borders.length @ borders.strength) / (borders.length @ strength or 1))
 
 
-def spectral_cut(affinity: Affinity, recipe: Recipe) -> Segmentation:
+def spectral_cut(affinity: Affinity, diameter: float, parameters: SpectralParameters) -> Segmentation:
     """Merge, with a share of each border's strength taken from the eigenvectors."""
-    borders, share = affinity.borders, recipe.spectral_weight
+    borders, share = affinity.borders, parameters.spectral_weight
     with step(0, 0.8, "Finding eigenvectors"):
-        spectrum = eigenvectors(affinity.weights, recipe.eigenvectors)
+        spectrum = eigenvectors(affinity.weights, parameters.eigenvectors)
     strength = (1 - share) * borders.strength + share * spectral_strength(spectrum, borders)
     with step(0.8, 1, "Merging"):
-        hierarchy = merge_hierarchy(affinity, recipe, borders._replace(strength=strength.astype(np.float32)))
-    hierarchy = on_plateau(hierarchy, affinity.edges.frame, recipe)
-    return Segmentation(affinity, recipe, hierarchy, hierarchy.parent, spectrum)
+        hierarchy = merge_hierarchy(
+            affinity, diameter, parameters, borders._replace(strength=strength.astype(np.float32))
+        )
+    hierarchy = on_plateau(hierarchy, affinity.edges.frame, diameter, parameters.plateau_search)
+    return Segmentation(affinity, hierarchy, hierarchy.parent, spectrum)

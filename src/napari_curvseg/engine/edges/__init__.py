@@ -1,6 +1,6 @@
 """First stage: where the contours are, seen or completed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -20,12 +20,12 @@ class Edges:
     """
 
     frame: Frame
-    recipe: Recipe
     energy: Floats
     direction: Ints
     completed: Floats
     foreground: Mask | None
     scales: tuple[Floats, ...] = ()
+    recipe: Recipe = field(default_factory=Recipe)  # noted once the method has run
 
     @property
     def orientation(self) -> Floats:

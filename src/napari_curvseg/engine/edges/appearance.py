@@ -9,12 +9,12 @@ from scipy.linalg import helmert
 from skimage.color import rgb2lab
 
 from napari_curvseg.engine.arrays import Array, Floats, Mask, Spacing
+from napari_curvseg.engine.edges.grid import Grid
 from napari_curvseg.engine.edges.planes import without_holes
-from napari_curvseg.engine.edges.working import Grid
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.parallel import by_slabs, parallel_map, slabs
 from napari_curvseg.engine.progress import step
-from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.recipe.edges import AppearanceParameters
 from napari_curvseg.engine.smoothing import blur
 
 WORKING_DIAMETER = 24  # pixels
@@ -24,6 +24,10 @@ SHADE = 0.16  # added to the lightness that a hue is divided by; with it, CIELAB
 FINEST_DETAIL = 0.7  # pixels (σ)
 TEXTURE_GAIN = 0.1  # a change of texture beside one from black to white
 SMOOTH = 0.005  # a slope of lightness below this is no texture
+TEXTURE_DETAIL, TEXTURE_BLUR = (
+    1.5,
+    3,
+)  # filter widths (σ): the coarsest detail that is texture, and its pooling
 
 
 def sample(features: Array, valid: Mask | None) -> Array:
@@ -98,12 +102,11 @@ def texture(lightness: Floats, spacing: Spacing, coarsest: float) -> Iterator[Fl
         yield by_slabs(lambda a, b, total: 2**0.5 * a * b / total, first, second, squared)
 
 
-def appearance(frame: Frame, recipe: Recipe) -> tuple[Floats, Grid]:
+def appearance(frame: Frame, diameter: float, parameters: AppearanceParameters) -> tuple[Floats, Grid]:
     """Colours and then texture, at the working resolution. Texture is read from the frame's own pixels."""
-    diameter = recipe.diameter_in_pixels(frame.pixel_size)
-    grid, picture = Grid.of(frame, recipe, WORKING_DIAMETER), colours(frame)
+    grid, picture = Grid.of(frame, diameter, WORKING_DIAMETER), colours(frame)
     features = list(map(grid.shrink, picture))
-    if gain := TEXTURE_GAIN * recipe.texture_weight:
-        for part in texture(picture[0], frame.spacing, 1.5 * recipe.width * diameter):
-            features.append(gain * grid.blur(grid.shrink(part), 3 * recipe.width))
+    if gain := TEXTURE_GAIN * parameters.texture_weight:
+        for part in texture(picture[0], frame.spacing, TEXTURE_DETAIL * parameters.width * diameter):
+            features.append(gain * grid.blur(grid.shrink(part), TEXTURE_BLUR * parameters.width))
     return np.stack(features), grid

@@ -11,7 +11,7 @@ import numpy as np
 
 from napari_curvseg.engine.arrays import Floats, Mask
 from napari_curvseg.engine.edges.appearance import sample, slopes
-from napari_curvseg.engine.edges.working import Grid
+from napari_curvseg.engine.edges.grid import Grid
 from napari_curvseg.engine.parallel import Window, blocks, core, padded, parallel_map
 from napari_curvseg.engine.smoothing import blur
 

@@ -4,15 +4,14 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from napari_curvseg.engine.arrays import Floats
-from napari_curvseg.engine.edges.working import Grid
+from napari_curvseg.engine.edges.grid import Grid
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.parallel import in_background
-from napari_curvseg.engine.recipe import Recipe
 
 
-def filter_grid(frame: Frame, recipe: Recipe) -> Grid:
-    """The grid on which the recipe's filters are under 2 pixels wide."""
-    return Grid.of(frame, recipe, 1 / recipe.width)
+def filter_grid(frame: Frame, diameter: float, width: float) -> Grid:
+    """The grid on which filters of `width` diameters are under 2 pixels wide."""
+    return Grid.of(frame, diameter, 1 / width)
 
 
 def without_holes(picture: Floats, frame: Frame) -> Floats:

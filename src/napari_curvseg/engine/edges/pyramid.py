@@ -10,13 +10,14 @@ from napari_curvseg.engine.edges.planes import filter_grid, without_holes
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.parallel import Window, blocks, parallel_map
 from napari_curvseg.engine.progress import each, step
-from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.recipe.edges import PyramidParameters
 from napari_curvseg.engine.smoothing import blur, enlarge, shrink
 
 OPPONENTS = 1.3 * np.array([[1, -1, 0], [0.5, 0.5, -1]], np.float32)  # red-green and yellow-blue
 PERCENTILE = 99.5  # stands for a scale's maximum, which one hot pixel would set
 GLOBAL = 1.5  # the weight of a scale's mean response beside its local mean, when contrast is evened out
-FAINTEST = 0.003  # responses fainter than this are not lifted to full strength
+LEAST_RESPONSE = 0.003  # responses fainter than this are not lifted to full strength
+LEAST_MAXIMUM = 0.5  # a scale's edges are divided by at least this, so that a blank one stays faint
 SHARP = 3  # scales; coarser ones place an edge too vaguely to say how strong a border is
 
 
@@ -42,26 +43,28 @@ def quadrature_energy(picture: Floats, bank: Bank, boundary: str) -> Floats:
     return energy / bank.orientations
 
 
-def pyramid_edges(frame: Frame, recipe: Recipe) -> Edges:
+def pyramid_edges(frame: Frame, diameter: float, parameters: PyramidParameters) -> Edges:
     """Each scale's edges as the root of its energy, with the strongest near 1."""
-    grid, channels = filter_grid(frame, recipe), [frame.grey()]
-    if frame.rgb and recipe.boundary in ("step", "any"):
+    grid, channels = filter_grid(frame, diameter, parameters.width), [frame.grey()]
+    if frame.rgb and parameters.boundary in ("step", "any"):
         channels += list(np.moveaxis(frame.colour() @ OPPONENTS.T, -1, 0))
-    pyramids = [pyramid(grid.shrink(without_holes(channel, frame)), recipe.scales) for channel in channels]
-    bank, window = filter_bank(grid, recipe), recipe.contrast_window * grid.diameter
+    pyramids = [
+        pyramid(grid.shrink(without_holes(channel, frame)), parameters.scales) for channel in channels
+    ]
+    bank, window = filter_bank(grid, parameters), parameters.contrast_window * grid.diameter
     with step(0, 0.2, "Filtering"):
         energy, direction = orientation_energy(pyramids[0][0], bank)
-        drawn, direction = with_walls(0 * energy, direction, frame, grid, recipe)
+        drawn, direction = with_walls(0 * energy, direction, frame, grid, parameters)
 
     def edges_at(scale: int) -> Floats:
-        level = np.sqrt(np.sum([quadrature_energy(p[scale], bank, recipe.boundary) for p in pyramids], 0))
-        level /= (blur(level, window) if window else 0) + GLOBAL * level.mean() + FAINTEST
+        level = np.sqrt(np.sum([quadrature_energy(p[scale], bank, parameters.boundary) for p in pyramids], 0))
+        level /= (blur(level, window) if window else 0) + GLOBAL * level.mean() + LEAST_RESPONSE
         edges = enlarge(level, [factor * 2**scale for factor in grid.factors], frame.shape)
         seen = edges if frame.valid is None or not frame.valid.any() else edges[frame.valid]
-        edges /= max(float(np.percentile(seen, PERCENTILE)), 0.5)
+        edges /= max(float(np.percentile(seen, PERCENTILE)), LEAST_MAXIMUM)
         return np.asarray(np.maximum(edges, grid.enlarge(drawn)))
 
     with step(0.2, 1, "Filtering"):
-        scales = each(edges_at, range(recipe.scales))
+        scales = each(edges_at, range(parameters.scales))
     energy = np.mean(scales[:SHARP], 0)
-    return Edges(frame, recipe, energy, grid.repeat(direction), energy, frame.valid, tuple(scales))
+    return Edges(frame, energy, grid.repeat(direction), energy, frame.valid, tuple(scales))

@@ -10,59 +10,67 @@ from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.edges.appearance import appearance
 from napari_curvseg.engine.edges.contours import filter_bank, with_walls
 from napari_curvseg.engine.edges.filters import orientation_energy
+from napari_curvseg.engine.edges.grid import Grid
+from napari_curvseg.engine.edges.mahalanobis import mahalanobis_gradient
 from napari_curvseg.engine.edges.palette import even_palette, fitted_palette, histogram_gradient
-from napari_curvseg.engine.edges.surprise import surprise
-from napari_curvseg.engine.edges.working import Grid
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.parallel import by_slabs
 from napari_curvseg.engine.progress import each, step
-from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.recipe.edges import RegionParameters
 
 TONES, LOOKS = 12, 24  # bins in the histograms of lightness, and of colour and texture together
 CLEAR = 14  # the cues' weighted sum at a clear boundary
 SHARPENING = 0.4  # of the energy's rise above its surroundings, which keeps a strong boundary's flanks low
+
+# Fitted to labelled images:
+TONE_WIDTH, LOOK_WIDTH, SHARPENING_WIDTH = 2, 4, 4.5  # filter widths (σ)
+HISTOGRAM_FLOOR, FILTER_FLOOR, MAHALANOBIS_FLOOR = 0.03, 0.005, 0.3  # a cue below its floor hardly counts
 
 
 def _evidence(cue: Floats, floor: float) -> Floats:
     return by_slabs(lambda part: np.log1p(part / floor), cue)
 
 
-def _coarse_evidence(features: Floats, frame: Frame, grid: Grid, recipe: Recipe) -> Floats:
+def _coarse_evidence(features: Floats, frame: Frame, grid: Grid, parameters: RegionParameters) -> Floats:
     """The cues found at half the working resolution: two histograms, and steps in hue and texture."""
     half = grid.coarser(10)
     small = np.stack([half.shrink(feature) for feature in features])
     valid = None if frame.valid is None else half.any(grid.any(frame.valid))
     with step(0, 0.2):
-        tones = histogram_gradient(small[:1], even_palette(TONES), half, 2 * recipe.width)
+        tones = histogram_gradient(small[:1], even_palette(TONES), half, TONE_WIDTH * parameters.width)
     with step(0.2, 0.6):
-        looks = histogram_gradient(small, fitted_palette(small, valid, LOOKS), half, 4 * recipe.width)
+        looks = histogram_gradient(
+            small, fitted_palette(small, valid, LOOKS), half, LOOK_WIDTH * parameters.width
+        )
     with step(0.6, 1):
         hues = each(
-            lambda hue: orientation_energy(hue, filter_bank(half, recipe), "step")[0] ** 2, list(small[1:])
+            lambda hue: orientation_energy(hue, filter_bank(half, parameters), "step")[0] ** 2,
+            list(small[1:]),
         )
     return half.enlarge(
-        recipe.tone_weight * _evidence(tones, 0.03)
-        + recipe.palette_weight * _evidence(looks, 0.03)
-        + recipe.hue_weight * _evidence(np.sqrt(sum(hues, np.zeros_like(tones))), 0.005)
+        parameters.tone_weight * _evidence(tones, HISTOGRAM_FLOOR)
+        + parameters.palette_weight * _evidence(looks, HISTOGRAM_FLOOR)
+        + parameters.hue_weight * _evidence(np.sqrt(sum(hues, np.zeros_like(tones))), FILTER_FLOOR)
     )
 
 
-def find_region_edges(frame: Frame, recipe: Recipe) -> Edges:
-    """Sharp outlines and surprising steps place a boundary; histograms say whether it parts two regions."""
+def find_region_edges(frame: Frame, diameter: float, parameters: RegionParameters) -> Edges:
+    """Sharp outlines and unusual steps place a boundary; histograms say whether it parts two regions."""
     with step(0, 0.2, "Reading colour and texture"):
-        features, grid = appearance(frame, recipe)
+        features, grid = appearance(frame, diameter, parameters)
     with step(0.2, 0.55, "Comparing histograms"):
-        energy = _coarse_evidence(features, frame, grid, recipe)
+        energy = _coarse_evidence(features, frame, grid, parameters)
     with step(0.55, 0.75, "Filtering"):
-        outlines, direction = orientation_energy(features[0], filter_bank(grid, recipe))
-        energy += recipe.outline_weight * _evidence(outlines, 0.005)
+        outlines, direction = orientation_energy(features[0], filter_bank(grid, parameters))
+        energy += parameters.outline_weight * _evidence(outlines, FILTER_FLOOR)
     with step(0.75, 1, "Comparing steps"):
-        energy += recipe.surprise_weight * _evidence(surprise(features, grid, recipe.width), 0.3)
+        steps = mahalanobis_gradient(features, grid, parameters.width)
+        energy += parameters.surprise_weight * _evidence(steps, MAHALANOBIS_FLOOR)
     energy = by_slabs(
         lambda own, near: np.maximum(own + SHARPENING * (own - near), 0) / CLEAR,
         energy,
-        grid.blur(energy, 4.5 * recipe.width),
+        grid.blur(energy, SHARPENING_WIDTH * parameters.width),
     )
-    energy, direction = with_walls(energy, direction, frame, grid, recipe)
+    energy, direction = with_walls(energy, direction, frame, grid, parameters)
     energy = grid.enlarge(energy)
-    return Edges(frame, recipe, energy, grid.repeat(direction), energy, frame.valid)
+    return Edges(frame, energy, grid.repeat(direction), energy, frame.valid)

@@ -2,47 +2,34 @@
 
 import math
 from difflib import get_close_matches
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from pydantic import ValidationError
 
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.engine.recipe.fields import STAGES, Parameters, Stage, Use, parameter
-from napari_curvseg.engine.recipe.methods import DEMANDS, Demands, MethodParameters
-from napari_curvseg.engine.recipe.papers import PaperParameters
-from napari_curvseg.engine.recipe.parameters import (
-    AffinityParameters,
-    CutParameters,
-    EdgeParameters,
-    InputParameters,
-)
-from napari_curvseg.engine.recipe.presets import PRESETS
-from napari_curvseg.engine.recipe.regions import RegionParameters
+from napari_curvseg.engine.recipe.fields import STAGES, Parameters, Stage, Use
+from napari_curvseg.engine.recipe.flat import USES
+from napari_curvseg.engine.recipe.methods import CHOICES, PIXEL_GRAPH, Demands, Method
+from napari_curvseg.engine.recipe.presets import PRESETS, preset_values
+
+if TYPE_CHECKING:
+    from napari_curvseg.engine.recipe.common import InputParameters, LabelParameters, SeedParameters
+
+    class FlatParameters(InputParameters, SeedParameters, LabelParameters):
+        def __getattr__(self, name: str) -> Any:
+            """The methods' parameters, which are gathered on import."""
+else:
+    from napari_curvseg.engine.recipe.flat import FlatParameters
 
 SMALLEST_DIAMETER, LARGEST_DIAMETER = 3, 2000  # pixels
+UNIT_SPELLINGS = {
+    "um": ("um", "\N{GREEK SMALL LETTER MU}m", "micron", "micrometre", "micrometer"),
+    "px": ("px", "pixel"),
+}
 
 
-class _Preset(Parameters):
-    preset: str = parameter(
-        "auto",
-        Use("input", main=True),
-        "Image shows",
-        "The kind of image, which sets the other parameters. auto looks at the image and chooses.",
-        json_schema_extra={"enum": list(PRESETS)},
-    )
-
-
-class Recipe(
-    PaperParameters,
-    RegionParameters,
-    CutParameters,
-    AffinityParameters,
-    EdgeParameters,
-    MethodParameters,
-    InputParameters,
-    _Preset,
-):
+class Recipe(FlatParameters):
     """A preset, and any parameters that differ from it.
 
     >>> Recipe(preset="dark-membranes", diameter=30).boundary
@@ -54,21 +41,28 @@ class Recipe(
         if not isinstance(preset, str) or preset not in PRESETS:
             raise CurvsegError(f"There is no preset {preset!r}; choose one of {', '.join(PRESETS)}.")
         values = {name: v.item() if isinstance(v, np.generic) else v for name, v in values.items()}
-        if values.get("diameter") is None and "diameter" in PRESETS[preset]:  # which is in pixels
-            values["diameter"] = None if values.get("diameter_unit") == "um" else PRESETS[preset]["diameter"]
+        if isinstance(unit := values.get("diameter_unit"), str):
+            spelling = unit.strip().casefold().removesuffix("s")  # which makes the micro sign a Greek mu
+            values["diameter_unit"] = next(
+                (u for u, known in UNIT_SPELLINGS.items() if spelling in known), unit
+            )
+        base = preset_values(preset, values.get("presets_of"))
+        if values.get("diameter") is None and "diameter" in base:  # which is in pixels
+            values["diameter"] = None if values.get("diameter_unit") == "um" else base["diameter"]
         try:
-            super().__init__(**PRESETS[preset] | values)
+            super().__init__(**base | values)
         except ValidationError as error:
             raise CurvsegError(" ".join(map(_explain, error.errors()))) from None
+        self.model_fields_set.intersection_update(values)
         if self.max_diameter is not None and self.max_diameter < self.min_diameter:
             raise CurvsegError("max_diameter is below min_diameter, which leaves no object; swap them.")
 
     @property
     def overrides(self) -> dict[str, Any]:
         """The values that the preset does not give. Under `auto`, those are all that were set."""
-        plain = Recipe(preset=self.preset)
+        plain = dict(Recipe(preset=self.preset, presets_of=self.presets_of), presets_of="latest")
         given = self.model_fields_set if self.preset == "auto" else set()
-        return {k: v for k, v in self if k != "preset" and (k in given or v != getattr(plain, k))}
+        return {k: v for k, v in self if k != "preset" and (k in given or v != plain[k])}
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some values changed. A new preset changes all but the `overrides`."""
@@ -80,13 +74,32 @@ class Recipe(
 
     def applies(self, name: str) -> bool:
         """Whether a parameter has any effect, given the others."""
-        return all(getattr(self, other) in values for other, values in use(name).when.items())
+        methods, when = use(name).methods, use(name).when
+        read = not methods or any(getattr(self, choice) in names for choice, names in methods.items())
+        return read and all(getattr(self, other) in values for other, values in when.items())
+
+    @property
+    def in_effect(self) -> dict[str, Any]:
+        """All the values that bear on a result. Two recipes that agree in these give the same labels."""
+        given = self.overrides if self.preset == "auto" else {}
+        return {k: v for k, v in self if self.applies(k) or k in given}
+
+    def method(self, stage: Stage) -> Method:
+        """The method that is chosen for the stage "edges", "affinity" or "cut"."""
+        return CHOICES[stage].methods[getattr(self, CHOICES[stage].name)]
+
+    def parameters(self, stage: Stage) -> Parameters:
+        """The parameters of a stage's method, and no others. Any that does not apply has its default."""
+        model = self.method(stage).parameters
+        return model.model_construct(**{k: getattr(self, k) for k in model.model_fields if self.applies(k)})
 
     @property
     def demands(self) -> Demands:
         """The strictest demands of the chosen methods."""
-        chosen = [d for (k, v), d in DEMANDS.items() if getattr(self, k) == v and self.applies(k)]
-        memory, most_pixels, volumes, tiles = zip(Demands(), *chosen, strict=True)
+        chosen = [self.method(stage).demands for stage in CHOICES]
+        if self.nodes == "pixels" and self.applies("nodes"):
+            chosen.append(PIXEL_GRAPH)
+        memory, most_pixels, volumes, tiles = zip(*chosen, strict=True)
         return Demands(max(memory), min(most_pixels), all(volumes), all(tiles))
 
     def check_frame(self, shape: tuple[int, ...]) -> None:
@@ -128,7 +141,7 @@ class Recipe(
 
 def use(name: str) -> Use:
     """Where and when a parameter is used."""
-    return next(item for item in Recipe.model_fields[name].metadata if isinstance(item, Use))
+    return USES[name]
 
 
 def _explain(problem: Any) -> str:

@@ -1,9 +1,12 @@
-"""The choice of method for each stage, and what each method can take on."""
+"""The table of methods. A new method is a model of its parameters, a function, and a row here."""
 
+from collections.abc import Callable
 from math import inf
-from typing import Literal, NamedTuple
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
-from napari_curvseg.engine.recipe.fields import Parameters, Use, parameter
+from napari_curvseg.engine.recipe import cuts, edges, links
+from napari_curvseg.engine.recipe.fields import Parameters, Stage
 
 
 class Demands(NamedTuple):
@@ -15,63 +18,98 @@ class Demands(NamedTuple):
     tiles: bool = True
 
 
-WHOLE_PLANE = Demands(200, 2048 * 2048, volumes=False, tiles=False)
+WHOLE_FRAME = Demands(200, 2048 * 2048, tiles=False)
+WHOLE_PLANE = WHOLE_FRAME._replace(volumes=False)
+PIXEL_GRAPH = WHOLE_PLANE._replace(bytes_per_pixel=8000, most_pixels=400 * 400)
 
-# Methods that are not listed make the default demands.
-DEMANDS = {
-    ("edge_method", "regions"): Demands(220),
-    ("edge_method", "propagation"): WHOLE_PLANE,
-    ("edge_method", "pyramid"): WHOLE_PLANE,
-    ("link_method", "cues"): WHOLE_PLANE,
-    ("link_method", "scales"): WHOLE_PLANE._replace(bytes_per_pixel=700),
-    ("nodes", "pixels"): WHOLE_PLANE._replace(bytes_per_pixel=8000, most_pixels=400 * 400),
-    ("cut_method", "recursive"): Demands(200, 2048 * 2048, tiles=False),
-    ("cut_method", "k-way"): Demands(300, 2048 * 2048, tiles=False),
-    ("cut_method", "spectral"): Demands(300, tiles=False),
+
+class Method(NamedTuple):
+    """`path` names a function in the engine, which is imported on first use.
+
+    It is called with the result of the stage before, the diameter in pixels, and an instance of
+    `parameters`. A link method also gets the seeds.
+    """
+
+    parameters: type[Parameters]
+    path: str
+    summary: str
+    demands: Demands = Demands()
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        function: Callable[..., Any] = resolve_name(f"napari_curvseg.engine.{self.path}")
+        return function
+
+
+EDGE_METHODS = {
+    "contours": Method(edges.ContourParameters, "edges.contours:find_contours", "contours of even contrast"),
+    "nuclei": Method(edges.NucleiParameters, "edges.nuclei:find_nuclei", "bright objects and their necks"),
+    "regions": Method(
+        edges.RegionParameters,
+        "edges.regions:find_region_edges",
+        "changes of colour and texture",
+        Demands(220),
+    ),
+    "propagation": Method(
+        edges.PropagationParameters,
+        "edges.propagation:propagated_edges",
+        "Leung and Malik's propagated energy",
+        WHOLE_PLANE,
+    ),
+    "pyramid": Method(
+        edges.PyramidParameters, "edges.pyramid:pyramid_edges", "Yu's pyramid of scales", WHOLE_PLANE
+    ),
+}
+LINK_METHODS = {
+    "contours": Method(
+        links.ContourLinkParameters, "affinity.graph:contour_affinity", "intervening contours"
+    ),
+    "traits": Method(
+        links.StatisticsParameters,
+        "affinity.region_statistics:affinity_with_statistics",
+        "those, with each fragment's statistics of colour and texture",
+    ),
+    "cues": Method(
+        links.CueParameters,
+        "affinity.cues:cue_affinity",
+        "contour, intensity and colour (Leung and Malik)",
+        WHOLE_PLANE,
+    ),
+    "scales": Method(
+        links.ScaleParameters,
+        "affinity.scales:scale_affinity",
+        "contours across scales (Yu)",
+        WHOLE_PLANE._replace(bytes_per_pixel=700),
+    ),
+}
+CUT_METHODS = {
+    "merge": Method(cuts.MergeParameters, "cut.levels:merge_cut", "merging"),
+    "spectral": Method(
+        cuts.SpectralParameters,
+        "cut.spectral:spectral_cut",
+        "merging along spectral contours",
+        Demands(300, tiles=False),
+    ),
+    "recursive": Method(cuts.RecursiveParameters, "cut.recursive:recursive_cut", "two-way cuts", WHOLE_FRAME),
+    "k-way": Method(
+        cuts.KWayParameters,
+        "cut.kway:k_way_cut",
+        "Yu's k-way cuts",
+        WHOLE_FRAME._replace(bytes_per_pixel=300),
+    ),
 }
 
 
-class MethodParameters(Parameters):
-    edge_method: Literal["contours", "nuclei", "regions", "propagation", "pyramid"] = parameter(
-        "contours",
-        Use("edges"),
-        "Edges from",
-        "Contours of even contrast, nuclei, regions of colour and texture, Leung and Malik's propagated"
-        " energy, or Yu's pyramid of scales.",
-    )
-    link_method: Literal["contours", "traits", "cues", "scales"] = parameter(
-        "contours",
-        Use("affinity"),
-        "Links from",
-        "Intervening contours: alone, with each fragment's colour traits, with intensity and colour (Leung"
-        " and Malik), or across scales (Yu).",
-    )
-    nodes: Literal["fragments", "pixels"] = parameter(
-        "fragments",
-        Use("affinity", when={"link_method": ("cues", "scales")}),
-        "Graph of",
-        "Fragments, or single pixels: the papers' exact problem, which is far slower.",
-    )
-    cut_method: Literal["merge", "spectral", "recursive", "k-way"] = parameter(
-        "merge",
-        Use("cut"),
-        "Cut by",
-        "Merging, merging along spectral contours, recursive two-way cuts, or k-way cuts.",
-    )
-    eigenvectors: int = parameter(
-        16,
-        Use("cut", when={"cut_method": ("spectral",)}),
-        "Eigenvectors",
-        "More of them outline smaller regions, and take longer.",
-        ge=1,
-        le=64,
-    )
-    spectral_weight: float = parameter(
-        0.5,
-        Use("cut", when={"cut_method": ("spectral",)}),
-        "Share of spectral contours",
-        "How much of a border's strength comes from the eigenvectors. It acts through the weight of"
-        " border strength.",
-        ge=0,
-        le=1,
-    )
+class Choice(NamedTuple):
+    """The parameter that names a stage's method, its label, and the methods. The first is the default."""
+
+    name: str
+    title: str
+    methods: dict[str, Method]
+
+
+CHOICES: dict[Stage, Choice] = {
+    "edges": Choice("edge_method", "Edges from", EDGE_METHODS),
+    "affinity": Choice("link_method", "Links from", LINK_METHODS),
+    "cut": Choice("cut_method", "Cut by", CUT_METHODS),
+}

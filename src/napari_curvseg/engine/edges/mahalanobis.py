@@ -10,16 +10,16 @@ import numpy as np
 
 from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.edges.appearance import dot, slopes
-from napari_curvseg.engine.edges.working import Grid
+from napari_curvseg.engine.edges.grid import Grid
 from napari_curvseg.engine.parallel import by_slabs, in_background
 from napari_curvseg.engine.smoothing import blur
 
 WINDOW = 2  # diameters (σ)
-FAINTEST = 0.003  # steps below this are not lifted, however quiet the neighbourhood
+LEAST_STEP = 0.003  # steps below this are not lifted, however quiet the neighbourhood
 LEAK = 0.02  # the share of the steps' variance that silences every direction of colour
 
 
-def surprise(features: Floats, grid: Grid, width: float) -> Floats:
+def mahalanobis_gradient(features: Floats, grid: Grid, width: float) -> Floats:
     """Steps at a scale of `width` diameters (σ), in standard deviations of those nearby."""
     sigma, count, coarse = width * grid.diameter, len(features), grid.coarser(2 / WINDOW)
     steps = [slopes(sigma * blur(feature, sigma, grid.spacing), grid.spacing) for feature in features]
@@ -28,7 +28,7 @@ def surprise(features: Floats, grid: Grid, width: float) -> Floats:
     covariance = np.empty((*means[0, 0].shape, count, count))
     for (a, b), mean in means.items():
         covariance[..., a, b] = covariance[..., b, a] = mean
-    floor = FAINTEST**2 + LEAK * np.trace(covariance, axis1=-2, axis2=-1)
+    floor = LEAST_STEP**2 + LEAK * np.trace(covariance, axis1=-2, axis2=-1)
     inverse = in_background(np.linalg.inv, covariance + floor[..., None, None] * np.eye(count)).astype(
         np.float32
     )

@@ -8,7 +8,6 @@ import numpy as np
 from napari_curvseg.engine.arrays import Array, Floats, Mask, Spacing
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.parallel import by_slabs
-from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.smoothing import blur, enlarge, shrink
 
 
@@ -32,9 +31,9 @@ class Grid(NamedTuple):
         return cls(shape, factors, diameter / factors[-1], steps)
 
     @classmethod
-    def of(cls, frame: Frame, recipe: Recipe, least: float) -> "Grid":
-        """The grid over a frame, for the recipe's diameter."""
-        return cls.over(frame.shape, recipe.diameter_in_pixels(frame.pixel_size), frame.spacing, least)
+    def of(cls, frame: Frame, diameter: float, least: float) -> "Grid":
+        """The grid over a frame, for objects of this diameter in pixels."""
+        return cls.over(frame.shape, diameter, frame.spacing, least)
 
     @property
     def counts(self) -> tuple[int, ...]:

@@ -4,17 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from napari_curvseg.engine.affinity import Affinity, Traits
+from napari_curvseg.engine.affinity import Affinity, RegionStatistics
 from napari_curvseg.engine.affinity.graph import contour_affinity
 from napari_curvseg.engine.arrays import Array, Floats, Ints
 from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.edges.appearance import appearance, dot, slopes
-from napari_curvseg.engine.edges.working import Grid
+from napari_curvseg.engine.edges.grid import Grid
 from napari_curvseg.engine.parallel import by_slabs, parallel_map, spans
 from napari_curvseg.engine.progress import step
-from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.recipe.links import StatisticsParameters
 
-LEAST_SPREAD = 0.012  # added to every trait's standard deviation
+LEAST_SPREAD = 0.012  # added to every feature's standard deviation
+LEAST_CHANGE = 0.002  # added to the change nearby, so that all of a flat area is interior
+INTERIOR_WIDTH = 2  # filter widths (σ) over which change is measured
 
 
 def _interior(features: Floats, grid: Grid, width: float) -> Floats:
@@ -22,7 +24,7 @@ def _interior(features: Floats, grid: Grid, width: float) -> Floats:
     parts = [part for feature in features for part in slopes(grid.blur(feature, width), grid.spacing)]
     change = np.sqrt(dot(parts, parts)) * (width * grid.diameter)
     return by_slabs(
-        lambda own, near: 1 / (1 + (own / (near + 0.002)) ** 2), change, grid.local_mean(change, 1)
+        lambda own, near: 1 / (1 + (own / (near + LEAST_CHANGE)) ** 2), change, grid.local_mean(change, 1)
     )
 
 
@@ -37,12 +39,14 @@ def _node_sums(nodes: Ints, values: Floats, count: int) -> Floats:
     return total
 
 
-def measure_traits(affinity: Affinity, recipe: Recipe) -> Traits:
+def region_statistics(
+    affinity: Affinity, diameter: float, parameters: StatisticsParameters
+) -> RegionStatistics:
     """Count mainly the nodes' interiors: a sliver along a boundary then has little size and no say."""
     frame = affinity.edges.frame
-    features, grid = appearance(frame, recipe)
-    weights = _interior(features, grid, 2 * recipe.width)
-    unit = np.prod(frame.spacing) / recipe.diameter_in_pixels(frame.pixel_size) ** len(frame.shape)
+    features, grid = appearance(frame, diameter, parameters)
+    weights = _interior(features, grid, INTERIOR_WIDTH * parameters.width)
+    unit = np.prod(frame.spacing) / diameter ** len(frame.shape)
 
     def total(values: Floats) -> Floats:
         return np.asarray(
@@ -50,12 +54,14 @@ def measure_traits(affinity: Affinity, recipe: Recipe) -> Traits:
         )
 
     moments = [(total(weights * f), total(weights * (f * f + LEAST_SPREAD**2))) for f in features]
-    return Traits(total(weights), np.transpose(moments, (2, 0, 1)))
+    return RegionStatistics(total(weights), np.transpose(moments, (2, 0, 1)))
 
 
-def trait_affinity(edges: Edges, recipe: Recipe, seeds: Ints | None) -> Affinity:
-    """The affinity of intervening contours, with the nodes' traits."""
+def affinity_with_statistics(
+    edges: Edges, diameter: float, parameters: StatisticsParameters, seeds: Ints | None
+) -> Affinity:
+    """The affinity of intervening contours, with the nodes' statistics."""
     with step(0, 0.6):
-        affinity = contour_affinity(edges, recipe, seeds)
+        affinity = contour_affinity(edges, diameter, parameters, seeds)
     with step(0.6, 1, "Measuring colours"):
-        return replace(affinity, traits=measure_traits(affinity, recipe))
+        return replace(affinity, statistics=region_statistics(affinity, diameter, parameters))

@@ -1,0 +1,94 @@
+"""The parameters that apply whichever methods are chosen."""
+
+from typing import Literal
+
+from napari_curvseg.engine.recipe.fields import Parameters, parameter
+from napari_curvseg.engine.recipe.presets import NUCLEI_METHODS, PRESETS
+
+
+class InputParameters(Parameters):
+    preset: str = parameter(
+        "auto",
+        "Image shows",
+        "The kind of image, which sets the other parameters. auto looks at the image and chooses.",
+        main=True,
+        json_schema_extra={"enum": list(PRESETS)},
+    )
+    presets_of: Literal["latest", "0.1"] = parameter(
+        "latest",
+        "Presets of release",
+        "Whose values the preset has. Recipes that release 0.1 stored keep its values, and so their cells.",
+    )
+    diameter: float | None = parameter(
+        None,
+        "Cell diameter",
+        "The typical object's width along X. Left out, it is estimated.",
+        gt=0,
+        main=True,
+    )
+    diameter_unit: Literal["px", "um"] = parameter(
+        "px", "Diameter unit", "Pixels, or micrometres, which are converted for each file."
+    )
+    channel: int | None = parameter(
+        None,
+        "Boundary channel",
+        "The channel that shows the boundaries, counted from 0. Left out, the channels are combined.",
+        ge=0,
+        main=True,
+    )
+    nuclei_channel: int | None = parameter(
+        None,
+        "Nuclei channel",
+        "A channel of nuclei, counted from 0. Each nucleus then gets one cell.",
+        ge=0,
+        main=True,
+    )
+    variants: bool = parameter(
+        True,
+        "Recognise variants",
+        "Use boundary-map for walls that are plainly a computed map, and dark-nuclei for dark nuclei.",
+        when={"preset": ("bright-membranes", "nuclei")},
+    )
+    z: Literal["3d", "planes", "projection"] = parameter(
+        "3d", "Z stacks", "Segment a Z stack in 3D, plane by plane, or as its maximum projection.", main=True
+    )
+
+
+class SeedParameters(Parameters):
+    """How a nuclei channel becomes seeds."""
+
+    nuclei_method: str = parameter(
+        "filters",
+        "Nuclei found by",
+        "How the nuclei in the nuclei channel are found.",
+        pattern=f"^({'|'.join(NUCLEI_METHODS)})$",
+        json_schema_extra={"enum": list(NUCLEI_METHODS)},
+    )
+    nucleus_size: float = parameter(
+        0.45,
+        "Nucleus diameter (diameters)",
+        "The typical width of the nuclei in the nuclei channel.",
+        gt=0,
+        le=2,
+    )
+
+
+class LabelParameters(Parameters):
+    level: float = parameter(
+        0.5, "Granularity", "From 0, the finest, to 1, the coarsest.", ge=0, le=1, main=True
+    )
+    min_diameter: float = parameter(
+        0.0,
+        "Drop objects narrower than",
+        "In the diameter's unit, for a disc or ball of the object's size.",
+        ge=0,
+    )
+    max_diameter: float | None = parameter(
+        None,
+        "Drop objects wider than",
+        "In the diameter's unit, for a disc or ball of the object's size.",
+        gt=0,
+    )
+    drop_border: bool = parameter(
+        False, "Drop objects at the border", "Objects that the image's border cuts off become 0."
+    )

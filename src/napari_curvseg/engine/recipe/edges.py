@@ -1,0 +1,177 @@
+"""The parameters of the edge methods. Lengths are in diameters."""
+
+from typing import Literal
+
+from napari_curvseg.engine.recipe.fields import Parameters, parameter
+
+RIDGES = {"boundary": ("bright-ridge", "dark-ridge")}
+
+
+class BoundaryParameters(Parameters):
+    boundary: Literal["bright-ridge", "dark-ridge", "step", "any", "map"] = parameter(
+        "bright-ridge",
+        "Boundaries are",
+        "Bright lines, dark lines, steps in brightness, any of these, or a ready-made boundary map.",
+        main=True,
+    )
+
+
+class WidthParameters(Parameters):
+    width: float = parameter(
+        0.018, "Filter width (diameters)", "Wider filters ignore finer detail (σ).", gt=0, le=0.5
+    )
+
+
+class FilterParameters(WidthParameters):
+    elongation: float = parameter(
+        5.0, "Filter elongation", "Longer filters find fainter, straighter contours (λ).", ge=1, le=8
+    )
+    orientations: int = parameter(
+        12, "Orientations", "How many directions the filters try in a plane.", ge=4, le=32
+    )
+
+
+class ContrastParameters(Parameters):
+    contrast_window: float = parameter(
+        0.21,
+        "Even out contrast over (diameters)",
+        "Faint contours count as much as strong ones further away than this. 0 turns it off.",
+        ge=0,
+        le=2,
+    )
+
+
+class ElasticaParameters(FilterParameters):
+    gap: float = parameter(
+        0.45,
+        "Close gaps up to (diameters)",
+        "How far a broken contour is continued. 0 turns contour completion off.",
+        ge=0,
+        le=3,
+        main=True,
+    )
+    gap_decay: float = parameter(
+        2.0,
+        "Completion fades over (gaps)",
+        "Larger values keep a completed contour strong for longer (σ_R).",
+        gt=0,
+        le=100,
+    )
+    bend: float = parameter(
+        0.12, "Completion may bend", "Larger values complete more curved contours (σ_β).", gt=0, le=1
+    )
+
+
+class CompletionParameters(ElasticaParameters):
+    completion_weight: float = parameter(
+        1.2, "Weight of completion", "How much a completed contour counts beside a seen one.", ge=0, le=3
+    )
+
+
+class AppearanceParameters(WidthParameters):
+    texture_weight: float = parameter(
+        1.0,
+        "Weight of texture",
+        "How much the fine detail's roughness and direction count beside colour.",
+        ge=0,
+        le=10,
+        main=True,
+    )
+
+
+class ContourParameters(ContrastParameters, CompletionParameters, BoundaryParameters):
+    contrast_floor: float = parameter(
+        0.013,
+        "Ignore contrast below",
+        "Filter responses under this share of the intensity range are not lifted to full strength.",
+        gt=0,
+        le=1,
+    )
+    gamma: float = parameter(
+        0.5, "Gamma", "Values below 1 lift faint walls towards bright ones.", ge=0.1, le=3
+    )
+    line_weight: float = parameter(
+        1.0, "Weight of thin lines", "How much the filters count beside brightness.", ge=0, le=3, when=RIDGES
+    )
+    brightness_weight: float = parameter(
+        0.0,
+        "Weight of brightness",
+        "How much a wall's own brightness (or darkness) counts, however thick the wall is.",
+        ge=0,
+        le=3,
+        when=RIDGES,
+    )
+    agreement_weight: float = parameter(
+        0.55,
+        "Weight of agreeing brightness",
+        "How much brightness counts where it goes with the thin lines nearby. Nuclei and grains do not.",
+        ge=0,
+        le=3,
+        when=RIDGES,
+    )
+    empty_width: float = parameter(
+        3.0,
+        "Cell-free areas from (diameters)",
+        "An area this wide without any wall is background. 0 turns it off.",
+        ge=0,
+        le=20,
+    )
+
+
+class NucleiParameters(CompletionParameters):
+    faintest_nucleus: float = parameter(
+        0.045,
+        "Faintest nucleus",
+        "The least rise above the background, as a share of the intensity range.",
+        gt=0,
+        le=1,
+        main=True,
+    )
+    dark_nuclei: bool = parameter(False, "Nuclei are dark", "For a stain that is darker than its background.")
+
+
+class RegionParameters(AppearanceParameters, FilterParameters):
+    outline_weight: float = parameter(
+        0.6, "Weight of outlines", "How much sharp steps and lines in lightness count.", ge=0, le=10
+    )
+    hue_weight: float = parameter(
+        0.35, "Weight of hue", "How much sharp steps in hue and texture count.", ge=0, le=10
+    )
+    surprise_weight: float = parameter(
+        1.3,
+        "Weight of surprising steps",
+        "How much a step counts for being unlike the steps around it.",
+        ge=0,
+        le=10,
+    )
+    tone_weight: float = parameter(
+        1.0,
+        "Weight of tone",
+        "How much a change in the mixture of light and dark counts.",
+        ge=0,
+        le=10,
+        main=True,
+    )
+    palette_weight: float = parameter(
+        2.6,
+        "Weight of the palette",
+        "How much a change in the mixture of colours and textures counts.",
+        ge=0,
+        le=10,
+        main=True,
+    )
+
+
+class PropagationParameters(ElasticaParameters, BoundaryParameters):
+    """Leung and Malik's filters and completion."""
+
+
+class PyramidParameters(ContrastParameters, FilterParameters, BoundaryParameters):
+    scales: int = parameter(
+        4,
+        "Scales",
+        "Each further scale halves the image, and sees past coarser texture.",
+        ge=1,
+        le=6,
+        main=True,
+    )
