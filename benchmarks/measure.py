@@ -6,9 +6,10 @@ python benchmarks/measure.py [--faster 5]
 import argparse
 import sys
 import time
+from functools import partial
 
 import numpy as np
-from skimage.measure import regionprops_table
+from skimage.measure import marching_cubes, mesh_surface_area, regionprops_table
 
 import napari_curvseg as cs
 from napari_curvseg.samples.tissue import epithelium
@@ -20,6 +21,15 @@ CASES = {
     "2048², cells of 80 pixels": ((1024, 1024), 80, 2),
     "48×256², cells of 24 pixels": ((48, 128, 128), 24, 2),
 }
+
+
+def total(inside, image):
+    return image[inside].sum()
+
+
+def surface(inside):
+    """scikit-image's own way to a surface, which `regionprops_table` lacks."""
+    return mesh_surface_area(*marching_cubes(np.pad(inside, 1), 0.5)[:2])
 
 
 def field(shape, diameter, repeats):
@@ -45,9 +55,10 @@ def main():
     least, ratios = parser.parse_args().faster, []
     for name, case in CASES.items():
         image, labels = field(*case)
-        columns = COLUMNS + ["perimeter", "orientation"] * (image.ndim == 2)
+        flat = image.ndim == 2
+        peer = partial(regionprops_table, extra_properties=[total] if flat else [total, surface])
         ours = seconds(cs.measure, labels, cs.Image(image, "ZYX"[-image.ndim :]))
-        theirs = seconds(regionprops_table, labels, image, columns)
+        theirs = seconds(peer, labels, image, COLUMNS + ["perimeter", "orientation"] * flat)
         ratios.append(theirs / ours)
         print(f"{name}: {ours:.3f} s against {theirs:.3f} s, {ratios[-1]:.1f} times as fast")
     sys.exit(min(ratios) < least)

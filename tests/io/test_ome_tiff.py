@@ -61,7 +61,7 @@ def test_each_position_of_a_set_has_its_own_pixels_once(write_set, lazy):
         assert same(cs.read_image(path).data, PLANES[n])
         assert same(cs.read_image(paths[1], series=n).data, PLANES[n])
     assert len(list_series(paths[0].with_name("set.companion.ome"))) == 3
-    paths[1].unlink()
+    assert same(cs.read_image(paths[1].rename(paths[1].with_name("other.tif"))).data, PLANES[1])
     assert cs.read_image(paths[2]).spacing == (3, 3)
     with pytest.raises(cs.CurvsegError, match=r"p1\.tif, which is missing"):
         cs.read_image(paths[2], series=1)
@@ -169,11 +169,11 @@ def write_micromanager(path, description):
     )
 
 
-@pytest.mark.parametrize("with_ome", [True, False])
-def test_micromanager_s_positions_are_series(tmp_path, with_ome):
+@pytest.mark.parametrize("description", ["{}", "", "<unclosed {}"])
+def test_micromanager_s_positions_are_series(tmp_path, description):
     path = tmp_path / "run_MMStack.ome.tif"
     body = "".join(described(p, [(path.name, 2 * t + p) for t in range(3)]) for p in range(2))
-    write_micromanager(path, ome(body) if with_ome else "")
+    write_micromanager(path, description.format(ome(body)))
     assert len(list_series(path)) == 2
     image = cs.read_image(path, series=1)
     assert (image.axes, image.spacing, image.interval) == ("TYX", (2, 2), 5)

@@ -5,7 +5,6 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
@@ -27,9 +26,10 @@ _thread = threading.local()
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a loop. Never with `parallel=True`: a second parallel caller can abort napari."""
-    compiled: Any = numba.njit(function, nogil=True, error_model="numpy")
-    with suppress(RuntimeError):  # no folder can be written, so each process compiles anew
-        compiled.enable_caching()
+    try:
+        compiled = numba.njit(function, nogil=True, cache=True, error_model="numpy")
+    except RuntimeError:  # no folder can be written, so each process compiles anew
+        compiled = numba.njit(function, nogil=True, error_model="numpy")
     return cast(Callable[P, R], compiled)
 
 

@@ -107,20 +107,22 @@ class OmeImage:
 def ome_images(path: Path) -> list[OmeImage]:
     """The images that a TIFF or a companion file describes; none if it is no OME-TIFF."""
     path, root = path.absolute(), _root(path)
-    pointer = root.find("{*}BinaryOnly")
+    pointer, known = root.find("{*}BinaryOnly"), {root.get("UUID"): path}
     if pointer is not None:
         path = path.parent / pointer.attrib["MetadataFile"]
         if not path.is_file():
             raise Unreadable(f"keeps its metadata in {path.name}, which is missing: put it beside it.")
         root = _root(path)
+        known[root.get("UUID")] = path
     named = {uuid.get("FileName") for uuid in root.iterfind("{*}Image/{*}Pixels/{*}TiffData/{*}UUID")}
     alone = len(named) == 1 and "UUID" not in root.attrib and not _is_companion(path)
 
     def holder(data: Element) -> Path:
         """A file knows itself by its UUID, or by being the only one, since it may have been renamed."""
         uuid = data.find("{*}UUID")
-        own = uuid is None or alone or "FileName" not in uuid.attrib or uuid.text == root.get("UUID", "none")
-        return path if uuid is None or own else path.parent / uuid.attrib["FileName"]
+        if uuid is None or alone or "FileName" not in uuid.attrib:
+            return path
+        return known.get(uuid.text or "", path.parent / uuid.attrib["FileName"])
 
     images = [
         OmeImage(root, image, list(map(holder, image.iterfind("{*}Pixels/{*}TiffData"))))
@@ -142,4 +144,7 @@ def _root(path: Path) -> Element:
     if _is_companion(path):
         return ElementTree.parse(path).getroot()
     with tifffile.TiffFile(path) as file:
-        return ElementTree.fromstring(file.ome_metadata or "<OME/>")
+        try:
+            return ElementTree.fromstring(file.ome_metadata or "<OME/>")
+        except ElementTree.ParseError:  # Micro-Manager and ImageJ describe their files in other ways too
+            return Element("OME")

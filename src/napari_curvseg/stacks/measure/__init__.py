@@ -11,6 +11,7 @@ from napari_curvseg.engine.parallel import in_background
 from napari_curvseg.engine.progress import each
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.matching import label_layout
+from napari_curvseg.stacks.measure.block import added
 from napari_curvseg.stacks.measure.frames import LabelledFrame
 from napari_curvseg.stacks.measure.interiors import cortex_margin, interior_sums
 from napari_curvseg.stacks.measure.tables import cell_table, junction_table, vertex_table
@@ -81,8 +82,8 @@ def measure(
 
     def tables(frame: LabelledFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
         parts = frame.map_blocks(lambda b: (interior_sums(b, cortex_width), wall_sums(b, band)), margin)
-        interiors = in_background(_added, [part[0] for part in parts], "nucleus")
-        walls = in_background(_added, [part[1] for part in parts], "other")
+        interiors = in_background(added, [part[0] for part in parts], "nucleus")
+        walls = in_background(added, [part[1] for part in parts], "other")
         return cell_table(frame, interiors, walls), junction_table(frame, walls)
 
     cells, junctions = zip(*each(tables, frames), strict=True)
@@ -117,13 +118,3 @@ def _frames(labels: Any, image: Any, planes: bool, **arrays: Any) -> list[Labell
     ):
         raise CurvsegError("A height map belongs to labels with a Z axis of length 1: give those, or none.")
     return [LabelledFrame(layout, index, labels, **arrays) for index in layout.indices]
-
-
-def _added(parts: list[pd.DataFrame], key: str) -> pd.DataFrame:
-    """The blocks' sums added up, and sorted by `cell` and the other key."""
-    rows = pd.concat(parts, ignore_index=True)
-    order = np.lexsort((rows[key], rows["cell"]))
-    keys, values = rows[["cell", key]].to_numpy()[order], rows.drop(columns=["cell", key])
-    starts = np.flatnonzero(np.diff(keys, axis=0, prepend=keys[:1] - 1).any(1))
-    sums = pd.DataFrame(np.add.reduceat(values.to_numpy()[order], starts), columns=values.columns)
-    return sums.assign(**{"cell": keys[starts, 0], key: keys[starts, 1]})

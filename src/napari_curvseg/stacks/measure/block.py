@@ -8,6 +8,9 @@ import pandas as pd
 from napari_curvseg.engine.arrays import Array, Floats, Ints, Mask
 from napari_curvseg.engine.parallel import Window
 
+Columns = dict[str, Array]
+"""A table. For the small ones of each block and frame, pandas takes longer than the measuring."""
+
 OUTSIDE = -1
 """The label beyond the image's border. Lower labels are cells that a filter dropped."""
 
@@ -28,6 +31,18 @@ class Block:
     nuclei: Ints | None
     height: Floats | None
     slopes: list[Floats]
+
+
+def rows_of(table: Columns, which: Ints | Mask) -> Columns:
+    return {name: column[which] for name, column in table.items()}
+
+
+def added(parts: list[Columns], key: str) -> Columns:
+    """The blocks' sums added up, and sorted by `cell` and another key."""
+    table = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    group, cell, other = grouped(table.pop("cell"), table.pop(key))
+    sums = {name: np.bincount(group, column).astype(float) for name, column in table.items()}
+    return rows_of({"cell": cell, key: other} | sums, np.lexsort((other, cell)))
 
 
 def is_cell(labels: Ints) -> Mask:

@@ -3,11 +3,10 @@
 from itertools import combinations_with_replacement
 
 import numpy as np
-import pandas as pd
 
 from napari_curvseg.engine.arrays import Array, Floats, Ints, Mask
 from napari_curvseg.engine.parallel import flat_strides, kernel
-from napari_curvseg.stacks.measure.block import OUTSIDE, Block, grouped
+from napari_curvseg.stacks.measure.block import OUTSIDE, Block, Columns, grouped
 
 
 def cortex_margin(voxel: Floats, width: float) -> Ints:
@@ -15,7 +14,7 @@ def cortex_margin(voxel: Floats, width: float) -> Ints:
     return np.maximum(width / voxel + 0.5, 1).astype(np.int64)
 
 
-def interior_sums(block: Block, cortex_width: float) -> pd.DataFrame:
+def interior_sums(block: Block, cortex_width: float) -> Columns:
     """For each `cell`, and each `nucleus` (or 0) that overlaps it, the sums over their common pixels.
 
     These are the number of `pixels`, their `size`, their coordinates (`m0`) and products of those (`m01`),
@@ -33,8 +32,16 @@ def interior_sums(block: Block, cortex_width: float) -> pd.DataFrame:
     centre = [index + float(offset) for index, offset in zip(first, block.origin, strict=True)]
     centre[-1] += (length - 1) / 2
 
+    cortex = cortex_mask(block.labels, block.voxel, cortex_width).ravel()
+    places = np.ravel_multi_index(
+        [i + part.start for i, part in zip(first, core, strict=True)], block.labels.shape
+    )
+
     def along_runs(values: Array) -> Floats:
-        return np.add.reduceat(values.ravel(), starts, dtype=float)
+        sums = np.zeros((3, len(places)))
+        exact = np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
+        _add_runs(values.ravel().astype(exact, copy=False), cortex, places, length, sums)
+        return sums
 
     sums = {"pixels": length, "size": length * block.voxel.prod()}
     sums |= {f"m{axis}": length * centre[axis] for axis in range(labels.ndim)}
@@ -42,20 +49,34 @@ def interior_sums(block: Block, cortex_width: float) -> pd.DataFrame:
         sums[f"m{a}{b}"] = sums[f"m{a}"] * centre[b]
     sums[f"m{labels.ndim - 1}{labels.ndim - 1}"] += length * (length**2 - 1) / 12
     if block.height is not None:
-        dy, dx = (slope[core] for slope in block.slopes)
-        sums["size"] = along_runs(np.sqrt(1 + dy**2 + dx**2)) * block.voxel.prod()
-        sums |= {"height": along_runs(block.height[core]), "dy": along_runs(dy), "dx": along_runs(dx)}
-    cortex = cortex_mask(block.labels, block.voxel, cortex_width)[core]
-    sums["cortex_pixels"] = along_runs(cortex)
+        dy, dx = block.slopes
+        layers = {
+            "size": np.sqrt(1 + dy**2 + dx**2) * block.voxel.prod(),
+            "height": block.height,
+            "dy": dy,
+            "dx": dx,
+        }
+        sums |= {name: along_runs(layer)[0] for name, layer in layers.items()}
     for index, channel in enumerate(block.channels):
-        sums[f"i{index}"] = along_runs(channel[core])
-        sums[f"cortex_i{index}"] = along_runs(np.where(cortex, channel[core], 0))
+        sums[f"i{index}"], sums[f"cortex_i{index}"], sums["cortex_pixels"] = along_runs(channel)
 
     nuclei = np.zeros(len(starts), int) if block.nuclei is None else block.nuclei[core][first]
     group, cell, nucleus = grouped(labels[first], nuclei)
-    return pd.DataFrame(
-        {"cell": cell, "nucleus": nucleus} | {name: np.bincount(group, runs) for name, runs in sums.items()}
-    )
+    return {"cell": cell, "nucleus": nucleus} | {
+        name: np.bincount(group, runs) for name, runs in sums.items()
+    }
+
+
+@kernel
+def _add_runs(values: Floats, cortex: Mask, places: Ints, lengths: Floats, sums: Floats) -> None:
+    """For each run: the sum of its values, that of those in the cortex, and how many of those there are."""
+    for run in range(len(places)):
+        total = in_cortex = count = 0.0
+        for at in range(places[run], places[run] + int(lengths[run])):
+            total += values[at]
+            if cortex[at]:
+                in_cortex, count = in_cortex + values[at], count + 1
+        sums[0, run], sums[1, run], sums[2, run] = total, in_cortex, count
 
 
 def cortex_mask(labels: Ints, voxel: Floats, width: float) -> Mask:

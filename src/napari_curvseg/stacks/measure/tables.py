@@ -6,30 +6,24 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pandas as pd
 
-from napari_curvseg.engine.arrays import Array, Floats, Ints
-from napari_curvseg.stacks.measure.block import OUTSIDE, is_cell
+from napari_curvseg.engine.arrays import Floats, Ints
+from napari_curvseg.stacks.measure.block import OUTSIDE, Columns, is_cell, rows_of
 from napari_curvseg.stacks.measure.frames import LabelledFrame
 
-Columns = dict[str, Array]
 CLOSED = 1e-2  # a junction whose ends lie closer than this share of its length is a ring
 
 
-def cell_table(frame: LabelledFrame, interiors: pd.DataFrame, walls: pd.DataFrame) -> pd.DataFrame:
+def cell_table(frame: LabelledFrame, interiors: Columns, walls: Columns) -> pd.DataFrame:
     """One row for each kept cell, from the frame's `interior_sums` and `wall_sums`."""
     ids = np.unique(interiors["cell"][interiors["cell"] > 0])
-    sums, other = _by_cell(interiors, ids), walls["other"].to_numpy()
-    counts = _by_cell(
-        pd.DataFrame(
-            {
-                "cell": walls["cell"],
-                "size": walls["size"],
-                "cells": is_cell(other),
-                "border": other == OUTSIDE,
-            }
-        ),
-        ids,
-    )
-    outline = _by_cell(walls[other != OUTSIDE], ids)
+    sums, other = _by_cell(interiors, ids), walls["other"]
+    sides = {
+        "cell": walls["cell"],
+        "size": walls["size"],
+        "cells": is_cell(other),
+        "border": other == OUTSIDE,
+    }
+    counts, outline = _by_cell(sides, ids), _by_cell(rows_of(walls, other != OUTSIDE), ids)
     columns = {"label": ids} | _shape(frame, sums, counts["size"])
     columns |= {"neighbours": counts["cells"].astype(int), "touches_border": counts["border"] > 0}
     columns |= _each_channel(frame, lambda i: _intensity("", sums[i], sums["pixels"]))
@@ -42,13 +36,10 @@ def cell_table(frame: LabelledFrame, interiors: pd.DataFrame, walls: pd.DataFram
     return _table(frame, columns)
 
 
-def _by_cell(rows: pd.DataFrame, ids: Ints) -> Columns:
+def _by_cell(rows: Columns, ids: Ints) -> Columns:
     """Each column's sum over the rows of each of the cells."""
     index = pd.Index(ids).get_indexer(rows["cell"]) + 1
-    return {
-        name: np.bincount(index, values, len(ids) + 1)[1:].astype(float)
-        for name, values in zip(rows.columns, rows.to_numpy(float).T, strict=True)
-    }
+    return {name: np.bincount(index, column, len(ids) + 1)[1:].astype(float) for name, column in rows.items()}
 
 
 def _shape(frame: LabelledFrame, sums: Columns, outline: Floats) -> Columns:
@@ -89,15 +80,20 @@ def _intensity(part: str, total: Floats, pixels: Floats) -> Columns:
     return {f"{part}mean_intensity": _ratio(total, pixels), f"{part}total_intensity": total}
 
 
-def _compartments(frame: LabelledFrame, interiors: pd.DataFrame, ids: Ints) -> Columns:
-    """A nucleus belongs to the cell that holds most of it. The cytoplasm is the part of a cell in none."""
-    overlaps = interiors[(interiors["nucleus"] > 0) & (interiors["cell"] != 0)]
-    paired = overlaps.sort_values(["pixels", "m0", "m1"], ascending=False).drop_duplicates("nucleus")
-    nucleus, cytoplasm = (
-        _by_cell(paired.assign(count=1), ids),
-        _by_cell(interiors[interiors["nucleus"] == 0], ids),
-    )
-    largest = paired.drop_duplicates("cell").set_index("cell")["nucleus"].reindex(ids, fill_value=0)
+def owners(interiors: Columns) -> Columns:
+    """For each nucleus, its row with the cell that holds most of it. The largest come first."""
+    overlaps = rows_of(interiors, (interiors["nucleus"] > 0) & (interiors["cell"] != 0))
+    # Ties go by place, since a filter changes the labels.
+    overlaps = rows_of(overlaps, np.lexsort((overlaps["m1"], overlaps["m0"], -overlaps["pixels"])))
+    return rows_of(overlaps, np.sort(np.unique(overlaps["nucleus"], return_index=True)[1]))
+
+
+def _compartments(frame: LabelledFrame, interiors: Columns, ids: Ints) -> Columns:
+    """The cytoplasm is the part of a cell in none."""
+    paired = owners(interiors)
+    nucleus = _by_cell(paired | {"count": np.ones(len(paired["cell"]))}, ids)
+    cytoplasm = _by_cell(rows_of(interiors, interiors["nucleus"] == 0), ids)
+    largest = _by_cell(rows_of(paired, np.unique(paired["cell"], return_index=True)[1]), ids)["nucleus"]
 
     def intensities(i: str) -> Columns:
         columns = _intensity("nucleus_", nucleus[i], nucleus["pixels"])
@@ -106,7 +102,7 @@ def _compartments(frame: LabelledFrame, interiors: pd.DataFrame, ids: Ints) -> C
         return columns | {"nucleus_to_cytoplasm": ratio}
 
     size = f"area_{frame.unit}2" if len(frame.voxel) == 2 else f"volume_{frame.unit}3"
-    columns = {"nuclei": nucleus["count"].astype(int), "nucleus_label": largest.to_numpy(np.int64)}
+    columns = {"nuclei": nucleus["count"].astype(int), "nucleus_label": largest.astype(np.int64)}
     return columns | {f"nucleus_{size}": nucleus["size"]} | _each_channel(frame, intensities)
 
 
@@ -126,13 +122,12 @@ def _polarity(outline: Columns, i: str) -> Columns:
     }
 
 
-def junction_table(frame: LabelledFrame, walls: pd.DataFrame) -> pd.DataFrame:
+def junction_table(frame: LabelledFrame, walls: Columns) -> pd.DataFrame:
     """One row for each pair of kept cells that touch, from the frame's `wall_sums`."""
-    cell, other = walls["cell"].to_numpy(), walls["other"].to_numpy()
+    cell, other = walls["cell"], walls["other"]
     rows = np.flatnonzero((cell > 0) & (cell < other))
     mirrored = np.lexsort((cell, other))[rows]  # the walls are sorted, and each has a row for either side
-    values = walls.to_numpy(float).T
-    own, opposite = (dict(zip(walls.columns, values[:, side], strict=True)) for side in (rows, mirrored))
+    own, opposite = rows_of(walls, rows), rows_of(walls, mirrored)
     size, flat = own["size"], len(frame.voxel) == 2
     # A wall's normals add up to the normal of the straight line between its ends, with that line's length.
     chord = np.sqrt(own["z"] ** 2 + own["y"] ** 2 + own["x"] ** 2)

@@ -5,11 +5,10 @@ counts by the cosine between it and the wall, whose direction is found by follow
 """
 
 import numpy as np
-import pandas as pd
 
 from napari_curvseg.engine.arrays import Array, Floats, Ints
 from napari_curvseg.engine.parallel import Window, flat_strides, kernel
-from napari_curvseg.stacks.measure.block import OUTSIDE, Block, grouped
+from napari_curvseg.stacks.measure.block import OUTSIDE, Block, Columns, grouped
 
 PARTS = ("size", "z", "y", "x", "cos2", "sin2")
 """What a face is weighted with: its size; its size times its outward normal; and its size times the cosine
@@ -32,7 +31,7 @@ def _reach(voxel: Floats) -> Ints:
     return np.asarray(np.minimum(REACH * voxel.max() / voxel, MOST_REACH).round(), np.int64)
 
 
-def wall_sums(block: Block, band: float | None) -> pd.DataFrame:
+def wall_sums(block: Block, band: float | None) -> Columns:
     """For each `cell` and each `other` label beside it: the `PARTS` summed over their wall, alone and times
     each layer on the cell's side of it (`i0_size`, `i0_x` and so on).
 
@@ -67,8 +66,8 @@ def wall_sums(block: Block, band: float | None) -> pd.DataFrame:
     sums = np.zeros((2, len(first), len(names), len(PARTS)))
     _add_faces(group, normals, values, sums)
     columns = [name + part for name in names for part in PARTS]
-    table = pd.DataFrame(sums.reshape(-1, len(columns)), columns=columns)
-    return table.assign(cell=np.concatenate([first, second]), other=np.concatenate([second, first]))
+    keys = {"cell": np.concatenate([first, second]), "other": np.concatenate([second, first])}
+    return keys | dict(zip(columns, sums.reshape(-1, len(columns)).T, strict=True))
 
 
 def _faces(labels: Ints, core: Window, axis: int) -> Ints:
