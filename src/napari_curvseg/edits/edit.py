@@ -46,7 +46,7 @@ class Edit:
 
 def z_reading(layout: Layout) -> str:
     """Edits hold only under the reading of Z that they were made in."""
-    return layout.recipe.z if layout.size("Z") > 1 else "planes"
+    return layout.z if layout.size("Z") > 1 else "planes"
 
 
 def pins_in(edits: Iterable[Edit], window: Window) -> Ints:

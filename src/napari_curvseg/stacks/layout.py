@@ -1,19 +1,26 @@
 """How an image's axes divide into the frames that the engine segments, and how results go back."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from napari_curvseg.engine.arrays import Array, Spacing
+from napari_curvseg.engine.arrays import Array, Floats, Spacing
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.frame import Frame, intensity_limits
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.stacks.image import Image
+from napari_curvseg.stacks.surface import Read, Surface, find_surface, project
 
 Index = tuple[int, ...]
 MOST_ANISOTROPY = 100
+MOST_READ = 2**26  # pixels of a stack that are read at once to project it
+
+_surfaces: WeakKeyDictionary[Image, dict[object, Surface]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +34,16 @@ class Layout:
         return int(self.image.data.shape[self.image.axes.index(role)]) if role in self.image.axes else 1
 
     @property
+    def z(self) -> str:
+        """How a Z stack is read. Until `resolve` has looked at it, that is in 3D."""
+        return "3d" if self.recipe.z == "auto" else self.recipe.z
+
+    @property
+    def flat(self) -> bool:
+        """Whether a Z stack is projected onto one plane."""
+        return self.z in ("projection", "surface") and self.size("Z") > 1
+
+    @property
     def axes(self) -> str:
         """The labels' axes."""
         return self.image.axes.replace("C", "")
@@ -34,11 +51,11 @@ class Layout:
     @property
     def shape(self) -> tuple[int, ...]:
         """The labels' shape. A projection leaves Z one plane long."""
-        return tuple(1 if r == "Z" and self.recipe.z == "projection" else self.size(r) for r in self.axes)
+        return tuple(1 if r == "Z" and self.flat else self.size(r) for r in self.axes)
 
     @property
     def space(self) -> str:
-        return "ZYX" if self.recipe.z == "3d" and self.size("Z") > 1 else "YX"
+        return "ZYX" if self.z == "3d" and self.size("Z") > 1 else "YX"
 
     @property
     def series(self) -> str:
@@ -60,7 +77,9 @@ class Layout:
     @property
     def spacing(self) -> Spacing:
         """A frame's spacing, in pixels along X."""
-        sizes = np.array(self.image.spacing or (1, 1, 1), float)[-len(self.space) :]
+        sizes = np.array(self.image.voxel if self.space == "ZYX" else self.image.stated_voxel)[
+            -len(self.space) :
+        ]
         if sizes.max() > MOST_ANISOTROPY * sizes.min():
             raise CurvsegError(
                 f"The spacing {self.image.spacing} differs more than {MOST_ANISOTROPY} times between axes;"
@@ -97,16 +116,53 @@ class Layout:
 
     def pixels(self, index: Index, channels: Sequence[int], window: Sequence[slice] = ()) -> Array:
         """Read some channels of a frame, or of a window on it, with the channels first."""
-        data, axes, where = self.image.data, self.image.axes, self._where(index, window)
-        depths = range(self.size("Z")) if self.recipe.z == "projection" else []
+        if not self.flat:
+            data, axes, where = self.image.data, self.image.axes, self._where(index, window)
+            return np.stack([self._read(data, axes, where | {"C": c}, self.space) for c in channels])
+        stacks, depth = (self._planes(index, channel, window) for channel in channels), self.size("Z")
+        if self.z == "projection":
+            return np.stack([reduce(np.fmax, map(read, range(depth))) for read in stacks])
+        height = self.height(index, window)
+        return np.stack([project(read, height, depth) for read in stacks])
 
-        def read(channel: int) -> Array:
-            plane = self._read(data, axes, where | {"C": channel}, self.space)
-            for z in depths[1:]:
-                plane = np.fmax(plane, self._read(data, axes, where | {"C": channel, "Z": z}, self.space))
-            return plane
+    def height(self, index: Index, window: Sequence[slice] = ()) -> Floats:
+        """The plane that a projection shows at each pixel: the surface's, or else the brightest."""
+        if self.z == "projection":
+            read = self._boundaries(index, window)
+            brightest = read(0)
+            height = np.zeros(brightest.shape, np.float32)
+            for z in range(1, self.size("Z")):
+                plane = read(z)
+                height[plane > brightest], brightest = z, np.fmax(brightest, plane)
+            return height
+        known, key = _surfaces.setdefault(self.image, {}), (index, tuple(self.channels), self.recipe.sheet)
+        if key not in known:
+            known[key] = self.surface(index)
+        height = known[key].height(*self._pixels_in(window)) + np.float32(self.recipe.surface_offset)
+        return np.asarray(height.clip(0, self.size("Z") - 1))
 
-        return np.stack([read(channel) for channel in channels])
+    def surface(self, index: Index, window: Sequence[slice] = ()) -> Surface:
+        """Find the sheet in a projected frame, or in a window on it."""
+        shape = self.size("Z"), *map(len, self._pixels_in(window))
+        return find_surface(self._boundaries(index, window), shape, self.recipe.sheet)
+
+    def _pixels_in(self, window: Sequence[slice]) -> list[range]:
+        parts = list(window) or [slice(None)] * len(self.space)
+        return [range(length)[part] for length, part in zip(self.frame_shape, parts, strict=True)]
+
+    def _planes(self, index: Index, channel: int, window: Sequence[slice]) -> Read:
+        """The planes behind a projected frame. They are read at once if they are few, as chunks span them."""
+        data, axes, where = self.image.data, self.image.axes, self._where(index, window) | {"C": channel}
+        if math.prod(map(len, self._pixels_in(window))) * self.size("Z") > MOST_READ:
+            return lambda z: self._read(data, axes, where | {"Z": z}, "YX")
+        stack = self._read(data, axes, where | {"Z": slice(None)}, "ZYX")
+        return lambda z: stack[z]
+
+    def _boundaries(self, index: Index, window: Sequence[slice]) -> Read:
+        """The planes of the channels that show the boundaries, added up."""
+        channels = [channel for channel in self.channels if channel != self.recipe.nuclei_channel]
+        stacks = [self._planes(index, channel, window) for channel in channels]
+        return lambda z: reduce(np.add, (read(z).astype(np.float32) for read in stacks))
 
     def annotation(self, array: Any, name: str, index: Index, window: Sequence[slice] = ()) -> Array:
         """A frame's part of a mask or the like, shaped like the labels or like one plane or volume."""
@@ -121,8 +177,7 @@ class Layout:
         part = self._read(
             array, axes, self._where(index, window), "".join(r for r in self.space if r in axes)
         )
-        parts = list(window) or [slice(None)] * len(self.space)
-        return np.broadcast_to(part, [len(range(n)[p]) for n, p in zip(self.frame_shape, parts, strict=True)])
+        return np.broadcast_to(part, list(map(len, self._pixels_in(window))))
 
     def frame(
         self,

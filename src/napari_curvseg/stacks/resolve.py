@@ -13,6 +13,7 @@ from napari_curvseg.engine.survey.diameter import estimate_diameter
 from napari_curvseg.engine.survey.kinds import VARIANTS, choose_preset, variant
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.layout import Index, Layout
+from napari_curvseg.stacks.sheets import with_z
 
 SIDE = 1280  # pixels of a patch
 MOST_FRAMES = 5
@@ -74,8 +75,12 @@ def _with_diameter(patches: Sequence[Frame], recipe: Recipe) -> Recipe:
     return recipe.replace(diameter=float(f"{np.median(sizes):.2g}"))
 
 
-def resolve(images: Sequence[Any], recipe: Recipe, mask: Any = None) -> Recipe:
-    """The recipe with a preset in place of `auto`, and a diameter. One answer holds for all the images."""
+def resolve(images: Sequence[Any], recipe: Recipe, mask: Any = None, *drawings: Any) -> Recipe:
+    """The recipe with a preset and a reading of Z in place of `auto`, and a diameter. One answer holds for
+    all the images. `drawings` are the other arrays that must have the shape of the labels."""
+    recipe = with_z(
+        list(map(as_image, images)), recipe, [mask, *drawings], lambda r: resolve(images, r, mask)
+    )
     layouts = [Layout(as_image(image), recipe) for image in images]
     with step(0, 1, "Looking at the image"):
         unsettled = recipe.preset == "auto" or recipe.diameter is None

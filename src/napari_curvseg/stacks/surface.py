@@ -12,10 +12,9 @@ from itertools import product
 
 import numpy as np
 from scipy import ndimage as ndi
-from scipy.interpolate import make_interp_spline
 
 from napari_curvseg.engine.arrays import Array, Floats, Ints
-from napari_curvseg.engine.parallel import Window, kernel, parallel_map
+from napari_curvseg.engine.parallel import kernel, parallel_map
 from napari_curvseg.engine.progress import step
 
 BLOCK = 8  # pixels a side, and more in an image of over MOST_BLOCKS of them
@@ -49,13 +48,15 @@ class Surface:
     planes: int
     profile: Floats
 
-    def height(self, window: Window) -> Floats:
+    def height(self, rows: range, columns: range) -> Floats:
         """The depth at each pixel of a window."""
+        from scipy.interpolate import make_interp_spline  # slow to import
+
         height = self.depths
-        for axis, part in enumerate(window):
+        for axis, part in enumerate([rows, columns]):
             count = height.shape[axis]
             spline = make_interp_spline(np.arange(count), height, min(count - 1, 2), axis=axis)
-            height = spline((np.arange(part.start, part.stop) + 0.5) / self.block - 0.5)
+            height = spline((np.array(part) + 0.5) / self.block - 0.5)
         return np.asarray(height.clip(0, self.planes - 1), np.float32)
 
     def is_thin(self, plane_step: float | None = None) -> bool:
@@ -188,7 +189,9 @@ def find_surface(read: Read, shape: Sequence[int], sheet: str = "strongest") -> 
     distance = np.arange(planes)[:, None, None] - np.rint(depths).astype(int).clip(0, planes - 1) + planes - 1
     counts = np.bincount(distance.ravel(), minlength=2 * planes - 1)
     sums = np.bincount(distance.ravel(), detail.ravel(), len(counts))
-    return Surface(depths, block, planes, sums / np.where(counts > depths.size / 4, counts, np.nan))
+    return Surface(
+        depths.astype(np.float32), block, planes, sums / np.where(counts > depths.size / 4, counts, np.nan)
+    )
 
 
 def project(read: Read, height: Floats, planes: int) -> Floats:

@@ -106,7 +106,7 @@ def tune(
     image = as_image(image, axes, spacing)
     with watching(progress):
         with step(0, 0.1):
-            start = resolve([image], given)
+            start = resolve([image], given, None, labels)
             examples = find_examples(Layout(image, start), labels)
         first = _counts(examples, start, [start.level])
         with step(0.1, 1):

@@ -49,8 +49,24 @@ class InputParameters(Parameters):
         "Use boundary-map for walls that are plainly a computed map, and dark-nuclei for dark nuclei.",
         when={"preset": ("bright-membranes", "nuclei")},
     )
-    z: Literal["3d", "planes", "projection"] = parameter(
-        "3d", "Z stacks", "Segment a Z stack in 3D, plane by plane, or as its maximum projection.", main=True
+    z: Literal["auto", "3d", "planes", "projection", "surface"] = parameter(
+        "auto",
+        "Z stacks",
+        "Segment a Z stack in 3D, plane by plane, as its maximum projection, or along the surface of a curved"
+        " sheet. auto takes the surface if the stack holds one thin sheet of junctions, and otherwise 3D.",
+        main=True,
+    )
+    sheet: Literal["strongest", "first", "last"] = parameter(
+        "strongest",
+        "Sheet to follow",
+        "Of two sheets: the one with the densest junctions, or the first or the last along Z.",
+        when={"z": ("auto", "surface")},
+    )
+    surface_offset: float = parameter(
+        0.0,
+        "Offset from the sheet (planes)",
+        "Project this many planes after the sheet along Z, or before it if negative.",
+        when={"z": ("auto", "surface")},
     )
 
 
