@@ -10,9 +10,10 @@ from skimage.measure import regionprops
 from skimage.segmentation import clear_border
 
 from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.stacks import blocks
 from napari_curvseg.stacks.image import Image
-from napari_curvseg.stacks.measure import frames, measure, measure_vertices
+from napari_curvseg.stacks.measure import chosen_widths, frames, measure, measure_vertices
 
 
 def measure_cells(*arguments):
@@ -170,6 +171,12 @@ def test_the_cortex_is_a_shell_of_the_chosen_width(spacing):
     assert cell.cortex_mean_intensity == pytest.approx(shell.mean(), rel=0.01)
     assert cell.cortex_total_intensity == pytest.approx(shell.sum(), rel=0.04)
     assert cell.total_intensity == pytest.approx(radius[radius < 15].sum())
+
+
+def test_a_recipe_s_widths_are_in_its_diameter_s_unit():
+    image, recipe = calibrated(np.ones((4, 4)), (0.5, 0.5)), Recipe(cortex_width=3, band_width=5)
+    assert chosen_widths(recipe, image) == {"cortex": 1.5, "band": 2.5}
+    assert chosen_widths(recipe.replace(diameter_unit="um"), image) == {"cortex": 3, "band": 5}
 
 
 def test_the_image_s_border_has_no_cortex():

@@ -108,3 +108,15 @@ class LabelParameters(Parameters):
     drop_border: bool = parameter(
         False, "Drop objects at the border", "Objects that the image's border cuts off become 0."
     )
+    cortex_width: float | None = parameter(
+        None,
+        "Cortex width",
+        "For the tables: the rim inside each cell, in the diameter's unit. Left out, it is 2 pixels.",
+        gt=0,
+    )
+    band_width: float | None = parameter(
+        None,
+        "Junction band width",
+        "For the tables: the band along each junction, in the diameter's unit. Left out, it is 2 pixels.",
+        gt=0,
+    )

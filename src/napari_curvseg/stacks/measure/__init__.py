@@ -9,7 +9,9 @@ import pandas as pd
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import in_background
 from napari_curvseg.engine.progress import each
+from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.stacks.axes import as_image
+from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.matching import label_layout
 from napari_curvseg.stacks.measure.block import added
 from napari_curvseg.stacks.measure.frames import LabelledFrame
@@ -104,6 +106,15 @@ def measure_vertices(
         return vertex_table(frame, in_background(merged_corners, rows, len(frame.voxel)))
 
     return pd.concat(each(table, _frames(labels, image, planes, unfiltered=unfiltered)), ignore_index=True)
+
+
+def chosen_widths(recipe: Recipe | None, image: Image) -> dict[str, Any]:
+    """The `cortex` and `band` that a recipe asks `measure` for, in the unit of the image's tables."""
+    if recipe is None:
+        return {}
+    side, widths = image.stated_voxel[-1], {"cortex": recipe.cortex_width, "band": recipe.band_width}
+    pixel_size = side if image.spacing else None
+    return {name: recipe.pixels(width, pixel_size) * side for name, width in widths.items() if width}
 
 
 def _frames(labels: Any, image: Any, planes: bool, **arrays: Any) -> list[LabelledFrame]:
