@@ -96,10 +96,56 @@ def test_metamorph(tif):
     assert (read_image(tif, "ZYX").spacing, read_image(tif, "TYX").interval) == ((2, 0.645, 0.645), 60)
 
 
-def test_an_electron_microscope_s_pixel_size(tif):
-    stated = "[Scan]\r\nPixelWidth=2e-008\r\nPixelHeight=2e-008\r\n"
-    tifffile.imwrite(tif, noise(8, 9), extratags=[(34682, "s", 0, stated)], metadata=None)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"extratags": [(34682, "s", 0, "[Scan]\r\nPixelWidth=2e-008\r\nPixelHeight=2e-008\r\n")]},
+        {"extratags": [(34118, "s", 0, "AP_IMAGE_PIXEL_SIZE\r\nImage Pixel Size = 20.0 nm\r\n")]},
+        {"description": "Aperio Image Library v12\r\n9x8|AppMag = 20|MPP = 0.02"},
+        {"metadata": {"PhysicalSizeX": 0.02, "PhysicalSizeY": 0.02}},
+        {"metadata": {"unit": "um"}, "resolution": (50, 50)},
+        {"metadata": {"Name": "label", "PhysicalSizeX": 0.02, "PhysicalSizeY": 0.02}, "ome": True},
+    ],
+)
+def test_other_programs_pixel_sizes(tif, options):
+    tifffile.imwrite(tif, noise(8, 9), **{"metadata": None} | options)
     assert read_image(tif).spacing == (0.02, 0.02)
+
+
+@pytest.mark.parametrize(
+    ("depth", "axes", "spacing"), [(3, "ZYX", (1.5, 0.25, 0.25)), (0, "TYX", (0.25, 0.25))]
+)
+def test_a_metamorph_stack(tmp_path, depth, axes, spacing):
+    data, start = noise(3, 8, 9), 8 + 3 * 8 * 9
+    values = struct.pack("<3I", 1, 4, 3) + b"um\0\0"  # the pixel size, and its unit
+    entries = struct.pack("<8I", 3, 1, 4, start, 5, start, 6, start + 8)
+    planes = b"".join(struct.pack("<6I", depth, 2, 2460000, 5000 * n, 2460000, 0) for n in range(3))
+    numbers = {256: 9, 257: 8, 258: 8, 259: 1, 262: 1, 273: 8, 277: 1, 278: 8, 279: 72}
+    tags = [(tag, 4, 1, value) for tag, value in numbers.items()]
+    tags += [(33628, 4, 4, start + 16), (33629, 5, 3, start + 48)]
+    directory = struct.pack("<H", 11) + b"".join(struct.pack("<HHII", *tag) for tag in tags) + bytes(4)
+    head = b"II*\0" + struct.pack("<I", start + 120)
+    (tmp_path / "a.stk").write_bytes(head + data.tobytes() + values + entries + planes + directory)
+    image = read_image(tmp_path / "a.stk")
+    assert (image.axes, image.spacing, image.interval) == (axes, spacing, None if depth else 5)
+    assert np.array_equal(image.data, data)
+
+
+def test_an_lsm(tmp_path):
+    info = np.zeros((), tifffile.TIFF.CZ_LSMINFO)
+    stated = {"MagicNumber": 67127628, "StructureSize": info.nbytes, "DimensionX": 9, "DimensionY": 8}
+    stated |= {"DimensionZ": 3, "DimensionChannels": 1, "DimensionTime": 1, "VoxelSizeZ": 2e-6}
+    for name, value in (stated | {"VoxelSizeX": 5e-7, "VoxelSizeY": 5e-7}).items():
+        info[name] = value
+    with tifffile.TiffWriter(tmp_path / "a.lsm") as file:
+        for plane in noise(3, 8, 9):
+            file.write(plane, extratags=[(34412, "B", info.nbytes, info.tobytes())], metadata=None)
+            file.write(
+                noise(3, 4, 4), subfiletype=1, photometric="rgb", planarconfig="separate", metadata=None
+            )
+    image = read_image(tmp_path / "a.lsm")
+    assert (image.axes, image.spacing) == ("ZYX", (2, 0.5, 0.5))
+    assert np.array_equal(image.data, noise(3, 8, 9))
 
 
 def test_imagej_resaved_from_ome_keeps_the_depth(tif):

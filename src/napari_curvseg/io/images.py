@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 
 from napari_curvseg.engine.errors import Cancelled, CurvsegError
+from napari_curvseg.engine.resources import free_memory
 from napari_curvseg.io.stored import Series, Stored, Unreadable
 from napari_curvseg.io.whole import PathLike, is_zarr
 from napari_curvseg.stacks.image import Image
@@ -20,7 +21,7 @@ FORMATS = {
 }
 IMAGE_SUFFIXES = tuple(FORMATS)
 LAZY_BYTES = 256 * 2**20
-"""Pixels beyond this size stay on the disk until they are needed."""
+"""Pixels beyond this size, or a quarter of the free memory, stay on the disk until they are needed."""
 _SIGNATURES = {(b"II*\0", b"MM\0*"): "tiff", (b"\x89PNG", b"\xff\xd8\xff"): "picture"}  # overrule the name
 
 
@@ -99,7 +100,7 @@ def read_stored(path: PathLike, series: int | None = None, *, lazy: bool = False
             f"{path.name} holds {len(found)} series: choose one from 0 to {len(found) - 1} with --series."
         )
     with reading(path) as file_format:
-        stored: Stored = file_format.read(path, series, 0 if lazy else LAZY_BYTES)
+        stored: Stored = file_format.read(path, series, 0 if lazy else min(LAZY_BYTES, free_memory() // 4))
     return stored.settled()
 
 

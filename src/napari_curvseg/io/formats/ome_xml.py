@@ -127,9 +127,9 @@ def ome_images(path: Path) -> list[OmeImage]:
     images = [
         OmeImage(root, image, list(map(holder, image.iterfind("{*}Pixels/{*}TiffData"))))
         for image in root.iterfind("{*}Image")
-        if image.get("Name", "").lower() not in NOT_IMAGES
+        if image.find("{*}Pixels/{*}TiffData") is not None
     ]
-    return [image for image in images if image.holders]
+    return [image for image in images if image.element.get("Name", "").lower() not in NOT_IMAGES] or images
 
 
 def description(path: Path) -> str:

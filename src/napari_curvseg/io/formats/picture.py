@@ -39,6 +39,7 @@ def read(path: Path, number: int, lazy_bytes: int) -> Stored:
             data = np.stack(list(map(_shown, PIL.ImageSequence.Iterator(picture)))[first:])
         elif picture.format == "PNG" and mode not in ("1", "P"):  # Pillow would cut 16-bit colour to 8 bits
             data = imagecodecs.png_decode(path.read_bytes())
+            data = data[..., :3] if mode == "RGB" else data  # one colour may be marked as transparent
         else:
             data, indices = _shown(picture), np.array(picture) if mode == "P" else None
     axes = ("TYXC" if frames > 1 else "YXC")[: data.ndim]

@@ -1,6 +1,7 @@
 """Pixel sizes and frame intervals, as the programs that write TIFF state them."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,8 @@ def stated_steps(file: TiffFile, page: Any) -> Steps:
     steps: Steps = {axis: size for axis, size in tagged.items() if size and size < PRINTED_PIXEL}
     for flag, program in _PROGRAMS.items():
         if getattr(file, flag):
-            steps |= {axis: size for axis, size in program(file).items() if size}
+            with suppress(KeyError, TypeError, ValueError):  # notes that we cannot follow spoil no pixels
+                steps |= {axis: size for axis, size in program(file).items() if size}
     return steps
 
 
@@ -46,8 +48,26 @@ def _resolution(page: Any, unit: Any) -> Steps:
     }
 
 
+def _shaped(file: Any) -> Steps:
+    """tifffile's own description, which holds ImageJ's or OME's keys if a script asked for neither format."""
+    stated, *others = file.shaped_metadata
+    if others and any(other != stated for other in others):
+        return {}
+    steps = {
+        axis: step_along(axis, stated.get(f"PhysicalSize{axis}"), stated.get(f"PhysicalSize{axis}Unit", "um"))
+        for axis in "ZYX"
+    }
+    steps["T"] = step_along("T", stated.get("TimeIncrement"), stated.get("TimeIncrementUnit", "s"))
+    if isinstance(stated.get("spacing", 0), int | float) and file.pages.first.resolution != (1, 1):
+        steps |= {axis: size for axis, size in _imagej_keys(stated, file.pages.first).items() if size}
+    return steps
+
+
 def _imagej(file: Any) -> Steps:
-    metadata, page = file.imagej_metadata, file.pages.first
+    return _imagej_keys(file.imagej_metadata, file.pages.first)
+
+
+def _imagej_keys(metadata: dict[str, Any], page: Any) -> Steps:
     unit = metadata.get("unit")
     depth, depth_unit = metadata.get("spacing"), metadata.get("zunit", unit)
     # Where ImageJ took its pixel size from another program's tags, it kept their description as Info.
@@ -116,7 +136,20 @@ def _fei(file: Any) -> Steps:
     }
 
 
+def _zeiss_sem(file: Any) -> Steps:
+    _, size, unit = file.sem_metadata.get("ap_image_pixel_size", ("", 0, ""))
+    return {axis: step_along(axis, size, unit) for axis in "YX"}
+
+
+def _aperio(file: Any) -> Steps:
+    size = re.search(r"\|MPP = ([\d.]+)", file.pages.first.description)
+    return {axis: step_along(axis, size and size[1], "um") for axis in "YX"}
+
+
 _PROGRAMS = {  # later ones overrule earlier ones
+    "is_shaped": _shaped,
+    "is_svs": _aperio,
+    "is_sem": _zeiss_sem,
     "is_fei": _fei,
     "is_lsm": _lsm,
     "is_stk": _stk,
