@@ -10,7 +10,20 @@ import pytest
 import napari_curvseg as cs
 
 SOURCE = Path(cs.__file__).parent
-ORDER = ["engine", "samples", "tracking", "stacks", "api", "edits", "tuning", "io", "batch", "widgets", "cli"]
+ORDER = [
+    "engine",
+    "samples",
+    "tracking",
+    "stacks",
+    "api",
+    "edits",
+    "tuning",
+    "io",
+    "project",
+    "batch",
+    "widgets",
+    "cli",
+]
 QT = {"napari", "magicgui", "qtpy", "superqt", "PyQt6"}
 
 

@@ -20,6 +20,8 @@ from .io.records import read_recipe as read_recipe
 from .io.records import write_recipe as write_recipe
 from .io.rois import write_rois as write_rois
 from .io.tracks import write_tracks as write_tracks
+from .project import ImageNotFound as ImageNotFound
+from .project import Project as Project
 from .stacks.image import Image as Image
 from .stacks.measure import measure as measure
 from .stacks.measure import measure_vertices as measure_vertices

@@ -13,7 +13,7 @@ from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.pipeline import Pipeline
 from napari_curvseg.stacks.result import Result
-from napari_curvseg.stacks.seeds import checked_seeds
+from napari_curvseg.stacks.stages import checked_ids
 
 
 def merged_recipe(recipe: Recipe | None, parameters: dict[str, Any]) -> Recipe:
@@ -112,7 +112,7 @@ def build_affinity(
         raise CurvsegError(f"The seeds have shape {seeds.shape}; give them the image's, {edges.frame.shape}.")
     with watching(progress):
         recipe = _following(edges.recipe, recipe, parameters)
-        return stages.build_affinity(edges, recipe, None if seeds is None else checked_seeds(seeds))
+        return stages.build_affinity(edges, recipe, None if seeds is None else checked_ids(seeds, "seeds"))
 
 
 def cut(

@@ -263,10 +263,8 @@ def test_a_refused_action_changes_nothing(corrections, action, arguments, cause)
     assert np.array_equal(corrections.labels, before) and len(corrections.edits) == 1
 
 
-def test_other_images_tiles_and_early_parameters_are_refused(corrections):
+def test_other_images_and_early_parameters_are_refused(corrections):
     with pytest.raises(cs.CurvsegError, match="Y 80, X 100"):
         corrections.follow(segment(grid()[:60]))
     with pytest.raises(cs.CurvsegError, match="needs a rerun"):
         corrections.adjust(gap=1)
-    with pytest.raises(cs.CurvsegError, match="tiled"):
-        Corrections(segment(np.tile(grid(), (8, 1)), tile=256))

@@ -9,7 +9,6 @@ from scipy.sparse import csgraph
 from scipy.sparse.linalg import spsolve
 from skimage.segmentation import watershed
 
-from napari_curvseg.edits.windows import Point, between
 from napari_curvseg.engine.affinity import symmetric_matrix
 from napari_curvseg.engine.arrays import Floats, Ints, Mask
 from napari_curvseg.engine.cut import Segmentation
@@ -18,11 +17,15 @@ from napari_curvseg.engine.cut.split import best_split, normalized_cut
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window
 from napari_curvseg.stacks.blocks import grown
+from napari_curvseg.stacks.layout import Index
+from napari_curvseg.stacks.result import Result
+from napari_curvseg.stacks.windows import Point, between, shape_of, within
 
 MOST_GROUPS = 1000  # a cell of more nodes is first coarsened along the hierarchy
 THRESHOLDS = 60
 LEAK = 1e-9  # of the largest degree; gives a potential to parts of the cell that touch neither point
 REACH = 2  # diameters around two points that share a node, in which a contour between them is sought
+CONTEXT = 1.5  # diameters around a cell, on which the stages run again if the result has not kept them
 STRAIGHTNESS = 0.02  # energy for each pixel of distance; makes a cut through a flat area straight
 
 
@@ -94,13 +97,29 @@ def _main_part(area: Mask, point: Point | None) -> Mask:
     return np.asarray(parts == (parts[point] if point else np.bincount(parts[area]).argmax()))
 
 
-def bisect(segmentation: Segmentation, window: Window, cell: Mask, points: Sequence[Point] = ()) -> Mask:
+def _stages(result: Result, index: Index, window: Window, cell: Mask) -> tuple[Segmentation, Window]:
+    """Stages that cover a cell, and where its window lies in them."""
+    if result.kept:
+        return result.kept[result.number(index)], window
+    layout = result.layout
+    margins = CONTEXT * result.recipe.diameter_in_pixels(layout.pixel_size) / np.array(layout.spacing)
+    wide = tuple(
+        grown((part,), int(margin), [length])[0]
+        for part, margin, length in zip(window, margins, layout.frame_shape, strict=True)
+    )
+    labels = np.zeros(shape_of(wide), bool)
+    labels[within(window, wide)] = cell
+    return result.stages(index, wide, labels), within(window, wide)
+
+
+def bisect(result: Result, index: Index, window: Window, cell: Mask, points: Sequence[Point] = ()) -> Mask:
     """One side of the cell in a window; with two `points`, the second's. A connected cell's sides are too.
 
     The cut runs between nodes, unless both points or the whole cell lie in one.
     """
     if cell.sum() < 2:
         raise CurvsegError("This cell is a single pixel and cannot be split; merge or delete it.")
+    segmentation, window = _stages(result, index, window, cell)
     nodes = segmentation.affinity.nodes[window] * cell
     apart = [int(nodes[point]) for point in points]
     groups = _groups(segmentation, nodes[cell], apart)

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from napari_curvseg.edits.windows import around
 from napari_curvseg.engine.parallel import Window
+from napari_curvseg.stacks.windows import around
 
 
 class Change(NamedTuple):

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from napari_curvseg.edits.edit import Edit, pins_in
-from napari_curvseg.edits.sheet import Sheet
+from napari_curvseg.edits.frame import EditedFrame
 
+FREE = -2  # stands for all the cells that nothing pins
 WALL_MARGIN = 0.15  # diameters; a wall this near to a cell's outline is that outline
 
 
@@ -26,34 +27,35 @@ def dormant(edit: Edit) -> Conflict:
     )
 
 
-def conflicts_in(sheet: Sheet, edits: Sequence[Edit], user_seeds: bool) -> Iterator[Conflict]:
+def conflicts_in(frame: EditedFrame, edits: Sequence[Edit]) -> Iterator[Conflict]:
     """The conflicts of one frame's edits. Overruling an earlier edit, or a nuclear channel, is none."""
-    frame, pinned = sheet.pieces.affinity.edges.frame, sheet.pieces.pinned
+    pieces, layout, steering = frame.pieces, frame.result.layout, frame.result.steering
     latest = {cell: edit for edit in edits for cell in edit.ids}
 
     def about(cells: np.ndarray, message: str) -> Iterator[Conflict]:
         for cell in np.unique(cells[cells > 0]).tolist():
             yield Conflict(latest[cell], f"The corrected cell {cell} {message}.")
 
-    hidden = pinned[sheet.ids == 0]
+    hidden = pieces.pinned[frame.entered][frame.ids[frame.entered] == 0]
     yield from about(hidden, "touches the image's border; it returns when border objects are kept")
-    if frame.valid is not None:
-        cut_off = [edit for edit in edits if edit.patch[~frame.valid[edit.window]].any()]
-        lost = [pins_in(cut_off, edit.window)[~frame.valid[edit.window]] for edit in cut_off]
-        masked = np.concatenate([pinned[:0], *lost])
-        yield from about(masked, "lies partly or wholly outside the mask; it returns with a wider mask")
-    if user_seeds and (seeds := sheet.pieces.affinity.seeds.take(sheet.pieces.node)).any():
-        seeded = np.flatnonzero(seeds)
-        seed, cell = np.unique([seeds[seeded], np.where(pinned[seeded], pinned[seeded], -2)], axis=1)
-        several = _repeated(seed) | _repeated(cell)
-        yield from about(cell[several], "overrules seeds; release it to let them act")
-    if frame.walls is not None:
-        margin = WALL_MARGIN * sheet.segmentation.recipe.diameter_in_pixels(frame.pixel_size)
-        size = [2 * int(margin / step) + 1 for step in frame.spacing]
+    outside = {edit: ~valid for edit in edits if (valid := frame.valid(edit)) is not None}
+    cut_off = [edit for edit, pixels in outside.items() if edit.patch[pixels].any()]
+    masked = np.concatenate([hidden[:0], *(pins_in(cut_off, edit.window)[outside[edit]] for edit in cut_off)])
+    yield from about(masked, "lies partly or wholly outside the mask; it returns with a wider mask")
+    if steering.seeds is not None and len(seeded := np.flatnonzero(seeds := pieces.seeds.take(pieces.node))):
+        pinned = pieces.pinned[seeded]
+        seed, cell = np.unique([seeds[seeded], np.where(pinned, pinned, FREE)], axis=1)
+        yield from about(
+            cell[_repeated(seed) | _repeated(cell)], "overrules seeds; release it to let them act"
+        )
+    if steering.walls is not None:
+        size = [2 * int(WALL_MARGIN * frame.diameter / step) + 1 for step in layout.spacing]
         walled = []
         for number, edit in latest.items():
-            if (walls := frame.walls[edit.window]).any():
-                inner = ndi.minimum_filter(sheet.draw(edit.window) == number, size, mode="constant")
+            if (
+                walls := layout.annotation(steering.walls, "wall image", frame.index, edit.window) != 0
+            ).any():
+                inner = ndi.minimum_filter(frame.labels.draw(edit.window) == number, size, mode="constant")
                 walled += [number] * bool((inner & walls).any())
         yield from about(np.array(walled, int), "overrules a wall; release it to let the wall act")
 

@@ -13,25 +13,29 @@ from napari_curvseg.edits.change import Change
 from napari_curvseg.edits.conflicts import Conflict, conflicts_in, dormant
 from napari_curvseg.edits.doubts import Doubt, doubts_in, leaning
 from napari_curvseg.edits.edit import ERASED, RELEASED, Edit, Kind, pins_in, z_reading
+from napari_curvseg.edits.frame import among
 from napari_curvseg.edits.history import History
+from napari_curvseg.edits.pieces import check_size
 from napari_curvseg.edits.positions import (
     Position,
     by_frame,
-    frame_view,
     in_labels,
     in_one_frame,
     line_through,
     rounded,
     stroke,
 )
-from napari_curvseg.edits.windows import Point, around, between, corner
 from napari_curvseg.engine.arrays import Ints, Mask
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window
 from napari_curvseg.engine.progress import each
+from napari_curvseg.stacks.blocks import grown
+from napari_curvseg.stacks.drawing import FrameLabels
 from napari_curvseg.stacks.layout import Index
+from napari_curvseg.stacks.stages import HIGHEST_ID
+from napari_curvseg.stacks.windows import Point, around, between, corner
 
-HIGHEST_ID = 2**30
+NEARBY = 1024  # pixels around a point of a tiled frame, in which its doubts are sought
 
 
 class Corrections(History):
@@ -75,14 +79,14 @@ class Corrections(History):
     def release(self, point: Position) -> Change:
         """Hand a corrected or deleted cell back to the automatic result."""
         index, (pixel,) = in_one_frame(self._layout, [point])
-        sheet, spot = self._sheet(index), between(pixel, pixel + 1)
-        pin = sheet.draw(spot, sheet.pinned).item()
+        frame, spot = self._frame(index), between(pixel, pixel + 1)
+        pin = frame.pinned[frame.pieces.read(spot)].item()
         erasures = [edit for edit in self._active(self._done)[index] if pins_in([edit], spot) == ERASED]
         if pin > 0:
-            window, cell = sheet.cut_out(sheet.pinned == pin)
+            window, cell = frame.cut_out(among(frame.pinned, [pin]))
         elif pin and erasures:
             window = erasures[-1].window
-            cell = (erasures[-1].patch == ERASED) & (sheet.draw(window, sheet.pinned) == ERASED)
+            cell = (erasures[-1].patch == ERASED) & (frame.pinned[frame.pieces.read(window)] == ERASED)
         else:
             raise CurvsegError("Nothing was corrected at this point; choose a corrected or deleted cell.")
         return self._pin("release", [point], index, window, np.where(cell, RELEASED, 0))
@@ -108,9 +112,10 @@ class Corrections(History):
     def doubts(
         self, count: int = 20, at: Position | None = None, *, skip: Sequence[Doubt] = ()
     ) -> list[Doubt]:
-        """The borders most likely to be wrong, the likeliest first; with `at`, those of its frame alone.
+        """The borders most likely to be wrong, the likeliest first.
 
-        `skip` leaves out doubts that were found earlier at the same level.
+        With `at`, they are those of its frame, or in a tiled result those around it. `skip` leaves out
+        doubts that were found earlier at the same level.
         """
         if not isinstance(count, int | np.integer) or count < 0:
             raise CurvsegError(f"The count of doubts is {count!r}; give a whole number from 0.")
@@ -121,19 +126,24 @@ class Corrections(History):
         ]
         lean, skipped = leaning(map(self._says_one_cell, answers)), [doubt.ids for doubt in skip]
 
+        indices, area = layout.indices, None
+        if at is not None:
+            index, (pixel,) = in_one_frame(layout, [at])
+            indices = [index]
+            area = grown(between(pixel, pixel + 1), NEARBY, layout.frame_shape) if self.result.tiled else None
+
         def placed(index: Index) -> list[Doubt]:
             settled = [
                 in_one_frame(layout, edit.points)[1] for edit in active[index] if edit.kind == "dismiss"
             ]
             found = []
-            for doubt in islice(doubts_in(self._sheet(index), level, lean, settled, skipped), count):
+            for doubt in islice(doubts_in(self._frame(index), area, level, lean, settled, skipped), count):
                 position, first, second = (
                     in_labels(layout, index + p) for p in (doubt.position, *doubt.points)
                 )
                 found.append(replace(doubt, position=position, points=(first, second)))
             return found
 
-        indices = layout.indices if at is None else [in_one_frame(layout, [at])[0]]
         return sorted(chain(*each(placed, indices)), key=lambda doubt: -doubt.score)[:count]
 
     def flip(self, doubt: Doubt) -> Change:
@@ -153,33 +163,37 @@ class Corrections(History):
             dormant(edit) for edit in self._done if edit.z != z_reading(layout) and edit.kind != "dismiss"
         ]
         for index, edits in self._active(self._done).items():
-            found += conflicts_in(self._sheet(index), edits, self.result.steering.seeds is not None)
+            found += conflicts_in(self._frame(index), edits)
         return found
 
-    def corrected(self) -> Ints:
+    def corrected(self) -> Any:
         """The labels of the cells that were corrected or kept, and 0 elsewhere: what `tune` learns from."""
-        labels = np.zeros(self._layout.shape, np.int32)
-        for index, edits in self._active(self._done).items():
-            sheet = self._sheet(index)
-            meant = np.isin(sheet.pinned, [cell for edit in edits for cell in edit.cells])
-            frame_view(self._layout, labels, index)[:] = sheet.draw(table=sheet.pinned * meant)
-        return labels
+        active = self._active(self._done)
+
+        def meant(index: Index) -> FrameLabels:
+            labels, cells = self.frame_labels(index), [cell for edit in active[index] for cell in edit.cells]
+            pinned = self._frame(index).pinned if cells else labels.ids
+            return labels._replace(ids=pinned * np.isin(pinned, cells))
+
+        return self._draw({index: meant(index) for index in self._layout.indices}.__getitem__)
 
     def _says_one_cell(self, edit: Edit) -> bool:
-        if edit.kind == "dismiss":
-            return bool(self.labels[edit.points[0]] == self.labels[edit.points[1]])
-        return edit.kind == "merge"
+        if edit.kind != "dismiss":
+            return edit.kind == "merge"
+        index, pixels = in_one_frame(self._layout, edit.points)
+        first, second = (self.frame_labels(index).draw(between(pixel, pixel + 1)).item() for pixel in pixels)
+        return bool(first == second)
 
     def _cell_at(self, points: Sequence[Position]) -> tuple[Index, int, Window, Mask]:
         """The frame, id, window and pixels of the one cell that holds the points."""
         index, pixels = in_one_frame(self._layout, points)
-        sheet = self._sheet(index)
-        ids = sheet.ids[sheet.pieces.image[tuple(pixels.T)]]
+        frame = self._frame(index)
+        ids = frame.ids[frame.pieces.at(pixels)]
         if not ids.all():
             raise CurvsegError("There is no cell at this point; choose one inside a cell.")
         if (ids != ids[0]).any():
             raise CurvsegError("The points are in different cells already; choose two in the cell to cut.")
-        return index, int(ids[0]), *sheet.cut_out(sheet.ids == ids[0])
+        return index, int(ids[0]), *frame.cut_out(among(frame.ids, ids[:1]))
 
     def _pin(
         self, kind: Kind, points: Any, index: Index, window: Window, patch: Ints, cells: Iterable[int] = ()
@@ -189,17 +203,17 @@ class Corrections(History):
         return self._add(Edit(kind, where, z, index, start, patch.astype(np.int32), tuple(cells)))
 
     def _merge(self, index: Index, pixels: Ints, points: Any) -> Change:
-        sheet = self._sheet(index)
-        under, sizes = np.unique(sheet.pieces.image[tuple(pixels.T)]), sheet.pieces.sizes
-        ids = np.setdiff1d(sheet.ids[under], 0)
-        hidden = np.setdiff1d(sheet.cell[under[sheet.ids[under] == 0]], 0)
-        small = hidden[np.bincount(sheet.cell, sizes)[hidden] < sheet.segmentation.hierarchy.filters.smallest]
+        frame = self._frame(index)
+        under, sizes = np.unique(frame.pieces.at(pixels)), frame.pieces.extents.sizes
+        ids = np.setdiff1d(frame.ids[under], 0)
+        hidden = np.setdiff1d(frame.cell[under[frame.ids[under] == 0]], 0)
+        small = [c for c in hidden if sizes[among(frame.cell, [c])].sum() < self.result.filters.smallest]
         if len(ids) + len(small) < 2:
             raise CurvsegError("There are no two cells here to merge; choose points in different cells.")
-        chosen = np.isin(sheet.ids, ids) | np.isin(sheet.cell, small)
-        members, weights = sheet.ids[chosen], sizes[chosen]
+        chosen = np.r_[among(frame.ids, ids), among(frame.cell, small)]
+        members, weights = frame.ids[chosen], sizes[chosen]
+        window, cell = frame.cut_out(chosen)
         number = int(max(ids, key=lambda i: weights[members == i].sum())) if len(ids) else next(self._fresh)
-        window, cell = sheet.cut_out(chosen)
         return self._pin("merge", points, index, window, cell * number, [number])
 
     def _bisect(self, kind: Kind, points: Sequence[Position]) -> Change:
@@ -211,21 +225,22 @@ class Corrections(History):
             ]
             if apart[0] == apart[1]:
                 raise CurvsegError("The two points are the same; put one on each side of the missing border.")
-        side = bisect(self._sheet(index).segmentation, window, cell, apart)
+        side = bisect(self.result, index, window, cell, apart)
         ids = [number, next(self._fresh)]
         smaller = side if 2 * side.sum() <= cell.sum() else cell & ~side
         return self._pin(kind, points, index, window, np.where(smaller, ids[1], cell * number), ids)
 
     def _paint(self, index: Index, pixels: Ints, labels: Ints) -> Change:
-        sheet = self._sheet(index)
+        frame = self._frame(index)
         asked, row = np.unique(labels, return_inverse=True)
         self._fresh = count(max(next(self._fresh), int(asked[-1]) + 1))
         brushes = np.array([self._brush(index, label) for label in asked.tolist()])
-        under = sheet.ids[sheet.pieces.image[tuple(pixels.T)]]
-        touched = np.isin(sheet.ids, np.setdiff1d(np.r_[under, brushes], 0))
-        window = between(pixels.min(0), pixels.max(0) + 1)
-        window = around(window, sheet.pieces.box(touched)) if touched.any() else window
-        patch = sheet.draw(window, sheet.ids * touched)
+        under = frame.ids[frame.pieces.at(pixels)]
+        touched = np.setdiff1d(np.r_[under, brushes], 0)
+        window, pieces = between(pixels.min(0), pixels.max(0) + 1), among(frame.ids, touched)
+        window = check_size(around(window, frame.pieces.box(pieces)) if len(pieces) else window)
+        patch = frame.labels.draw(window)
+        patch *= np.isin(patch, touched)
         patch[tuple((pixels - corner(window)).T)] = np.where(brushes, brushes, ERASED)[row]
         meant = np.setdiff1d(np.where(labels, brushes[row], under), 0).tolist()
         return self._pin(
@@ -234,7 +249,9 @@ class Corrections(History):
 
     def _brush(self, index: Index, label: int) -> int:
         """The id that painting with a label gives in a frame, such that no two frames share one."""
-        if label and (index, label) not in self._brushes and label not in self._sheet(index).ids:
+        if self.result.steering.labels is not None:  # these may follow a cell from frame to frame
+            return label
+        if label and (index, label) not in self._brushes and label not in self._frame(index).ids:
             used = any(label in edit.ids for edit in self._done if edit.frame != index)
             if used or any(label in self._ids_in(other) for other in self._names if other != index):
                 self._brushes[index, label] = next(self._fresh)

@@ -8,12 +8,12 @@ import numpy as np
 from scipy import ndimage as ndi
 from scipy.special import logit
 
+from napari_curvseg.edits.frame import EditedFrame, among
 from napari_curvseg.edits.pieces import Pieces
-from napari_curvseg.edits.sheet import Sheet
-from napari_curvseg.edits.windows import Point, corner
 from napari_curvseg.engine.affinity.pairs import sum_pairs
 from napari_curvseg.engine.arrays import Floats, Ints, Mask
-from napari_curvseg.engine.cut.hierarchy import NO_FILTERS
+from napari_curvseg.engine.parallel import Window
+from napari_curvseg.stacks.windows import Point, corner
 
 # Scores are in the units of a merge's cost: the logit of its level.
 STRENGTH_WEIGHT = 0.4
@@ -52,11 +52,11 @@ class _Candidates(NamedTuple):
     level: Floats
 
 
-def _halves(sheet: Sheet, cell: Ints) -> Ints:
+def _halves(frame: EditedFrame, cell: Ints) -> Ints:
     """Number the pieces 2 × cell, plus 1 for those that the cell's last merge brought in."""
-    hierarchy, node = sheet.segmentation.hierarchy, sheet.pieces.node
+    hierarchy, node = frame.pieces.graph.hierarchy, frame.pieces.node
     owner = np.zeros(len(hierarchy.step), np.int32)
-    owner[node] = cell * (sheet.pinned == 0)
+    owner[node] = cell * (frame.pinned == 0)
     never = len(hierarchy.step)
     step = np.where(
         (owner > 0) & (owner == owner[hierarchy.parent]) & (hierarchy.step < never), hierarchy.step, -1
@@ -64,25 +64,26 @@ def _halves(sheet: Sheet, cell: Ints) -> Ints:
     last = np.full(cell.max() + 1, -1, step.dtype)
     np.maximum.at(last, owner, step)
     top = (step >= 0) & (step == last[owner])
-    undone = replace(
-        hierarchy, step=np.where(top | (step < 0), never, step).astype(np.int32), filters=NO_FILTERS
-    )
-    branch = undone.table(1)
+    branch = replace(hierarchy, step=np.where(top | (step < 0), never, step).astype(np.int32)).table(1)
     brought = np.zeros(branch.max() + 1, bool)
     brought[branch[top]] = True
-    return np.asarray(2 * cell + (brought[branch][node] & (sheet.pinned == 0) & (cell > 0)))
+    return np.asarray(2 * cell + (brought[branch][node] & (frame.pinned == 0) & (cell > 0)))
 
 
-def _candidates(sheet: Sheet) -> _Candidates:
-    pieces, borders = sheet.pieces, sheet.pieces.borders
-    ordered = np.sort(np.r_[0, sheet.ids])
+def _candidates(frame: EditedFrame, area: Window | None) -> _Candidates:
+    pieces = frame.pieces
+    near = pieces.extents.sizes > 0
+    for axis, part in enumerate(area or ()):
+        near &= (pieces.extents.high[:, axis] > part.start) & (pieces.extents.low[:, axis] < part.stop)
+    borders = pieces.borders_of(np.flatnonzero(near))
+    ordered = np.sort(np.r_[0, frame.ids])
     ids = ordered[np.diff(ordered, prepend=-1) > 0]
-    half = _halves(sheet, np.searchsorted(ids, sheet.ids).astype(np.int32))
+    half = _halves(frame, np.searchsorted(ids, frame.ids).astype(np.int32))
     a, b = half.take(borders.pairs).T
     rows = np.flatnonzero((a != b) & (a > 0) & (b > 0))
     a, b, length = a[rows], b[rows], borders.length[rows]
     inner = a // 2 == b // 2
-    levels = sheet.segmentation.hierarchy.joining_levels(pieces.node[borders.pairs[rows]]).clip(0, 1)
+    levels = frame.pieces.graph.hierarchy.joining_levels(pieces.node[borders.pairs[rows]]).clip(0, 1)
     values = np.stack([length, length * borders.strength[rows], length * levels], 1)
     halves, sums = sum_pairs(np.where(inner, a, a & ~1), np.where(inner, b, b & ~1), values)
     return _Candidates(
@@ -110,35 +111,40 @@ def leaning(answers: Iterable[bool]) -> float:
 
 
 def doubts_in(
-    sheet: Sheet, level: float | None, lean: float, settled: Sequence[Ints], skip: Iterable[tuple[int, int]]
+    frame: EditedFrame,
+    area: Window | None,
+    level: float | None,
+    lean: float,
+    settled: Sequence[Ints],
+    skip: Iterable[tuple[int, int]],
 ) -> Iterator[Doubt]:
-    """A frame's borders, the most doubtful first, in its own coordinates.
+    """The borders of a frame, or of an `area` in it, the most doubtful first, in the frame's own coordinates.
 
     None lies between two pinned cells, the two pixels of a pair in `settled`, or a pair of ids in `skip`.
     Without a `level`, it is that of the next merge.
     """
-    found, pieces = _candidates(sheet), sheet.pieces
+    found, pieces = _candidates(frame, area), frame.pieces
     if level is None:
-        levels = np.r_[sheet.segmentation.hierarchy.levels, 1]
-        level = levels[min(pieces.affinity.n_nodes - sheet.segmentation.table.max(), len(levels) - 1)]
+        levels = np.r_[frame.pieces.graph.hierarchy.levels, 1]
+        level = levels[min(pieces.graph.n_nodes - frame.table.max(), len(levels) - 1)]
     score = _scores(found, level, lean)
-    done = {frozenset(sheet.ids[pieces.image[tuple(pixels.T)]].tolist()) for pixels in settled}
+    done = {frozenset(frame.ids[pieces.at(pixels)].tolist()) for pixels in settled}
     done.update(map(frozenset, skip))
-    rows = np.flatnonzero(~np.isin(found.ids, sheet.pinned[sheet.pinned > 0]).all(1))
+    rows = np.flatnonzero(~np.isin(found.ids, frame.pinned[frame.pinned > 0]).all(1))
     for row in rows[np.argsort(-score[rows], kind="stable")]:
         first, second = found.ids[row].tolist()
         if frozenset([first, second]) not in done:
-            yield _placed(sheet, found.half, (first, second), float(score[row]))
+            yield _placed(frame, found.half, (first, second), float(score[row]))
 
 
-def _placed(sheet: Sheet, half: Ints, ids: tuple[int, int], score: float) -> Doubt:
+def _placed(frame: EditedFrame, half: Ints, ids: tuple[int, int], score: float) -> Doubt:
     """Find the middle of a border, and a pixel well inside each side."""
-    pieces, merged = sheet.pieces, ids[0] == ids[1]
-    members = np.flatnonzero((sheet.ids == ids[0]) | (sheet.ids == ids[1]))
-    second = half[members] % 2 == 1 if merged else sheet.ids[members] == ids[1]
-    window, side = pieces.box(members), np.zeros(len(sheet.ids), np.int8)
+    pieces, merged = frame.pieces, ids[0] == ids[1]
+    members = among(frame.ids, ids)
+    second = half[members] % 2 == 1 if merged else frame.ids[members] == ids[1]
+    window, side = pieces.box(members), np.zeros(len(frame.ids), np.int8)
     side[members] = 1 + second
-    picture = side.take(pieces.image[window])
+    picture = side.take(pieces.read(window))
     plane = _best_plane(picture) if picture.ndim == 3 else None
     if plane is None:
         position = _middle(picture) + corner(window)
@@ -170,5 +176,6 @@ def _innermost(area: Mask) -> Ints:
 
 def _heart(pieces: Pieces, own: Ints) -> Ints:
     """The central pixel of the most central of some pieces."""
-    centres, sizes = (pieces.low[own] + pieces.high[own]) / 2, pieces.sizes[own]
+    sizes, low, high = pieces.extents_of(own)
+    centres = (low + high) / 2
     return np.array(pieces.pixel_of(own[((centres - np.average(centres, 0, sizes)) ** 2).sum(1).argmin()]))

@@ -7,10 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from napari_curvseg.edits.windows import Point, between, overlap, within
 from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.engine.parallel import Window
 from napari_curvseg.stacks.layout import Index, Layout
+from napari_curvseg.stacks.windows import Point, between, overlap, within
 
 Kind = Literal["merge", "split", "part", "delete", "paint", "keep", "release", "dismiss"]
 ERASED, RELEASED = -1, -2

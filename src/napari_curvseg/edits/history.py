@@ -2,27 +2,27 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count, islice
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from napari_curvseg.edits.change import Change
 from napari_curvseg.edits.edit import Edit, pins_in, z_reading
+from napari_curvseg.edits.frame import EditedFrame, FrameState, among
 from napari_curvseg.edits.positions import Position, by_frame, frame_view, in_labels, in_one_frame
-from napari_curvseg.edits.sheet import Sheet
-from napari_curvseg.edits.windows import around
-from napari_curvseg.engine import stages
 from napari_curvseg.engine.arrays import Ints
-from napari_curvseg.engine.cut import Segmentation
-from napari_curvseg.engine.cut.hierarchy import look_up
+from napari_curvseg.engine.cut.hierarchy import NO_FILTERS
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import each
 from napari_curvseg.engine.recipe import use
+from napari_curvseg.stacks.drawing import FrameLabels, drawn, drawn_lazily
 from napari_curvseg.stacks.layout import Index, Layout
-from napari_curvseg.stacks.result import Result, running_on
-from napari_curvseg.stacks.tiles.plan import FINEST_UP_TO
+from napari_curvseg.stacks.result import Result
+from napari_curvseg.stacks.windows import around
+
+MOST_DRAWN = 2**27  # pixels; larger labels are drawn only by windows
 
 
 def extent(layout: Layout) -> dict[str, int]:
@@ -42,28 +42,50 @@ def check_extent(layout: Layout, made_on: Mapping[str, int]) -> None:
 def _checked(result: Result) -> Result:
     if not isinstance(result, Result):
         raise CurvsegError(f"A {type(result).__name__} cannot be corrected; give the result of `segment`.")
-    if result.tiled or math.prod(result.layout.shape) > FINEST_UP_TO:
-        raise CurvsegError(
-            f"A result that is tiled, or has over {FINEST_UP_TO:,} pixels, cannot be corrected;"
-            " segment a crop or fewer frames of the image, and correct that."
-        )
     return result
+
+
+class State(NamedTuple):
+    """A history at one moment. Nothing in it changes later, so another thread may save it.
+
+    `names` gives, for each frame, the id of each label in its table. `frames` holds the edited ones.
+    """
+
+    result: Result
+    done: Sequence[Edit]
+    undone: Sequence[Edit]
+    names: Mapping[Index, Ints]
+    frames: Mapping[Index, FrameState]
 
 
 class History:
     """The labels of a `result` with the `edits` laid over them, in order.
 
-    `labels` is this object's own array. Edits, undo and redo write into it; a new level or result
-    replaces it. Only the frames that are worked on get a sheet.
+    `version` rises with every change, and `versions` gives its value at each frame's last.
     """
 
-    labels: Ints
     _fresh: Iterator[int]
 
     def __init__(self, result: Result, edits: Sequence[Edit] = (), undone: Sequence[Edit] = ()) -> None:
         self.result, self._done, self._undone = _checked(result), list(edits), list(undone)
-        self._sheets: dict[Index, Sheet] = {}
+        self.version = 0
+        self._frames: dict[Index, EditedFrame] = {}
         self._show(result)
+
+    @classmethod
+    def restored(cls, state: State) -> Self:
+        """The history with exactly the labels that it had."""
+        history = cls(state.result)
+        history._done, history._undone, history._names = list(state.done), list(state.undone), {**state.names}
+        for index, frame in state.frames.items():
+            history._frames[index] = EditedFrame.restored(state.result, index, state.names[index], frame)
+        history._start_ids(*state.names.values(), *(frame.ids for frame in state.frames.values()))
+        return history
+
+    @property
+    def state(self) -> State:
+        frames = {index: frame.state for index, frame in self._frames.items() if len(frame.entered)}
+        return State(self.result, self.edits, tuple(self._undone), {**self._names}, frames)
 
     @property
     def edits(self) -> tuple[Edit, ...]:
@@ -79,7 +101,40 @@ class History:
 
     @property
     def n_cells(self) -> int:
-        return sum(len(np.setdiff1d(self._ids_in(index), 0)) for index in self._names)
+        edited = self._frames
+        return sum(edited[i].n_cells if i in edited else len(names) - 1 for i, names in self._names.items())
+
+    @property
+    def lazy(self) -> bool:
+        """Whether `labels` is a Dask array, as it is for a tiled result or a very long movie."""
+        return self.result.tiled or math.prod(self._layout.shape) > MOST_DRAWN
+
+    @property
+    def labels(self) -> Any:
+        """This object's own array. Edits, undo and redo show in it; a new level or result replaces it."""
+        if self._labels is None:
+            self._labels = self._draw(self.frame_labels)
+        return self._labels
+
+    @property
+    def unfiltered(self) -> Any:
+        """The cells before the size and border filters, under other ids; None if no filter is on."""
+
+        def cells(index: Index) -> FrameLabels:
+            if index in self._frames:
+                return self._frames[index].unfiltered()
+            return FrameLabels(self.result.graph(index), self.result.segments(index))
+
+        if self.result.filters == NO_FILTERS:
+            return None
+        return self._draw({index: cells(index) for index in self._names}.__getitem__)
+
+    def frame_labels(self, index: Index) -> FrameLabels:
+        """One frame's labels as they are now, to be drawn by windows."""
+        if frame := self._frames.get(index):
+            return frame.labels
+        number = self.result.number(index)
+        return FrameLabels(self.result.graphs[number], self._names[index].take(self.result.tables[number]))
 
     def undo(self) -> Change | None:
         """Take back the last edit; None if there is none."""
@@ -89,18 +144,26 @@ class History:
         """Make the last undone edit again; None if there is none."""
         return self._move(self._undone, self._done)
 
-    def follow(self, result: Result) -> Ints:
+    def follow(self, result: Result) -> Any:
         """Go on with another result of the same image, and return the new labels."""
-        check_extent(_checked(result).layout, extent(self._layout))
-        self._show(result)
+        self.take(result)
         return self.labels
+
+    def take(self, result: Result) -> None:
+        """`follow`, without drawing the labels. If only the calibration differs, all ids stay."""
+        check_extent(_checked(result).layout, extent(self._layout))
+        if result.tables is not self.result.tables:
+            return self._show(result)
+        self.result, self.version = result, self.version + 1
+        for frame in self._frames.values():
+            frame.result = result
 
     def on(self, result: Result) -> Self:
         """The same edits on another result of the same image. This object stays as it is."""
         check_extent(_checked(result).layout, extent(self._layout))
         return type(self)(result, self._done, self._undone)
 
-    def adjust(self, *, n_segments: int | None = None, **parameters: Any) -> Ints:
+    def adjust(self, *, n_segments: int | None = None, **parameters: Any) -> Any:
         """Change `level`, `min_diameter`, `max_diameter` or `drop_border`, and return the new labels."""
         recipe = self.result.recipe.replace(**parameters)
         if early := [name for name in parameters if use(name).stage != "labels"]:
@@ -112,36 +175,48 @@ class History:
         return self.follow(self.result.read_out(recipe, n_segments))
 
     def prepare(self, point: Position) -> None:
-        """Get a point's frame ready for edits. A long movie keeps no stages, so this segments it again."""
-        self._sheet(in_one_frame(self._layout, [point])[0])
+        """Get a point's frame ready, so that the first edit in it is as quick as the others."""
+        self._frame(in_one_frame(self._layout, [point])[0])
 
     def numbering(self) -> Ints:
-        """A row of a point and an id for each cell, in the frames whose ids are not the result's own."""
-        rows = [np.zeros((0, len(self._layout.axes) + 1), int)]
-        for index, names in self._names.items():
-            if (index in self._sheets and self._sheets[index].edited) or names.max() > self.result.count:
-                frame = frame_view(self._layout, self.labels, index)
-                starts = np.flatnonzero(np.diff(frame.ravel(), prepend=0))
-                ids, first = np.unique(frame.flat[starts], return_index=True)
-                place: list[Any] = [*index, *np.unravel_index(starts[first], frame.shape)]
-                rows.append(np.stack(np.broadcast_arrays(*in_labels(self._layout, place), ids), 1))
-        return np.concatenate(rows)
+        """A row of a point and an id for each automatic cell that an edit may have given another id."""
+        rows = []
+        for index, own in zip(self._names, self.result.ids, strict=True):
+            if (index in self._frames and len(self._frames[index].entered)) or (
+                own != self._names[index]
+            ).any():
+                frame = self._frame(index)
+                renamed = frame.ids != own.take(frame.table).take(frame.pieces.node)
+                renamed |= frame.cell > frame.table.max()
+                free = np.flatnonzero(renamed & (frame.pinned == 0) & (frame.ids > 0))
+                for piece in free[np.unique(frame.ids[free], return_index=True)[1]]:
+                    point = in_labels(self._layout, index + frame.pieces.pixel_of(piece))
+                    rows.append((*point, frame.ids[piece]))
+        return np.array(rows, int).reshape(-1, len(self._layout.axes) + 1)
 
     def renumber(self, rows: Ints) -> None:
         """Give the automatic cells the ids that `numbering` found for the same result and edits."""
-        self._fresh = count(max(next(self._fresh), int(rows[:, -1].max(initial=0)) + 1))
+        self._start_ids(np.r_[next(self._fresh) - 1, rows[:, -1]])
         for index, chosen, pixels in by_frame(self._layout, rows[:, :-1]) if len(rows) else []:
-            sheet = self._sheet(index)
-            sheet.rename(pixels, rows[chosen, -1])
-            sheet.settle(self._fresh)
-            frame_view(self._layout, self.labels, index)[:] = sheet.draw()
+            frame = self._frame(index)
+            frame.rename(pixels, rows[chosen, -1])
+            frame.settle(self._fresh)
+        self._labels = None
 
     @property
     def _layout(self) -> Layout:
         return self.result.layout
 
+    def _draw(self, frame: Callable[[Index], FrameLabels]) -> Any:
+        def read(index: Index, window: Any) -> Ints:
+            return frame(index).draw(window)
+
+        if self.lazy:
+            return drawn_lazily(self._layout, read, np.int32, self.result.tiling.size)
+        return drawn(self._layout, read, np.int32)
+
     def _ids_in(self, index: Index) -> Ints:
-        return self._sheets[index].ids if index in self._sheets else self._names[index]
+        return self._frames[index].ids if index in self._frames else self._names[index]
 
     def _active(self, edits: Sequence[Edit], layout: Layout | None = None) -> dict[Index, list[Edit]]:
         """The edits that hold under the layout, by frame."""
@@ -151,59 +226,55 @@ class History:
                 found[edit.frame].append(edit)
         return found
 
-    def _sheet(self, index: Index) -> Sheet:
-        if index not in self._sheets:
-            segmentation = self.result.frames[self._layout.indices.index(index)]
-            sheet = Sheet(segmentation)
-            sheet.follow(segmentation, self._names[index], [])
-            sheet.settle(self._fresh)
-            self._sheets = {i: kept for i, kept in self._sheets.items() if kept.edited} | {index: sheet}
-        return self._sheets[index]
+    def _frame(self, index: Index) -> EditedFrame:
+        """A frame's tables. Of the frames without edits, only the last one asked for keeps them."""
+        if index not in self._frames:
+            frame = EditedFrame(self.result, index)
+            frame.follow(self.result, self._names[index])
+            frame.settle(self._fresh)
+            self._frames = {i: kept for i, kept in self._frames.items() if len(kept.entered)} | {index: frame}
+        return self._frames[index]
 
-    def _carried(self, result: Result, index: Index, edits: Sequence[Edit]) -> tuple[Sheet, Segmentation]:
-        """A frame's sheet and cut in a new result. The sheet is the old one if the nodes are."""
-        at, old = result.layout.indices.index(index), self._sheets.get(index)
-        if old and result.layout.indices == self._layout.indices:
-            if result.keeps_stages and result.frames[at].affinity is old.pieces.affinity:
-                return old, result.frames[at]
-            if result.hierarchy.frames[at].parent is self.result.hierarchy.frames[at].parent:
-                return old, stages.read_out(old.segmentation, result.recipe, result.n_segments)
-        sheet = Sheet(result.frames[at])
-        if edits:
-            window = around(*(edit.window for edit in edits))
-            sheet.pin(window, pins_in(edits, window))
-        return sheet, result.frames[at]
+    def _start_ids(self, *in_use: Ints) -> None:
+        pinned = [number for edit in self._done + self._undone for number in edit.ids]
+        self._fresh = count(max([*pinned, *(int(ids.max(initial=0)) for ids in in_use)]) + 1)
+
+    def _carried(self, result: Result, index: Index, edits: Sequence[Edit]) -> EditedFrame:
+        """A frame with its pins for a new result. It is the old one if the nodes are."""
+        old = self._frames.get(index)
+        if old and old.pieces.graph is result.graph(index):
+            return old
+        frame = EditedFrame(result, index)
+        for edit in edits:
+            frame.lay(edit)
+        return frame
 
     def _show(self, result: Result) -> None:
-        layout, indices = result.layout, result.layout.indices
-        history, active = self._active(self._done + self._undone, layout), self._active(self._done, layout)
-        opened = indices if len(indices) == 1 else list(history)
+        indices = result.layout.indices
+        history, active = (self._active(e, result.layout) for e in (self._done + self._undone, self._done))
+        opened = [i for i in indices if i in history or (i in self._frames and len(indices) == 1)]
         carried = each(lambda index: self._carried(result, index, active[index]), opened)
-        labels = (
-            None
-            if opened == indices
-            else np.require(np.asarray(result.hierarchy.draw(result.tables)), None, "W")
-        )
+        frames = dict(zip(opened, carried, strict=True))
 
-        used = {index: [number for edit in edits for number in edit.ids] for index, edits in history.items()}
-        highest = max([result.count, *(max(edit.ids, default=0) for edit in self._done + self._undone)])
-        self.result, self._fresh, self._sheets = result, count(highest + 1), {}
+        self._start_ids(*result.ids)
+        used = {index: {number for edit in edits for number in edit.ids} for index, edits in history.items()}
+        everywhere = set[int]().union(*used.values()) if result.steering.labels is None else set()
+        names = {index: ids.copy() for index, ids in zip(indices, result.ids, strict=True)}
+        for index, ids in names.items():
+            # A segment gives up an id that an edit has used, unless that edit lies in the segment.
+            lost = np.isin(ids, list(everywhere | used.get(index, set())))
+            if frame := frames.get(index):
+                entered = result.tables[result.number(index)][frame.pieces.node[frame.entered]]
+                lost[entered[np.isin(ids[entered], list(used.get(index, ())))]] = False
+            ids[lost] = list(islice(self._fresh, lost.sum()))
+        for index, frame in frames.items():
+            frame.follow(result, names[index])
+            frame.settle(self._fresh)
+        self.result, self._names, self._frames = result, names, frames
+        self._labels: Any = None
         self._brushes: dict[tuple[Index, int], int] = {}
-        own = running_on([np.arange(table.max() + 1) for table in result.tables])
-        self._names = {index: ids.astype(np.int32) for index, ids in zip(indices, own, strict=True)}
-        for (index, names), ids in zip(self._names.items(), own, strict=True):
-            lost = np.isin(names, [number for other in used.keys() - {index} for number in used[other]])
-            names[lost] = list(islice(self._fresh, lost.sum()))
-            if labels is not None and lost.any():
-                view = frame_view(layout, labels, index)
-                view[:] = look_up(names, np.maximum(view - (ids[1] - 1), 0))
-        for index, (sheet, segmentation) in zip(opened, carried, strict=True):
-            sheet.follow(segmentation, self._names[index], used.get(index, []))
-            sheet.settle(self._fresh)
-            self._sheets[index] = sheet
-            if labels is not None:
-                frame_view(layout, labels, index)[:] = sheet.draw()
-        self.labels = layout.assemble([s.draw() for s in self._sheets.values()]) if labels is None else labels
+        self.version += 1
+        self.versions = dict.fromkeys(indices, self.version)
 
     def _add(self, edit: Edit) -> Change:
         self._undone.clear()
@@ -218,21 +289,24 @@ class History:
 
     def _refresh(self, edit: Edit) -> Change:
         """Bring the labels up to date after one edit has come or gone."""
-        if edit.z != z_reading(self._layout) or edit.kind == "dismiss":
+        self.version += 1
+        if edit.z != z_reading(self._layout) or not edit.patch.any():
             return Change()
-        sheet, view = self._sheet(edit.frame), frame_view(self._layout, self.labels, edit.frame)
-        sheet.pin(edit.window, pins_in(self._active(self._done)[edit.frame], edit.window))
-        before, exists = sheet.ids, sheet.pieces.sizes > 0
-        sheet.settle(self._fresh)
-        changed = (before != sheet.ids) & exists
-        ids = np.setdiff1d(np.r_[before[changed], sheet.ids[changed]], 0)
-        changed |= np.isin(sheet.ids, ids) & exists
-        region = around(edit.window, sheet.pieces.box(changed)) if len(ids) else edit.window
-        view[region] = sheet.draw(region)  # even without a change: a viewer's brush may have written here
+        frame, self.versions[edit.frame] = self._frame(edit.frame), self.version
+        frame.pin(edit, pins_in(self._active(self._done)[edit.frame], edit.window))
+        before = frame.ids
+        frame.settle(self._fresh)
+        changed = np.flatnonzero(before != frame.ids)
+        changed = changed[frame.pieces.extents.sizes[changed] > 0]
+        ids = np.setdiff1d(np.r_[before[changed], frame.ids[changed]], 0)
+        changed = np.union1d(changed, among(frame.ids, ids))
+        region = around(edit.window, frame.pieces.box(changed)) if len(ids) else edit.window
+        if isinstance(self._labels, np.ndarray):  # even without a change: a brush may have written here
+            frame_view(self._layout, self._labels, edit.frame)[region] = frame.labels.draw(region)
         if not len(ids):
             return Change()
-        neighbours = sheet.beside(changed)
-        wider = around(region, sheet.pieces.box(changed | np.isin(sheet.ids, neighbours) & exists))
+        neighbours = frame.beside(changed)
+        wider = around(region, frame.pieces.box(np.r_[changed, among(frame.ids, neighbours)]))
         place = [slice(i, i + 1) for i in edit.frame]
         return Change(
             in_labels(self._layout, [*place, *region]),

@@ -4,8 +4,8 @@ import numpy as np
 
 from napari_curvseg.edits.pieces import Pieces
 from napari_curvseg.engine.arrays import Floats, Ints, Mask
-from napari_curvseg.engine.cut.hierarchy import find_root, same_seed_pairs
-from napari_curvseg.engine.parallel import in_background, kernel
+from napari_curvseg.engine.cut.hierarchy import find_root, look_up, same_seed_pairs
+from napari_curvseg.engine.parallel import kernel
 
 THINNEST = 0.15  # diameters; a thinner remnant is a sliver of the pinned cell beside it
 
@@ -28,12 +28,6 @@ def _connect(pairs: Ints, segment: Ints, pinned: Ints, root: Ints, contacts: Int
     return count
 
 
-def load_kernel() -> None:
-    """Compile or load now what the first edit would otherwise wait for."""
-    none = np.zeros(0, np.int32)
-    in_background(_connect, none.reshape(0, 2), none, none, none, none)
-
-
 def _hosts(pieces: Pieces, slivers: Ints, across: Ints, length: Floats) -> tuple[Ints, Ints]:
     """Each sliver, and the piece across its border in the node with which it shares the most.
 
@@ -41,46 +35,41 @@ def _hosts(pieces: Pieces, slivers: Ints, across: Ints, length: Floats) -> tuple
     """
     node = pieces.node[across]
     row = np.unique(slivers.astype(np.int64) << 32 | node, return_inverse=True)[1]
-    order = np.lexsort([*pieces.low[across].T, node, -np.bincount(row, length).round(2)[row]])
+    order = np.lexsort([*pieces.extents.low[across].T, node, -np.bincount(row, length).round(2)[row]])
     found, first = np.unique(slivers[order], return_index=True)
     return found, across[order[first]]
 
 
-def divide(pieces: Pieces, segment: Ints, shown: Mask, diameter: float) -> tuple[Ints, Ints]:
-    """Each piece's automatic cell and its pin; at most one of the two is not 0.
+def divide(pieces: Pieces, members: Ints, segment: Ints, shown: Mask, diameter: float) -> tuple[Ints, Ints]:
+    """The automatic cell, counted from 1, and the pin of each of the `members`; at most one is not 0.
 
-    `segment` gives each piece's segment, and `shown` whether the filters let that through. A segment
-    that holds pinned pieces falls into its connected remnants, which get numbers above all segments'.
-    A sliver takes the pin of a piece beside it.
+    `members` are piece 0 and all the pieces of some segments. `segment` gives each one's segment, and
+    `shown` whether the filters let that through. A segment falls into the connected remnants that the
+    pinned pieces leave of it. A sliver takes the pin of a piece beside it.
     """
-    pinned, count = pieces.pinned.copy(), segment.max() + 1
-    entered = np.zeros(count, bool)
-    entered[segment[np.flatnonzero(pinned)]] = True
-    within = segment * entered.take(segment)
-    left = np.flatnonzero((within > 0) & (pinned == 0))
-    cell = segment * (pinned == 0)
-    if not len(left):
-        return cell, pinned
-
-    pairs, seeds = pieces.borders.pairs, pieces.affinity.seeds[pieces.node[left]]
-    root, contacts = np.arange(len(segment), dtype=np.int32), np.empty(len(pairs), np.int32)
-    if seeds.any():
-        _connect(left[same_seed_pairs(seeds)].astype(np.int32), within, pinned, root, contacts)
-    contacts = contacts[: _connect(pairs, within, pinned, root, contacts)]
-    number = np.zeros(len(root), np.int32)
-    heads = left[root[left] == left]
+    pinned, borders = pieces.pinned[members], pieces.borders_of(members)
+    left = np.flatnonzero((segment > 0) & (pinned == 0))
+    root, contacts = np.arange(len(members), dtype=np.int32), np.empty(len(borders.pairs), np.int32)
+    place = np.zeros(len(pieces.node), np.int32)
+    place[members] = root
+    pairs, seeds = look_up(place, borders.pairs), pieces.seeds[pieces.node[members[left]]]
+    _connect(left[same_seed_pairs(seeds)].astype(np.int32), segment, pinned, root, np.empty_like(root))
+    contacts = contacts[: _connect(pairs, segment, pinned, root, contacts)]
+    whole = left[~np.isin(segment[left], segment[pinned != 0])]  # such a segment may be in several parts
+    _, first, row = np.unique(segment[whole], return_index=True, return_inverse=True)
+    root[whole] = whole[first][row]
+    number, heads = np.zeros_like(root), left[root[left] == left]
     number[heads] = np.arange(len(heads))
     remnant = number[root[left]]
 
     a, b = pairs[contacts].T
-    beside, across = number[root[np.where(pinned[a], b, a)]], np.where(pinned[a], a, b)
-    length = pieces.borders.length[contacts].astype(float)
-    volume = np.bincount(remnant, pieces.sizes[left]) * np.prod(pieces.affinity.edges.frame.spacing)
+    beside, across = number[root[np.where(pinned[a], b, a)]], members[np.where(pinned[a], a, b)]
+    length = borders.length[contacts].astype(float)
+    volume = np.bincount(remnant, pieces.extents.sizes[members[left]]) * np.prod(pieces.spacing)
     sliver = (volume < THINNEST * diameter * np.bincount(beside, length, len(heads))) & shown[heads]
     sliver[remnant[seeds > 0]] = False
-    thin, host = sliver[beside], np.zeros(len(heads), np.int32)
+    thin, host, cell = sliver[beside], np.zeros(len(heads), np.int32), np.zeros_like(root)
     slivers, chosen = _hosts(pieces, beside[thin], across[thin], length[thin])
-    host[slivers] = pinned[chosen]
-    pinned[left] = host[remnant]
-    cell[left] = (count + remnant) * ~sliver[remnant]
+    host[slivers] = pieces.pinned[chosen]
+    pinned[left], cell[left] = host[remnant], (remnant + 1) * ~sliver[remnant]
     return cell, pinned

@@ -2,9 +2,12 @@
 
 import json
 import zlib
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from zipfile import BadZipFile
 
 import numpy as np
@@ -13,11 +16,14 @@ from pydantic import BaseModel, NonNegativeInt
 from napari_curvseg.edits import Corrections, Edit
 from napari_curvseg.edits.edit import RELEASED, Kind
 from napari_curvseg.edits.history import check_extent, extent
+from napari_curvseg.edits.rebase import on_stored_labels
 from napari_curvseg.engine.arrays import Array, Floats, Ints
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.labels import read_labels
 from napari_curvseg.io.likeness import alike, likeness
 from napari_curvseg.io.recipes import parse_recipe, recipe_text
+from napari_curvseg.io.records import read_record
 from napari_curvseg.io.whole import PathLike, whole
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.image import Image
@@ -30,13 +36,29 @@ SUFFIX = ".corrections.npz"
 STEERING = ("mask", "seeds", "walls")
 
 
-class _Entry(BaseModel):
+class EditEntry(BaseModel):
+    """An `Edit` without its patch."""
+
     kind: Kind
     points: list[tuple[NonNegativeInt, ...]]
     z: str
     frame: tuple[NonNegativeInt, ...]
     corner: tuple[NonNegativeInt, ...]
     cells: tuple[int, ...]
+
+    @classmethod
+    def of(cls, edit: Edit) -> Self:
+        return cls.model_validate(edit, from_attributes=True)
+
+    def edit(self, patch: Array, extent: Mapping[str, int]) -> Edit:
+        """Raises a ValueError if the edit does not fit an image of this extent."""
+        space = "ZYX" if self.z == "3d" else "YX"
+        series = [role for role in "TZ" if role in extent and role not in space]
+        ends = [*np.add(self.frame, 1), *np.add(self.corner, patch.shape)]
+        inside = all(end <= extent[role] for end, role in zip(ends, [*series, *space], strict=True))
+        if not inside or patch.dtype.kind != "i" or patch.min() < RELEASED:
+            raise ValueError("an edit lies outside its image")
+        return Edit(**dict(self) | {"points": tuple(self.points), "patch": patch.astype(np.int32)})
 
 
 class _Header(BaseModel):
@@ -47,7 +69,8 @@ class _Header(BaseModel):
     spacing: tuple[float, ...] | None
     extent: dict[str, int]
     count: int
-    edits: list[_Entry]
+    edits: list[EditEntry]
+    labels: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +85,7 @@ class Saved:
     _header: _Header
     _numbering: Ints
     _likeness: Floats
+    _path: Path
 
     @property
     def n_segments(self) -> int | None:
@@ -104,7 +128,31 @@ class Saved:
         image = as_image(image) if isinstance(image, Image) else as_image(image, self.axes, self.spacing)
         self.check(image)
         pipeline = Pipeline(image, mask=self.mask, seeds=self.seeds, walls=self.walls)
-        return self.apply(pipeline.result(self.recipe, self.n_segments))
+        return self.restore(pipeline.result(self.recipe, self.n_segments))
+
+    def restore(self, result: Result) -> Corrections:
+        """`apply` to a result of the saved recipe. If that no longer gives the labels that were saved
+        beside the corrections, those become the result, as labels from elsewhere do."""
+        corrections = self.apply(result)
+        stored = None if corrections.lazy else self._labels_beside(result.layout)
+        if stored is None or np.array_equal(stored, corrections.labels):
+            return corrections
+        return on_stored_labels(corrections, stored) or corrections
+
+    def _labels_beside(self, layout: Layout) -> Ints | None:
+        stem = self._path.name.removesuffix(SUFFIX)
+        for name, suffix in product((f"{stem}_labels", stem), (".ome.tif", ".ome.tiff", ".tif", ".ome.zarr")):
+            with suppress(CurvsegError):
+                record = read_record(path := self._path.with_name(name + suffix))
+                if record.labels and (record.recipe or self.recipe).level == self.recipe.level:
+                    labels = np.asarray(read_labels(path).data, np.int32)
+                    if labels.shape == layout.shape and self._header.labels in (None, _checksum(labels)):
+                        return labels
+        return None
+
+
+def _checksum(labels: Ints) -> int:
+    return zlib.crc32(np.ascontiguousarray(labels, "<i4").data)
 
 
 def write_corrections(
@@ -115,6 +163,8 @@ def write_corrections(
     `recipe` stands in for the result's, where that numbers the channels otherwise than the image's file.
     """
     result, image = corrections.result, corrections.result.layout.image
+    if result.steering.labels is not None:
+        raise CurvsegError("Corrections of labels from elsewhere need those labels; save a project instead.")
     header = _Header(
         format=FORMAT,
         recipe=recipe_text(recipe or result.recipe),
@@ -123,7 +173,8 @@ def write_corrections(
         spacing=image.spacing,
         extent=extent(result.layout),
         count=result.count,
-        edits=[_Entry.model_validate(edit, from_attributes=True) for edit in corrections.edits],
+        labels=0 if corrections.lazy else _checksum(corrections.labels),
+        edits=list(map(EditEntry.of, corrections.edits)),
     )
     arrays: dict[str, Any] = {f"patch_{n}": edit.patch for n, edit in enumerate(corrections.edits)}
     arrays |= {name: np.asarray(a) for name in STEERING if (a := getattr(result.steering, name)) is not None}
@@ -144,33 +195,15 @@ def read_corrections(path: PathLike) -> Saved:
                     " upgrade napari-curvseg."
                 )
             header = _Header(**fields)
-            edits = tuple(_edit(entry, archive[f"patch_{n}"], header) for n, entry in enumerate(header.edits))
+            edits = tuple(e.edit(archive[f"patch_{n}"], header.extent) for n, e in enumerate(header.edits))
             mask, seeds, walls = (archive.get(key) for key in STEERING)
             recipe = parse_recipe(header.recipe)[0] or Recipe()
             numbering = archive["numbering"].astype(int).reshape(-1, len(header.extent) + 1)
             known = archive.get("likeness", np.zeros((0, 0), np.float32))
-            return Saved(edits, recipe, mask, seeds, walls, header, numbering, known)
+            return Saved(edits, recipe, mask, seeds, walls, header, numbering, known, Path(path))
     except CurvsegError:
         raise
     except OSError as error:
         raise CurvsegError(f"{name} cannot be read ({error.strerror or error}); check its path.") from error
     except (BadZipFile, EOFError, KeyError, TypeError, ValueError, zlib.error) as error:
         raise CurvsegError(f"{name} is damaged or holds no corrections; choose a {SUFFIX} file.") from error
-
-
-def _edit(entry: _Entry, patch: Array, header: _Header) -> Edit:
-    space = "ZYX" if entry.z == "3d" else "YX"
-    series = [role for role in "TZ" if role in header.extent and role not in space]
-    ends = [*np.add(entry.frame, 1), *np.add(entry.corner, patch.shape)]
-    inside = all(end <= header.extent[role] for end, role in zip(ends, [*series, *space], strict=True))
-    if not inside or patch.dtype.kind != "i" or patch.min() < RELEASED:
-        raise ValueError("an edit lies outside its image")
-    return Edit(
-        entry.kind,
-        tuple(entry.points),
-        entry.z,
-        entry.frame,
-        entry.corner,
-        patch.astype(np.int32),
-        entry.cells,
-    )

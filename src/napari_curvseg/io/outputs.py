@@ -9,6 +9,8 @@ from napari_curvseg.io.images import image_stem
 ENDINGS = {
     "cells": "_cells.csv",
     "junctions": "_junctions.csv",
+    "vertices": "_vertices.csv",
+    "nuclei": "_nuclei.ome.tif",
     "outlines": "_outlines.png",
     "rois": "_rois.zip",
     "recipe": "_recipe.toml",

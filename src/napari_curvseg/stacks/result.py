@@ -1,103 +1,66 @@
-"""A whole image's segmentation, over all of its frames."""
+"""An image's segmentation: whole or tiled, one frame or many, fresh or reopened."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from napari_curvseg.engine import stages
 from napari_curvseg.engine.affinity import Affinity
-from napari_curvseg.engine.arrays import Array, Ints
+from napari_curvseg.engine.arrays import Array, Ints, Mask
 from napari_curvseg.engine.cut import Segmentation
-from napari_curvseg.engine.cut.hierarchy import Hierarchy, look_up
+from napari_curvseg.engine.cut.hierarchy import NO_FILTERS, Filters
+from napari_curvseg.engine.cut.levels import size_filters
 from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.frame import Frame
+from napari_curvseg.engine.parallel import Window
 from napari_curvseg.engine.recipe import Recipe
-from napari_curvseg.stacks.layout import Layout
+from napari_curvseg.stacks.drawing import FrameLabels, Read, drawn, drawn_lazily
+from napari_curvseg.stacks.given import given_ids
+from napari_curvseg.stacks.graph import RegionGraph
+from napari_curvseg.stacks.layout import Index, Layout
+from napari_curvseg.stacks.stages import Stages, Steering
+from napari_curvseg.stacks.tiles.plan import Tiling, require, working_memory
+from napari_curvseg.stacks.windows import shape_of
 
 
-class Steering(NamedTuple):
-    """What the user gave beside the image, shaped like the labels or like one plane of them."""
-
-    mask: Any = None
-    seeds: Any = None
-    walls: Any = None
-
-
-def running_on(tables: Sequence[Ints]) -> list[Ints]:
-    """Renumber the frames' tables so that no id comes twice."""
-    starts = np.cumsum([0] + [table.max() for table in tables[:-1]])
-    return [
-        table + start * (table > 0) if start else table for table, start in zip(tables, starts, strict=True)
-    ]
-
-
-def _assemble(layout: Layout, frames: Sequence[Array]) -> Any:
-    """A lazy image gets lazy results at any size, so that a script need not know which it has."""
-    array = layout.assemble(frames)
-    if isinstance(layout.image.data, np.ndarray):
-        return array
-    import dask.array as da
-
-    return da.from_array(array, name=False)
-
-
-@dataclass(frozen=True, eq=False)
-class Hierarchies:
-    """The frames' hierarchies, read together."""
-
-    layout: Layout
-    frames: tuple[Hierarchy, ...]
-
-    def draw(self, tables: Sequence[Ints]) -> Any:
-        """The label image for one table a frame."""
-        parts = zip(running_on(tables), self.frames, strict=True)
-        return _assemble(self.layout, [look_up(table, frame.nodes) for table, frame in parts])
-
-    def labels(self, level: float | None = None, *, n_segments: int | None = None) -> Any:
-        """The labels at a level from 0 to 1, or with as near to `n_segments` in each frame as exists."""
-        return self.draw([frame.table(level, n_segments=n_segments) for frame in self.frames])
+def filters_of(layout: Layout) -> Filters:
+    pixel = np.zeros([1] * (1 + len(layout.space)))
+    return size_filters(Frame(pixel, pixel, layout.spacing, pixel_size=layout.pixel_size), layout.recipe)
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """What `segment` returns. `recipe` has the preset and diameter that were used.
+    """What `segment` returns. Its arrays are NumPy arrays, or Dask arrays if the image was lazy or tiled.
 
-    The arrays are NumPy arrays, or Dask arrays if the image was lazy or was cut into tiles.
+    Each frame has one of the `graphs`, and one of the `tables`, which gives each node's label, counted
+    from 1 within the frame. `kept` holds the frames' stages, if they are still in memory.
     """
 
     layout: Layout
-    recipe: Recipe
-    frames: Sequence[Segmentation]
+    tiling: Tiling
+    graphs: Sequence[RegionGraph] = field(repr=False)
+    tables: Sequence[Ints] = field(repr=False)
     n_segments: int | None = None
     steering: Steering = Steering()  # noqa: RUF009
+    kept: Sequence[Segmentation] = field(default=(), repr=False)
 
-    def read_out(self, recipe: Recipe, n_segments: int | None = None) -> "Result":
-        """The same cut at another recipe's level and with its filters, without running the stages again."""
-        frames = tuple(stages.read_out(frame, recipe, n_segments) for frame in self.frames)
-        layout = replace(self.layout, recipe=recipe)
-        return replace(self, layout=layout, recipe=recipe, frames=frames, n_segments=n_segments)
+    @property
+    def recipe(self) -> Recipe:
+        """The recipe, with the preset and diameter that were used."""
+        return self.layout.recipe
 
     @property
     def tiled(self) -> bool:
-        """Whether the frames were cut into tiles, which keep no stages."""
-        return False
+        return not self.tiling.whole
 
     @property
     def keeps_stages(self) -> bool:
         """Whether all of `frames` are in memory. If not, asking for one runs its stages again."""
-        return isinstance(self.frames, tuple)
-
-    @cached_property
-    def hierarchy(self) -> Hierarchies:
-        return Hierarchies(self.layout, tuple(frame.hierarchy for frame in self.frames))
-
-    @cached_property
-    def tables(self) -> list[Ints]:
-        """For each frame, each node's label within it."""
-        return [frame.table for frame in self.frames]
+        return bool(self.kept)
 
     @property
     def count(self) -> int:
@@ -107,19 +70,155 @@ class Result:
     @cached_property
     def labels(self) -> Any:
         """int32, in the image's shape less its channel axis; 0 is background."""
-        return self.hierarchy.draw(self.tables)
+        return self.draw_labels([ids.take(table) for ids, table in zip(self.ids, self.tables, strict=True)])
+
+    @cached_property
+    def ids(self) -> list[Ints]:
+        """For each frame, the id that each of its labels gets. They run on from frame to frame, but
+        labels from elsewhere keep their own."""
+        starts = np.cumsum([0] + [table.max() for table in self.tables[:-1]])
+        if self.steering.labels is None:
+            numbers = (np.arange(table.max() + 1, dtype=np.int32) for table in self.tables)
+            return [ids + (ids > 0) * np.int32(start) for ids, start in zip(numbers, starts, strict=True)]
+        given = [graph["given"] for graph in self.graphs]
+        starts += max(ids.max() for ids in given)
+        return list(map(given_ids, self.tables, given, starts))
 
     @property
     def completed(self) -> Any:
         """Where a contour was more completed than seen."""
-        return _assemble(self.layout, [frame.affinity.edges.imagined for frame in self.frames])
+        return self.draw(lambda index, window: self.graph(index).arrays["completed"][window], bool)
+
+    @property
+    def unfiltered(self) -> Any:
+        """The segments before the size and border filters, under other ids; None if no filter is on."""
+        if self.filters == NO_FILTERS:
+            return None
+        return self.draw_labels([self.segments(index) for index in self.layout.indices])
+
+    @property
+    def nuclei(self) -> Any:
+        """A label image of the nuclei that steered the cut; None if there were none."""
+        if "nuclei" not in self.graphs[0].arrays:
+            return None
+        inside = self.draw(lambda index, window: self.graph(index).arrays["nuclei"][window], bool)
+        return inside * self.draw_labels([self.segments(index) for index in self.layout.indices])
+
+    @property
+    def hierarchy(self) -> "Levels":
+        return Levels(self)
+
+    @property
+    def frames(self) -> Sequence[Segmentation]:
+        return _Frames(self)
 
     @property
     def affinity(self) -> Affinity:
-        if len(self.frames) > 1:
+        if len(self.graphs) > 1:
             raise CurvsegError("This result has several frames; take one from its `frames` first.")
         return self.frames[0].affinity
 
     @property
     def edges(self) -> Edges:
         return self.affinity.edges
+
+    @cached_property
+    def filters(self) -> Filters:
+        return filters_of(self.layout)
+
+    def number(self, index: Index) -> int:
+        """A frame's place in `graphs` and `tables`."""
+        return self._numbers[index]
+
+    @cached_property
+    def _numbers(self) -> dict[Index, int]:
+        return {index: number for number, index in enumerate(self.layout.indices)}
+
+    def graph(self, index: Index) -> RegionGraph:
+        return self.graphs[self.number(index)]
+
+    def segments(self, index: Index) -> Ints:
+        """A frame's table, with higher numbers for the segments that the filters dropped."""
+        table = self.tables[self.number(index)]
+        if self.filters == NO_FILTERS:
+            return table
+        level = self.recipe.level if self.n_segments is None else None
+        dropped = self.graph(index).hierarchy.table(level, n_segments=self.n_segments)
+        return np.where(table, table, dropped + table.max() * (dropped > 0))
+
+    def read_out(self, recipe: Recipe, n_segments: int | None = None) -> "Result":
+        """The same cut at another recipe's level and with its filters, without running the stages again."""
+        other = replace(self, layout=replace(self.layout, recipe=recipe), n_segments=n_segments)
+        if recipe.cut_method == "k-way" and n_segments is not None and self.steering.labels is None:
+            cuts = (stages.read_out(cut, recipe, n_segments) for cut in self.frames)  # needs the eigenvectors
+            return replace(other, tables=[cut.table for cut in cuts])
+        return replace(
+            other, tables=other.tables_at(recipe.level if n_segments is None else None, n_segments)
+        )
+
+    def tables_at(self, level: float | None, n_segments: int | None) -> list[Ints]:
+        tables = [graph.filtered(self.filters).table(level, n_segments=n_segments) for graph in self.graphs]
+        if level is not None and level < self.tiling.floor:
+            raise CurvsegError(
+                f"A result this large keeps no level below {self.tiling.floor:g};"
+                f" run again with the level at {level:g} to get that one."
+            )
+        return tables
+
+    def stages(self, index: Index = (), window: Window = (), labels: Array | None = None) -> Segmentation:
+        """Run the stages on a frame, or on a window of it. With `labels`, only within those."""
+        pixels = int(np.prod(shape_of(window) or self.layout.frame_shape))
+        require(working_memory(self.layout, pixels), "An area this large", "choose a smaller one")
+        frame, seeds, given = self.steering.read(self.layout, index, window, self.graph(index)["limits"])
+        return Stages(frame, seeds, given if labels is None else labels).cut(self.recipe)
+
+    def valid(self, index: Index, window: Window) -> Mask | None:
+        """A window's pixels that are finite and inside the mask; None if that is all of them."""
+        if self.steering.mask is None and self.layout.image.data.dtype.kind != "f":
+            return None
+        return self.layout.frame(index, window, mask=self.steering.mask, limits=()).valid
+
+    def draw(self, read: Read, dtype: Any) -> Any:
+        """An array with the labels' axes. A lazy image gets a lazy one at any size."""
+        if self.tiling.lazy:
+            return drawn_lazily(self.layout, read, dtype, self.tiling.size)
+        return drawn(self.layout, read, dtype)
+
+    def draw_labels(self, ids: Sequence[Ints]) -> Any:
+        """The label image in which each frame's nodes have these ids."""
+        frames = dict(zip(self.layout.indices, map(FrameLabels, self.graphs, ids), strict=True))
+        return self.draw(lambda index, window: frames[index].draw(window), np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """A result's other granularities."""
+
+    result: Result
+
+    def labels(self, level: float | None = None, *, n_segments: int | None = None) -> Any:
+        """The labels at a level from 0 to 1, or with as near to `n_segments` in each frame as exists."""
+        return replace(self.result, tables=self.result.tables_at(level, n_segments)).labels
+
+
+@dataclass(frozen=True, eq=False)
+class _Frames(Sequence[Segmentation]):
+    result: Result
+
+    def __len__(self) -> int:
+        return len(self.result.graphs)
+
+    def __getitem__(self, which: Any) -> Any:
+        result = self.result
+        if isinstance(which, slice):
+            return [self[number] for number in range(len(self))[which]]
+        if result.tiled:
+            raise CurvsegError("A tiled result keeps no stages; ask its `stages` for those of a window.")
+        if not result.kept:
+            return stages.read_out(
+                result.stages(result.layout.indices[which]), result.recipe, result.n_segments
+            )
+        hierarchy = result.graphs[which].filtered(result.filters)
+        return replace(
+            result.kept[which], recipe=result.recipe, hierarchy=hierarchy, table=result.tables[which]
+        )

@@ -124,7 +124,14 @@ def _save_results(form: Form, kinds: list[str]) -> None:
         completed = result.completed if "junctions" in paths else None
         inputs = recorded_inputs(run.source)
         write_outputs(
-            paths, labels, image, result.recipe, completed, inputs=inputs, recorded=recipe, overwrite=True
+            paths,
+            labels,
+            image,
+            result.recipe,
+            completed=completed,
+            inputs=inputs,
+            recorded=recipe,
+            overwrite=True,
         )
 
     unit = "" if image.spacing else " Sizes are in pixels, since the pixel size is unknown."

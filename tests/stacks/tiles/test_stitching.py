@@ -214,8 +214,9 @@ def test_a_huge_image_forgets_only_its_finest_levels(monkeypatch):
     exact = plain()[1].hierarchy
     monkeypatch.setattr(plan, "FINEST_UP_TO", 0)
     lean = cs.segment(IMAGE, recipe=RECIPE, tile=TILE).hierarchy
-    assert len(lean.frames[0].parent) < 0.6 * len(exact.frames[0].parent)
-    assert same_segments(lean.labels(0), lean.labels(plan.FLOOR))
+    assert lean.result.graphs[0].n_nodes < 0.6 * exact.result.graphs[0].n_nodes
+    with pytest.raises(cs.CurvsegError, match="no level below"):
+        lean.labels(0.05)
     for level in (plan.FLOOR, 0.5):
         assert object_f1(lean.labels(level), exact.labels(level)) > 0.999
     fine = cs.segment(IMAGE, recipe=RECIPE, tile=TILE, level=0.1)

@@ -1,18 +1,18 @@
 """Where to cut a frame into tiles, and whether the work fits in memory."""
 
-import itertools
 import math
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import psutil
 
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window
+from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.resources import cores, free_memory
 from napari_curvseg.stacks.layout import Layout
+from napari_curvseg.stacks.windows import tiled
 
 TileSize = int | Sequence[int] | None
 
@@ -22,6 +22,10 @@ SMALLEST_TILE = 8
 WORKING_MEMORY = 2e9  # bytes for the tiles that one machine has in hand, unless one tile needs more
 FINEST_UP_TO = 2**27  # pixels; beyond them, the merges below FLOOR are made for good
 FLOOR = 0.2
+KEPT_A_NODE, STITCHED_A_NODE = (
+    70,
+    250,
+)  # bytes for a node with its borders: in the result, and while stitching
 
 
 @dataclass(frozen=True)
@@ -40,14 +44,6 @@ class Tiling:
     lazy: bool = False
 
     @property
-    def spans(self) -> list[list[slice]]:
-        """The cores along each axis."""
-        return [
-            [slice(start, min(start + size, length)) for start in range(0, length, size)]
-            for length, size in zip(self.shape, self.size, strict=True)
-        ]
-
-    @property
     def counts(self) -> tuple[int, ...]:
         return tuple(-(-length // size) for length, size in zip(self.shape, self.size, strict=True))
 
@@ -57,7 +53,7 @@ class Tiling:
 
     @property
     def cores(self) -> list[Window]:
-        return list(itertools.product(*self.spans))
+        return tiled(self.shape, self.size)
 
     def window(self, core: Window) -> Window:
         return tuple(
@@ -70,10 +66,6 @@ class Tiling:
         """No window has more."""
         sides = np.add(self.size, np.minimum(np.subtract(self.counts, 1), 2) * self.halo) + self.grid
         return math.prod(np.minimum(sides, self.shape).tolist())
-
-
-def free_memory() -> int:
-    return int(psutil.virtual_memory().available)
 
 
 def working_memory(layout: Layout, pixels: int) -> float:
@@ -94,18 +86,19 @@ def require(memory: float, work: str, remedy: str) -> None:
 def at_once(layout: Layout, tiling: Tiling) -> int:
     """How many tiles this machine should have in hand."""
     room = min(WORKING_MEMORY, free_memory() / 2) // working_memory(layout, tiling.pixels)
-    return int(np.clip(room, 1, os.cpu_count() or 1))
+    return int(np.clip(room, 1, cores()))
 
 
-def _whole(layout: Layout) -> Tiling:
-    recipe, shape = layout.recipe, layout.frame_shape
+def untiled(layout: Layout) -> Tiling:
+    recipe, shape = Recipe(**layout.recipe.in_effect), layout.frame_shape  # no hidden value has a say
     diameters = recipe.diameter_in_pixels(layout.pixel_size) / np.array(layout.spacing)
     reach = max(recipe.gap + 2 * recipe.contrast_window + CONTEXT[len(shape)], 0.7 * recipe.empty_width)
     halo = np.ceil(reach * diameters + recipe.radius + 8)
     period = max(recipe.fragment_size, recipe.contrast_window / 3, 1 / 3)
     grid = 2 ** np.ceil(np.log2(np.maximum(period * diameters, 2)))
     grid = np.maximum(grid, 64) if len(shape) == 2 else grid
-    return Tiling(shape, shape, tuple(map(int, halo)), tuple(map(int, grid)))
+    lazy = not isinstance(layout.image.data, np.ndarray)
+    return Tiling(shape, shape, tuple(map(int, halo)), tuple(map(int, grid)), lazy=lazy)
 
 
 def _divided(tiling: Tiling, pixels: float, halos: float) -> Tiling:
@@ -132,8 +125,8 @@ def _checked(tile: Any, space: str) -> tuple[int, ...]:
     return tuple(map(int, sizes))
 
 
-def _cut(layout: Layout, tile: TileSize, lazy: bool) -> Tiling:
-    tiling, recipe = _whole(layout), layout.recipe
+def _cut(layout: Layout, tile: TileSize) -> Tiling:
+    tiling, recipe = untiled(layout), layout.recipe
     if tile is not None:
         tiling = replace(tiling, size=tuple(map(min, _checked(tile, layout.space), tiling.shape)))
     work = working_memory(layout, tiling.pixels)
@@ -144,7 +137,7 @@ def _cut(layout: Layout, tile: TileSize, lazy: bool) -> Tiling:
         require(work, f"This {recipe.preset} recipe cannot be tiled, and a whole frame", remedy)
     elif tile is not None:
         require(work, "One tile with its margin", "give a smaller tile size, or none")
-    elif lazy or work > free_memory():
+    elif tiling.lazy or work > free_memory():
         tiling = _divided(tiling, WINDOW[len(layout.space)], 3)
         tiling = _divided(tiling, free_memory() / 2 / working_memory(layout, 1), 1)
         remedy = "shrink the image" + ", or segment plane by plane" * (len(layout.space) > 2)
@@ -156,9 +149,8 @@ def plan(layout: Layout, tile: TileSize = None) -> Tiling:
     """The tiles for a resolved recipe. An array in memory stays whole if it can. Refuses what cannot fit."""
     recipe, pixels = layout.recipe, math.prod(layout.shape)
     recipe.check_frame(layout.frame_shape)
-    lazy = not isinstance(layout.image.data, np.ndarray)
-    tiling = _cut(layout, tile, lazy)
-    if lazy or tile is not None or not tiling.whole or 6 * pixels > free_memory():
+    tiling = _cut(layout, tile)
+    if tiling.lazy or tile is not None or not tiling.whole or 6 * pixels > free_memory():
         floor = min(FLOOR, recipe.level) if pixels > FINEST_UP_TO and recipe.demands.tiles else 0
         tiling = replace(tiling, floor=floor, lazy=True)
     if not tiling.whole or len(layout.indices) > 1:
@@ -172,7 +164,10 @@ def _hierarchy_memory(layout: Layout, tiling: Tiling) -> float:
     cell = max(diameter ** len(tiling.shape) / math.prod(layout.spacing), 1)
     nodes = min((5 if tiling.floor >= FLOOR else 40) / cell, 1 / 20)
     packed = 0.3 if tiling.floor >= FLOOR else 0.5
-    return math.prod(layout.shape) * (packed + 32 * nodes) + math.prod(tiling.shape) * 100 * nodes
+    return (
+        math.prod(layout.shape) * (packed + KEPT_A_NODE * nodes)
+        + math.prod(tiling.shape) * STITCHED_A_NODE * nodes
+    )
 
 
 def require_stages(layout: Layout) -> None:

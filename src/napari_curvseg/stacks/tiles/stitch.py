@@ -1,96 +1,88 @@
-"""One hierarchy for a frame, from those of its tiles."""
+"""One region graph for a frame, from those of its tiles."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from napari_curvseg.engine.arrays import Floats, Ints, Mask
-from napari_curvseg.engine.cut.hierarchy import Filters, Hierarchy
+from napari_curvseg.engine.arrays import Array, Floats, Ints, Spacing
+from napari_curvseg.engine.cut.hierarchy import Hierarchy
 from napari_curvseg.engine.parallel import in_background
-from napari_curvseg.engine.progress import report
-from napari_curvseg.stacks.tiles.mosaic import Mosaic
+from napari_curvseg.engine.progress import report, step
+from napari_curvseg.stacks.graph import PER_NODE, PER_PIXEL, RegionGraph, merge_arrays
+from napari_curvseg.stacks.packed import Packed, pack
 from napari_curvseg.stacks.tiles.plan import Tiling
 from napari_curvseg.stacks.tiles.tile import Face, Tile
+from napari_curvseg.stacks.windows import corner, shape_of
+
+ABOVE_ZERO = 2e-9  # `Hierarchy.from_merges` raises levels to 1e-9, which here stands for 0
+
+Borders = tuple[Ints, Floats, Floats, Floats]
+"""Pairs of nodes, with each border's length, its strength and the level at which it goes."""
 
 
-@dataclass(frozen=True, eq=False)
-class StitchedHierarchy(Hierarchy):
-    """A hierarchy whose `nodes` are a `Mosaic`. What it would count in them was counted in the tiles.
-
-    `direct` is the table of a k-way cut, which no level gives.
-    """
-
-    nodes: Any
-    _: KW_ONLY
-    node_sizes: Ints
-    border_nodes: Mask
-    direct: Ints | None
-
-    @cached_property
-    def sizes(self) -> Ints:
-        return self.node_sizes
-
-    @cached_property
-    def on_border(self) -> Mask:
-        return self.border_nodes
-
-    def labels(self, level: float | None = None, *, n_segments: int | None = None) -> Any:
-        return self.nodes.draw(self.table(level, n_segments=n_segments))
+def stitch(tiling: Tiling, tiles: Sequence[Tile], spacing: Spacing, limits: Floats) -> RegionGraph:
+    """Number the tiles' nodes on from each other, and grow one forest from their borders and the seams."""
+    starts = np.cumsum([0, *(len(tile.arrays["sizes"]) - 1 for tile in tiles)], dtype=np.int32)
+    names = {name for tile in tiles for name in tile.arrays}
+    arrays: dict[str, Array | Packed] = {"limits": limits}
+    with step(0, 0):
+        arrays |= {name: _mosaic(tiling, tiles, name, starts) for name in PER_PIXEL if name in names}
+        arrays |= {name: pack(_per_node(tiling, tiles, name)) for name in PER_NODE if name in names}
+        columns = zip(*_borders(tiling, tiles, spacing, starts), strict=True)
+        pairs, length, strength, levels = map(np.concatenate, columns)
+        arrays |= {"pairs": pack(pairs), "length": pack(length), "strength": pack(strength)}
+        possible = np.isfinite(levels)
+        pairs, levels = pairs[possible], levels[possible]
+        levels = np.where(levels > tiling.floor, np.maximum(levels, ABOVE_ZERO), 0)
+        forest = in_background(Hierarchy.from_merges, None, pairs, levels, np.asarray(arrays["seeds"]))
+        forest = replace(forest, levels=np.where(forest.levels < ABOVE_ZERO, 0, forest.levels))
+        return RegionGraph(RegionGraph(arrays | merge_arrays(forest)).packed)
 
 
-def _seam(before: Face, after: Face, starts: Ints) -> tuple[Ints, Floats]:
-    """The pairs of nodes that touch across a seam. Two pixels join once both tiles have joined them."""
-    pairs = np.stack([before.nodes.unpack(), after.nodes.unpack()], 1)
-    levels = np.maximum(before.levels.unpack(), after.levels.unpack())
+def _mosaic(tiling: Tiling, tiles: Sequence[Tile], name: str, starts: Ints) -> Packed:
+    """An image with one chunk a tile. A tile outside the mask may lack it."""
+    parts = [
+        tile.arrays.get(name) or pack(np.zeros(shape_of(core), bool), tiling.size)
+        for tile, core in zip(tiles, tiling.cores, strict=True)
+    ]
+    offsets = starts[:-1].tolist() if name == "nodes" else []
+    return Packed(tiling.shape, parts[0].dtype, tiling.size, [part.chunks[0] for part in parts], offsets)
+
+
+def _per_node(tiling: Tiling, tiles: Sequence[Tile], name: str) -> Array:
+    """The tiles' values one after the other, with 0 for the background."""
+    parts = [
+        np.asarray(tile.arrays[name])[1:] + corner(core).astype(np.int32)
+        if name in ("low", "high")
+        else np.asarray(tile.arrays[name])[1:]
+        for tile, core in zip(tiles, tiling.cores, strict=True)
+        if name in tile.arrays
+    ]
+    return np.concatenate([np.zeros((1, *parts[0].shape[1:]), parts[0].dtype), *parts])
+
+
+def _borders(tiling: Tiling, tiles: Sequence[Tile], spacing: Spacing, starts: Ints) -> Iterator[Borders]:
+    for number, (tile, place) in enumerate(zip(tiles, np.ndindex(tiling.counts), strict=True)):
+        report(0)
+        pairs, length, strength, joins = (
+            np.asarray(tile.arrays[name]) for name in ("pairs", "length", "strength", "joins")
+        )
+        yield pairs + starts[number], length, strength, joins
+        for axis in np.flatnonzero(place):
+            before = number - math.prod(tiling.counts[axis + 1 :])
+            side = math.prod(spacing) / spacing[axis]
+            yield _seam(tiles[before].faces[axis][-1], tile.faces[axis][0], starts[[before, number]], side)
+
+
+def _seam(before: Face, after: Face, starts: Ints, side: float) -> Borders:
+    """The borders across a seam, each pixel of which counts as `side`. Two pixels join once both tiles
+    have joined them."""
+    pairs = np.stack([before.nodes, after.nodes], 1)
+    energy, levels = np.maximum(before.energy, after.energy), np.maximum(before.levels, after.levels)
     order = np.argsort(levels, kind="stable")
     order = order[pairs[order].all(1)]
-    lowest = order[np.unique(pairs[order].view(np.int64), return_index=True)[1]]
-    return pairs[lowest] + starts, levels[lowest]
-
-
-def _merges(tiling: Tiling, tiles: Sequence[Tile], starts: Ints) -> Iterator[tuple[Ints, Floats]]:
-    for number, place in enumerate(np.ndindex(tiling.counts)):
-        report(0)
-        yield tiles[number].pairs + starts[number], tiles[number].levels
-        for axis in np.flatnonzero(place):
-            before = number - int(np.prod(tiling.counts[axis + 1 :]))
-            yield _seam(tiles[before].faces[axis][-1], tiles[number].faces[axis][0], starts[[before, number]])
-
-
-def _on_border(tiling: Tiling, tiles: Sequence[Tile], starts: Ints) -> Mask:
-    touching = np.zeros(starts[-1] + 1, bool)
-    for tile, start, place in zip(tiles, starts, np.ndindex(tiling.counts), strict=False):
-        for faces, at, count in zip(tile.faces, place, tiling.counts, strict=True):
-            for face, outermost in zip(faces, (at == 0, at == count - 1), strict=True):
-                if outermost:
-                    nodes = face.nodes.unpack()
-                    touching[nodes[nodes > 0] + start] = True
-    return touching
-
-
-def stitch(tiling: Tiling, tiles: Sequence[Tile], filters: Filters) -> StitchedHierarchy:
-    """Number the tiles' nodes on from each other, and grow one forest from their merges and the seams."""
-    starts = np.cumsum([0, *(len(tile.sizes) - 1 for tile in tiles)], dtype=np.int32)
-    pairs, levels = map(np.concatenate, zip(*_merges(tiling, tiles, starts), strict=True))
-    sizes, seeds = (
-        np.concatenate([[0], *(values[1:] for values in column)], dtype=np.int32)
-        for column in zip(*((tile.sizes, tile.seeds) for tile in tiles), strict=True)
-    )
-    possible = np.isfinite(levels)
-    pairs, levels = pairs[possible], levels[possible]
-    # The parts of a node that a seam has cut are one at level 0, which `from_merges` keeps for seeds.
-    levels = np.where(levels > tiling.floor, np.maximum(levels, 2e-9), 0)
-    forest = in_background(Hierarchy.from_merges, None, pairs, levels, seeds)
-    return StitchedHierarchy(
-        Mosaic(tiling, [tile.nodes for tile in tiles], [tile.completed for tile in tiles], starts),
-        forest.parent,
-        forest.step,
-        np.where(forest.levels < 2e-9, 0, forest.levels),
-        filters,
-        node_sizes=sizes,
-        border_nodes=_on_border(tiling, tiles, starts),
-        direct=tiles[0].direct,
-    )
+    _, first, border, counts = np.unique(pairs[order].view(np.int64).ravel(), True, True, True)
+    length, strength = np.array([side * counts, np.bincount(border, energy[order]) / counts], np.float32)
+    return pairs[order[first]] + starts, length, strength, levels[order[first]]

@@ -1,51 +1,48 @@
-"""Segment one tile within its halo, and keep only what stitching and drawing need."""
+"""Segment one tile within its halo, and keep only what stitching needs."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import minimum_spanning_tree
 from skimage.measure import label
 
-from napari_curvseg.engine import stages
 from napari_curvseg.engine.affinity.borders import find_borders
 from napari_curvseg.engine.affinity.seeds import node_seeds
-from napari_curvseg.engine.arrays import Floats, Ints
-from napari_curvseg.engine.cut.hierarchy import NO_FILTERS, Hierarchy, look_up
+from napari_curvseg.engine.arrays import Array, Floats, Ints
+from napari_curvseg.engine.cut.hierarchy import Hierarchy, look_up
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.parallel import Window
 from napari_curvseg.engine.progress import Progress, step, watching
 from napari_curvseg.engine.recipe import Recipe
-from napari_curvseg.stacks.seeds import checked_seeds
-from napari_curvseg.stacks.tiles.packed import Packed, pack
+from napari_curvseg.stacks.graph import PER_PIXEL, RegionGraph, extents_of, merge_arrays
+from napari_curvseg.stacks.packed import Packed, pack
+from napari_curvseg.stacks.stages import Stages, checked_ids
 
 
 class Face(NamedTuple):
-    """The nodes along one side of a core, and the level at which each pixel joins the one beyond it."""
+    """One side of a core: each pixel's node and energy, and the level at which it joins the one beyond."""
 
     nodes: Packed
+    energy: Packed
     levels: Packed
 
 
 class Tile(NamedTuple):
-    """A core's nodes, numbered from 1, with each one's size and seed, and the merges among them.
+    """The arrays of a core's `RegionGraph`, with nodes numbered from 1.
 
-    `faces` holds the first and the last face along each axis. `direct` is the table of a k-way cut.
+    A whole frame has its `table`. A part of one has, in place of its hierarchy, the level at which each
+    border goes (`joins`), and the first and the last of its `faces` along each axis.
     """
 
-    nodes: Packed
-    completed: Packed
-    sizes: Ints
-    seeds: Ints
-    pairs: Ints
-    levels: Floats
-    faces: list[list[Face]]
-    direct: Ints | None
+    arrays: dict[str, Packed]
+    table: Ints | None = None
+    faces: tuple[tuple[Face, ...], ...] = ()
 
 
 def segment_tile(
     frame: Frame,
-    seeds: Ints | None,
+    seeds: Array | None,
+    labels: Array | None,
+    *,
     core: Window,
     recipe: Recipe,
     n_segments: int | None,
@@ -53,69 +50,63 @@ def segment_tile(
     progress: Progress,
 ) -> Tile:
     """Run the stages on a window, and cut out the `core`. Merges up to level `floor` are final."""
-    seeds = None if seeds is None else checked_seeds(seeds)
+    seeds = None if seeds is None else checked_ids(seeds, "seeds")
+    whole = frame.pixels[0][core].shape == frame.shape and not floor
     with watching(progress):
-        hierarchy, completed, direct = _stages(frame, seeds, core, recipe, n_segments)
-        nodes = hierarchy.nodes[core]
-        if nodes.shape == frame.shape and not floor:
-            pairs, levels = _merges(hierarchy)
-            seeded: Ints = np.zeros(len(hierarchy.parent), np.int32)
+        if not whole and frame.valid is not None and not frame.valid[core].any():
+            graph, energy = background(frame.shape), np.broadcast_to(np.float32(0), frame.shape)
         else:
-            with step(0.9, 1):
-                nodes = label(look_up(hierarchy.table(floor), nodes), connectivity=1).astype(np.int32)
-                pairs, levels = _forest(nodes, hierarchy, core)
-            seeded = node_seeds(nodes, None if seeds is None else seeds[core])
-        sizes = np.bincount(nodes.ravel(), minlength=len(seeded))
-        faces = [[_face(nodes, hierarchy, core, axis, end) for end in (0, -1)] for axis in range(nodes.ndim)]
-        return Tile(pack(nodes), completed, sizes, seeded, pairs, levels, faces, direct)
+            with step(0, 0.9):
+                stages = Stages(frame, seeds, labels)
+                cut = stages.cut(recipe, n_segments)
+                graph, energy, table = stages.graph(cut), cut.affinity.edges.completed, cut.table
+                del stages, cut
+            if whole:
+                return Tile(graph.packed, table)
+        with step(0.9, 1):
+            return _cut_out(graph, energy, frame, seeds, core, floor)
 
 
-def background(shape: tuple[int, ...]) -> Hierarchy:
-    """The hierarchy of a frame with nothing in it."""
-    no_pairs, no_seeds = np.empty((0, 2), np.int32), np.zeros(1, np.int32)
-    return Hierarchy.from_merges(np.zeros(shape, np.int32), no_pairs, np.empty(0), no_seeds)
+def background(shape: tuple[int, ...]) -> RegionGraph:
+    nodes, no_pairs = np.zeros(shape, np.int32), np.empty((0, 2), np.int32)
+    hierarchy = Hierarchy.from_merges(nodes, no_pairs, np.empty(0), np.zeros(1, np.int32))
+    return RegionGraph({"nodes": nodes, "completed": nodes > 0, **merge_arrays(hierarchy)})
 
 
-def _stages(
-    frame: Frame, seeds: Ints | None, core: Window, recipe: Recipe, n_segments: int | None
-) -> tuple[Hierarchy, Packed, Ints | None]:
-    if frame.valid is not None and not frame.valid[core].any():
-        return background(frame.shape), pack(frame.valid[core]), None
-    with step(0, 0.5):
-        edges = stages.detect_edges(frame, recipe)
-    with step(0.5, 0.7):
-        affinity = stages.build_affinity(edges, recipe, seeds)
-    with step(0.7, 0.9):
-        cut = stages.cut(affinity, recipe, n_segments)
-    direct = cut.table if recipe.cut_method == "k-way" else None
-    return cut.hierarchy.filtered(NO_FILTERS), pack(edges.imagined[core]), direct
+def _cut_out(
+    graph: RegionGraph, energy: Floats, frame: Frame, seeds: Ints | None, core: Window, floor: float
+) -> Tile:
+    """Parts that meet only in the halo are left to the neighbouring tile, so segments stay connected."""
+    hierarchy, fine = graph.hierarchy, graph.nodes(core)
+    nodes = label(look_up(hierarchy.table(floor), fine), connectivity=1).astype(np.int32)
+    member = np.zeros(nodes.max() + 1, np.int32)
+    member[nodes] = fine
+    borders, extents = find_borders(nodes, energy[core], frame.spacing), extents_of(nodes, len(member))
+    arrays = {"seeds": node_seeds(nodes, None if seeds is None else seeds[core])}
+    arrays |= borders._asdict() | extents._asdict()
+    arrays["joins"] = hierarchy.joining_levels(member[borders.pairs])
+    if "given" in graph.arrays:
+        arrays["given"] = graph["given"][member]
+    if "confidence" in graph.arrays:
+        sums = np.bincount(nodes.ravel(), graph["confidence"].take(fine).ravel())
+        arrays["confidence"] = (sums / np.maximum(extents.sizes, 1)).astype(np.float32)
+    images = {name: graph[name][core] for name in PER_PIXEL if name in graph.arrays} | {"nodes": nodes}
+    packed = {
+        name: pack(array, nodes.shape if name in images else None)
+        for name, array in (arrays | images).items()
+    }
+    faces = tuple(
+        tuple(_face(nodes, energy[core], hierarchy, core, axis, end) for end in (0, -1))
+        for axis in range(nodes.ndim)
+    )
+    return Tile(packed, None, faces)
 
 
-def _merges(hierarchy: Hierarchy) -> tuple[Ints, Floats]:
-    """The pairs and levels from which `from_merges` makes the same hierarchy."""
-    merged = np.argsort(hierarchy.step)[: len(hierarchy.levels)]
-    return np.stack([merged, hierarchy.parent[merged]], 1, dtype=np.int32), hierarchy.levels
-
-
-def _forest(pieces: Ints, hierarchy: Hierarchy, core: Window) -> tuple[Ints, Floats]:
-    """The fewest pairs of touching pieces that merge as the hierarchy does, and their levels.
-
-    Pieces that meet only in the halo are left to the neighbouring tile, so segments stay connected.
-    """
-    member = np.zeros(pieces.max() + 1, np.int32)
-    member[pieces] = hierarchy.nodes[core]
-    touching = find_borders(pieces, np.broadcast_to(np.float32(0), pieces.shape), (1,) * pieces.ndim).pairs
-    levels = hierarchy.joining_levels(member[touching])
-    graph = sparse.csr_array((levels + 1, tuple(touching.T)), (len(member),) * 2)  # 0 would be no link
-    pairs = np.stack(minimum_spanning_tree(graph).nonzero(), 1, dtype=np.int32)
-    return pairs, hierarchy.joining_levels(member[pairs])
-
-
-def _face(pieces: Ints, hierarchy: Hierarchy, core: Window, axis: int, end: int) -> Face:
+def _face(nodes: Ints, energy: Floats, hierarchy: Hierarchy, core: Window, axis: int, end: int) -> Face:
     inner, outer = (core[axis].stop - 1, core[axis].stop) if end else (core[axis].start, core[axis].start - 1)
     here, beyond = (
         hierarchy.nodes[(*core[:axis], place, *core[axis + 1 :])].ravel()
         for place in np.clip([inner, outer], 0, hierarchy.nodes.shape[axis] - 1)
     )
     levels = hierarchy.joining_levels(np.stack([here, beyond], 1))
-    return Face(pack(pieces.take(end, axis).ravel()), pack(levels))
+    return Face(pack(nodes.take(end, axis).ravel()), pack(energy.take(end, axis).ravel()), pack(levels))

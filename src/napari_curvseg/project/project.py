@@ -1,0 +1,329 @@
+"""An image with its recipe, drawings, result and corrections."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from napari_curvseg.api import merged_recipe
+from napari_curvseg.edits import Corrections
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.progress import Progress, step, watching
+from napari_curvseg.engine.recipe import Recipe, use
+from napari_curvseg.io.export import USUAL_KINDS, export, measure_result
+from napari_curvseg.io.recipes import recipe_text
+from napari_curvseg.io.whole import PathLike, check_apart, check_free
+from napari_curvseg.project import foreign
+from napari_curvseg.project.archive import checked_notes, contents_of, header_of, reading, write_archive
+from napari_curvseg.project.file import check_memory, flatten, restore, unpacked
+from napari_curvseg.project.header import FORMAT, SUFFIX, Header
+from napari_curvseg.project.images import ImageFile, describe, file_in, find_image, holds, zarr_file
+from napari_curvseg.stacks.axes import as_image
+from napari_curvseg.stacks.image import Image
+from napari_curvseg.stacks.packed import Packed, pack
+from napari_curvseg.stacks.pipeline import Pipeline
+from napari_curvseg.stacks.result import Result
+from napari_curvseg.stacks.stages import Steering
+from napari_curvseg.version import __version__
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Project:
+    """Segment an image, correct it, and keep all of that in one file.
+
+    Parameters
+    ----------
+    image
+        An array, an `Image` or a file's path. It must not change afterwards.
+    labels
+        Labels from elsewhere, as an array or a path, to work on in place of a segmentation of our own.
+    series
+        Which image of a file that holds several.
+    preset, diameter, axes, spacing, recipe, progress, **options
+        As for `segment`. A mask, seeds and walls may also be paths.
+
+    Attributes
+    ----------
+    corrections
+        The edits, with their undo.
+    notes
+        A dict of plain values that is saved with the project, for your own use.
+    path
+        The project's file, once it has one.
+
+    Examples
+    --------
+    >>> from napari_curvseg.samples.tissue import epithelium
+    >>> project = Project(epithelium((96, 96), 24)[0], "bright-membranes", 24)
+    >>> _ = project.corrections.delete((48, 48))
+    >>> project.run(diameter=20)
+    >>> int(project.labels[48, 48])
+    0
+    """
+
+    corrections: Corrections
+    _asked: Recipe
+    _pipeline: Pipeline
+
+    def __init__(
+        self,
+        image: Any,
+        preset: str | None = None,
+        diameter: float | None = None,
+        *,
+        labels: Any = None,
+        series: int | None = None,
+        axes: str | None = None,
+        spacing: Sequence[float] | None = None,
+        recipe: Recipe | None = None,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> None:
+        if isinstance(image, str | os.PathLike):
+            self._begin(ImageFile(Path(image).absolute(), series, axes))
+            image = as_image(ImageFile(Path(image), series, axes).read(spacing))
+        else:
+            image = as_image(image, axes, spacing)
+            folder = zarr_file(image.data)
+            file = folder and ImageFile(folder.absolute(), None, image.axes)
+            self._begin(file if file and holds(file, image) else None)
+        options = {"preset": preset, "diameter": diameter, "labels": labels, **options}
+        given = {name: value for name, value in options.items() if value is not None}
+        with watching(progress):
+            self._asked, self._pipeline, result = _segmented(Pipeline(image), recipe or Recipe(), given, True)
+            self.corrections = Corrections(result)
+
+    @classmethod
+    def of(
+        cls, corrections: Corrections, recipe: Recipe | None = None, file: ImageFile | None = None
+    ) -> Self:
+        """A project around corrections that you have. `recipe` is their result's, before it was settled."""
+        project = cls.__new__(cls)
+        project._begin(file)
+        project.adopt(corrections, recipe)
+        return project
+
+    @classmethod
+    def open(cls, path: PathLike, image: Any = None) -> Self:
+        """Reopen a saved project, pixel for pixel and without segmenting.
+
+        Raises `ImageNotFound` if the image has moved or changed. Then give its path or array as `image`.
+        """
+        path = Path(path).absolute()
+        with reading(path) as archive:
+            header, (contents, arrays) = header_of(archive), contents_of(archive)
+            check_memory(arrays, path.name)
+            embedded = unpacked(arrays["image"]) if "image" in arrays else None
+            found, file = find_image(header.image, path.parent, embedded if image is None else image)
+            corrections = Corrections.restored(restore(header, contents, arrays, found))
+            project = cls.of(corrections, header.recipe, file or file_in(header.image, path.parent))
+        project.path, project.notes, project._embed = path, dict(header.notes), embedded is not None
+        project._pipeline.tile = header.tile
+        project._packed = {k: (a, arrays[k]) for k, a in project._inputs().items() if k in arrays}
+        project._saved = project._moment() if image is None else None
+        return project
+
+    @property
+    def result(self) -> Result:
+        """The segmentation without the corrections. Its recipe has all that was settled by looking."""
+        return self.corrections.result
+
+    @property
+    def labels(self) -> Any:
+        """The corrected labels: a NumPy array, or a Dask array if the result is tiled or very large."""
+        return self.corrections.labels
+
+    @property
+    def image(self) -> Image:
+        return self.result.layout.image
+
+    @property
+    def file(self) -> Path | None:
+        """The image's file, if it has one."""
+        return self.source.path if self.source else None
+
+    @property
+    def series(self) -> int | None:
+        return self.source.series if self.source else None
+
+    @property
+    def recipe(self) -> Recipe:
+        """The recipe as it was asked for, at the present level and with the present filters."""
+        ran = self._pipeline.resolve(self._asked)
+        moved = {k: v for k, v in self.result.recipe if use(k).stage == "labels" and v != getattr(ran, k)}
+        return self._asked.replace(**moved)
+
+    @property
+    def unsaved(self) -> bool:
+        """Whether anything has changed since the project was saved or opened."""
+        return self._saved != self._moment()
+
+    def run(self, recipe: Recipe | None = None, *, progress: Progress | None = None, **options: Any) -> None:
+        """Segment again. The corrections, their undo and the notes stay, and only stale stages run.
+
+        A `recipe` replaces the present one. The `options` are the constructor's, and change what they name:
+        `mask=None` removes the mask, and `labels=None` goes over to a segmentation of our own.
+        """
+        pipeline, source = self._pipeline, self.source
+        if "axes" in options or "spacing" in options:
+            axes, spacing = options.pop("axes", self.image.axes), options.pop("spacing", None)
+            if source and axes != self.image.axes:
+                source = source._replace(axes=axes)
+            image = (
+                source.read(spacing)
+                if source and source != self.source
+                else as_image(self.image, axes, spacing)
+            )
+            pipeline = Pipeline(as_image(image), tile=pipeline.tile, **pipeline.steering._asdict())
+        if "level" not in options:
+            options.setdefault("n_segments", self.result.n_segments)
+        with watching(progress):
+            asked, pipeline, result = _segmented(pipeline, recipe or self.recipe, options, recipe is not None)
+            if (
+                self.corrections.can_undo
+                or self.corrections.can_redo
+                or result.layout.axes == self.result.layout.axes
+            ):
+                self.corrections.take(result)
+            else:
+                self.corrections = Corrections(result)
+        self._asked, self._pipeline, self.source = asked, pipeline, source
+
+    def adopt(self, corrections: Corrections, recipe: Recipe | None = None) -> None:
+        """Go on with corrections of a result that was made apart from the project, such as in a thread."""
+        self.corrections, self._asked = corrections, recipe or corrections.result.recipe
+        self._pipeline = Pipeline.behind(corrections.result, self._asked)
+
+    def calibrate(self, spacing: Sequence[float] | None) -> None:
+        """Set the pixel size, in micrometres, for all that is measured and saved. The cells stay."""
+        image = as_image(replace(self.image, spacing=None) if spacing is None else self.image, None, spacing)
+        recipe, layout = self.recipe, replace(self.result.layout, image=image)
+        layout.recipe.diameter_in_pixels(layout.pixel_size)  # refuses a size that the recipe cannot take
+        self.corrections.take(replace(self.result, layout=layout))
+        self._asked, self._pipeline = (
+            recipe,
+            Pipeline(image, tile=self._pipeline.tile, **self.result.steering._asdict()),
+        )
+        self._pipeline.settle(recipe, self.result.recipe)
+
+    def measure(self, progress: Progress | None = None) -> "tuple[pd.DataFrame, pd.DataFrame]":
+        """The tables of the corrected cells and of their junctions."""
+        with watching(progress):
+            return measure_result(self.corrections)
+
+    def export(
+        self,
+        path: PathLike,
+        *,
+        save: Iterable[str] = USUAL_KINDS,
+        overwrite: bool = False,
+        progress: Progress | None = None,
+    ) -> dict[str, Path]:
+        """Write the corrected labels, and the outputs beside them, as the function `export` does."""
+        check_apart([Path(path)], filter(None, [self.file]))
+        return export(self.corrections, path, save=save, overwrite=overwrite, progress=progress)
+
+    def save(
+        self, path: PathLike | None = None, *, embed: bool | None = None, overwrite: bool = False
+    ) -> Path:
+        """Write the project to a `.curvseg` file, by default its own, which it alone replaces unasked.
+
+        The file finds its image by a relative path. It holds the image if that has no file, or if you
+        choose to `embed` it.
+        """
+        return self.saver(path, embed=embed, overwrite=overwrite)()
+
+    def saver(
+        self,
+        path: PathLike | None = None,
+        *,
+        embed: bool | None = None,
+        overwrite: bool = False,
+        backup: bool = False,
+    ) -> Callable[[], Path]:
+        """A function that saves the project as it is now, in any thread, while you go on with it.
+
+        A `backup` does not become the project's own file, and leaves it `unsaved`.
+        """
+        if (path := path or self.path) is None:
+            raise CurvsegError(f"The project has no file yet; give it a name that ends in {SUFFIX}.")
+        target = Path(path if Path(path).suffix.lower() == SUFFIX else f"{path}{SUFFIX}").absolute()
+        overwrite = overwrite or (self.path is not None and target.resolve() == self.path.resolve())
+        check_free(target, overwrite)
+        embed = (self._embed or self.source is None) if embed is None else embed
+        if not embed and self.source is None:
+            raise CurvsegError("The image has no file, so the project must hold it; leave out embed=False.")
+        state, moment, source, image = self.corrections.state, self._moment(), self.source, self.image
+        inputs = {name: array for name, array in self._inputs().items() if embed or name != "image"}
+        facts: dict[str, Any] = {
+            "asked": recipe_text(self.recipe),
+            "used": recipe_text(state.result.recipe),
+            "n_segments": state.result.n_segments,
+            "tile": None if self._pipeline.tile is None else np.asarray(self._pipeline.tile).tolist(),
+            "n_cells": self.corrections.n_cells,
+            "n_edits": len(state.done),
+            "notes": checked_notes(self.notes),
+        }
+
+        def write() -> Path:
+            with step(0, 1, "Saving the project"):
+                entry = describe(image, source, target.parent)
+                header = Header(format=FORMAT, version=__version__, image=entry, **facts)
+                contents, arrays = flatten(state)
+                packed = {name: pack(array) for name, array in arrays.items()} | self._pack(inputs)
+                write_archive(target, header, contents, packed, overwrite=overwrite)
+            if not backup:
+                self.path, self._saved, self._embed = target, moment, embed
+            return target
+
+        return write
+
+    def _begin(self, source: ImageFile | None) -> None:
+        self.source, self.notes = source, dict[str, Any]()
+        self.path: Path | None = None
+        self._saved: object = None
+        self._embed = False
+        self._packed: dict[str, tuple[Any, Packed]] = {}
+
+    def _moment(self) -> object:
+        return self.corrections, self.corrections.version, self.source, repr(self.notes)
+
+    def _inputs(self) -> dict[str, Any]:
+        arrays = {"image": self.image.data, **self.result.steering._asdict()}
+        return {name: array for name, array in arrays.items() if array is not None}
+
+    def _pack(self, inputs: dict[str, Any]) -> dict[str, Packed]:
+        """The image and the drawings are compressed once for all saves."""
+        for name, array in inputs.items():
+            if self._packed.get(name, [None])[0] is not array:
+                self._packed[name] = array, pack(array if hasattr(array, "shape") else np.asarray(array))
+        return {name: self._packed[name][1] for name in inputs}
+
+
+def _segmented(
+    pipeline: Pipeline, recipe: Recipe, options: dict[str, Any], new_recipe: bool
+) -> tuple[Recipe, Pipeline, Result]:
+    """The recipe and the pipeline with the options in them, and their result."""
+    image, options = pipeline.image, {**options}
+    drawn = {name: foreign.as_array(options.pop(name), image) for name in Steering._fields if name in options}
+    if drawn.get("labels") is not None:
+        drawn["labels"] = foreign.as_labels(drawn["labels"], image)
+    steering = pipeline.steering._replace(**drawn)
+    if drawn.keys() - {"seeds"} or "tile" in options:
+        pipeline = Pipeline(image, tile=options.pop("tile", pipeline.tile), **steering._asdict())
+    elif drawn:
+        pipeline = pipeline.with_seeds(steering.seeds)
+    n_segments, recipe = options.pop("n_segments", None), merged_recipe(recipe, {})
+    if steering.labels is None:
+        recipe = recipe.replace(**options)
+    elif steering.seeds is not None:
+        raise CurvsegError("Seeds cannot steer labels from elsewhere; give one of the two.")
+    else:
+        unchanged = foreign.AS_GIVEN if new_recipe or "labels" in drawn else {}
+        recipe = foreign.recipe_for(steering.labels, image, recipe.replace(**unchanged | options))
+    return recipe, pipeline, pipeline.result(recipe, n_segments)
