@@ -56,7 +56,7 @@ def test_an_array_in_memory_is_tiled_only_if_it_must_be(monkeypatch):
 @pytest.mark.parametrize(
     ("shape", "options", "way_out"),
     [
-        ((3000, 3000, 3000), {"axes": "ZYX", "diameter": 400}, "shrink the image"),
+        ((3000, 3000, 3000), {"axes": "ZYX", "z": "3d", "diameter": 400}, "shrink the image"),
         ((50_000, 50_000), {"tile": 40_000}, "smaller tile"),
         ((10**6, 10**6), {}, "in parts"),
     ],
