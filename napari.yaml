@@ -5,28 +5,28 @@ contributions:
   commands:
     - id: napari-curvseg.segment
       title: Segment
-      python_name: napari_curvseg.widgets.segment:SegmentWidget
+      python_name: napari_curvseg.widgets.panels.segment:SegmentWidget
     - id: napari-curvseg.edges
       title: Edges
-      python_name: napari_curvseg.widgets.stages:EdgesWidget
+      python_name: napari_curvseg.widgets.panels.stages:EdgesWidget
     - id: napari-curvseg.affinity
       title: Affinity
-      python_name: napari_curvseg.widgets.stages:AffinityWidget
+      python_name: napari_curvseg.widgets.panels.stages:AffinityWidget
     - id: napari-curvseg.cut
       title: Cut
-      python_name: napari_curvseg.widgets.stages:CutWidget
+      python_name: napari_curvseg.widgets.panels.stages:CutWidget
     - id: napari-curvseg.correct
       title: Correct
-      python_name: napari_curvseg.widgets.correct:CorrectWidget
+      python_name: napari_curvseg.widgets.panels.correct:CorrectWidget
     - id: napari-curvseg.batch
       title: Batch
-      python_name: napari_curvseg.widgets.batch:BatchWidget
+      python_name: napari_curvseg.widgets.panels.batch:BatchWidget
     - id: napari-curvseg.read
       title: Open with axes and pixel size
-      python_name: napari_curvseg.widgets.reader:get_reader
+      python_name: napari_curvseg.widgets.layers.reader:get_reader
     - id: napari-curvseg.write
       title: Save calibrated labels
-      python_name: napari_curvseg.widgets.writer:write_layer
+      python_name: napari_curvseg.widgets.layers.writer:write_layer
     - id: napari-curvseg.epithelium
       title: Epithelium
       python_name: napari_curvseg.samples:open_epithelium

@@ -6,7 +6,7 @@ import zarr
 
 import napari_curvseg as cs
 from napari_curvseg.io.images import list_series
-from napari_curvseg.widgets.reader import read_layers
+from napari_curvseg.widgets.layers.reader import read_layers
 
 DATA = np.random.default_rng(0).integers(0, 99, (1, 5, 8, 9)).astype("u1")
 

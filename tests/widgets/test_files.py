@@ -219,7 +219,8 @@ def test_a_batch_does_not_take_the_viewers_labels_for_its_own(user, folder, tmp_
 def test_a_tiled_result_is_saved_in_full(user, tissue, tmp_path, monkeypatch, name):
     from functools import partial
 
-    from napari_curvseg.widgets import job, outputs, run
+    from napari_curvseg.widgets import job, run
+    from napari_curvseg.widgets.layers import outputs
 
     monkeypatch.setattr(job, "Pipeline", partial(job.Pipeline, tile=96))
     monkeypatch.setattr(run, "MOST_KEPT", 0)

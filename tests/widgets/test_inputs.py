@@ -7,7 +7,7 @@ from widgets.user import centre, neighbours
 
 import napari_curvseg as cs
 from napari_curvseg.samples.tissue import epithelium
-from napari_curvseg.widgets.input_rows import parse_sizes
+from napari_curvseg.widgets.panels.input_rows import parse_sizes
 
 SETTINGS = {"preset": "bright-membranes", "diameter": 24}
 same = np.testing.assert_array_equal
@@ -142,7 +142,8 @@ def test_a_preview_uses_what_auto_chooses_for_the_whole(user, tissue):
 def test_a_tiled_result_stays_lazy_and_follows_the_slider(user, tissue, monkeypatch):
     from functools import partial
 
-    from napari_curvseg.widgets import job, outputs, run
+    from napari_curvseg.widgets import job, run
+    from napari_curvseg.widgets.layers import outputs
 
     monkeypatch.setattr(job, "Pipeline", partial(job.Pipeline, tile=96))
     monkeypatch.setattr(run, "MOST_KEPT", 0)

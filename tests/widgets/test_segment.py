@@ -15,7 +15,7 @@ from napari_curvseg.engine.inspection import affinity_field
 from napari_curvseg.engine.progress import report
 from napari_curvseg.engine.recipe.presets import PRESETS
 from napari_curvseg.samples import PRESET
-from napari_curvseg.widgets.segment import OTHERS
+from napari_curvseg.widgets.panels.segment import OTHERS
 
 
 @pytest.fixture

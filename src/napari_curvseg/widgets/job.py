@@ -8,14 +8,14 @@ from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.recipe.fields import STAGES, Stage
 from napari_curvseg.stacks.pipeline import Pipeline
-from napari_curvseg.widgets.calibration import file_header
-from napari_curvseg.widgets.cells import OPACITY, Cells
-from napari_curvseg.widgets.drawings import drawing
-from napari_curvseg.widgets.fingerprint import fingerprint
-from napari_curvseg.widgets.outputs import Outputs, set_visible
+from napari_curvseg.widgets.layers.calibration import file_header
+from napari_curvseg.widgets.layers.cells import OPACITY, Cells
+from napari_curvseg.widgets.layers.drawings import drawing
+from napari_curvseg.widgets.layers.fingerprint import fingerprint
+from napari_curvseg.widgets.layers.outputs import Outputs, set_visible
+from napari_curvseg.widgets.layers.source import Inputs, Source
+from napari_curvseg.widgets.layers.views import VIEWS
 from napari_curvseg.widgets.run import Correct, Run, run_stages
-from napari_curvseg.widgets.source import Inputs, Source
-from napari_curvseg.widgets.views import VIEWS
 
 
 class Job:
@@ -81,7 +81,10 @@ class Job:
     def _pipeline(self, source: Source, mask: Any, seeds: Any, walls: Any) -> Pipeline:
         """The last pipeline, unless a pixel that it read has changed. A preview has its own."""
         arrays = map(fingerprint, [*source.arrays, mask, walls])
-        key, seeded = (source.axes, source.grid, source.spacing, *source.names, *arrays), fingerprint(seeds)
+        key, seeded = (
+            (source.axes, source.placement, source.spacing, *source.names, *arrays),
+            fingerprint(seeds),
+        )
         old_key, old_seeded, pipeline = self._pipelines.get(source.whole, (None, None, None))
         if pipeline is None or key != old_key:
             pipeline = Pipeline(source.read(), mask=mask, seeds=seeds, walls=walls)
@@ -95,7 +98,7 @@ class Job:
         self.latest = run
         for name, view in VIEWS.items():
             if name in run.pictures:
-                self.outputs.show(name, run.pictures[name], run.source.grid, **view.style)
+                self.outputs.show(name, run.pictures[name], run.source.placement, **view.style)
             elif name not in run.possible and STAGES.index(view.stage) <= STAGES.index(run.stage):
                 self.outputs.discard(name)
         if run.result is None:
@@ -105,7 +108,7 @@ class Job:
             self.outputs.discard("preview")
             self.cells.land(run, replacing=replacing)
         else:
-            set_visible(self.outputs.show("preview", run.labels, run.source.grid, opacity=OPACITY))
+            set_visible(self.outputs.show("preview", run.labels, run.source.placement, opacity=OPACITY))
         set_visible(self.cells.layer, run.source.whole)
 
     def bring_forward(self, stage: Stage, views: Collection[str]) -> None:

@@ -7,8 +7,8 @@ import numpy as np
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.corrections import STEERING, Saved
 from napari_curvseg.widgets.job import Job
+from napari_curvseg.widgets.layers.source import CHANNEL, Source, channel_layers, levels
 from napari_curvseg.widgets.session import Session
-from napari_curvseg.widgets.source import CHANNEL, Source, channel_layers, levels
 
 
 def adopt(session: Session, recipe: Recipe) -> None:
@@ -61,10 +61,13 @@ def _layer(session: Session, job: Job, full: Source, name: str, array: Any) -> A
     """A saved mask, seeds or walls as a Labels layer at the image's full resolution."""
     if array is None:
         return None
-    shape = [full.grid.shape[axis] for axis in full.grid.own]
+    shape = [full.placement.shape[axis] for axis in full.placement.own]
     array = array[(None,) * (len(shape) - array.ndim)].astype(np.int32)
     nearest = (
         ((np.arange(n) + 0.5) * own / n).astype(int) for own, n in zip(array.shape, shape, strict=True)
     )
-    options = full.grid.placement(job.layer) | {"name": f"{job.layer.name} {name}", "visible": name != "mask"}
-    return session.viewer.add_labels(full.grid.padded(array[np.ix_(*nearest)]), **options)
+    options = full.placement.arguments(job.layer) | {
+        "name": f"{job.layer.name} {name}",
+        "visible": name != "mask",
+    }
+    return session.viewer.add_labels(full.placement.padded(array[np.ix_(*nearest)]), **options)

@@ -17,10 +17,10 @@ from napari_curvseg.engine.recipe.fields import Stage
 from napari_curvseg.stacks.pipeline import Pipeline
 from napari_curvseg.stacks.result import Result
 from napari_curvseg.stacks.tiles.plan import FINEST_UP_TO
-from napari_curvseg.widgets.fingerprint import in_memory
-from napari_curvseg.widgets.outputs import pyramid
-from napari_curvseg.widgets.source import Source
-from napari_curvseg.widgets.views import VIEWS, offered, picture
+from napari_curvseg.widgets.layers.fingerprint import in_memory
+from napari_curvseg.widgets.layers.outputs import pyramid
+from napari_curvseg.widgets.layers.source import Source
+from napari_curvseg.widgets.layers.views import VIEWS, offered, picture
 
 MOST_KEPT = 2**25  # pixels of a movie whose stages are kept, so that the next run and each edit are quick
 

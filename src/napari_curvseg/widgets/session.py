@@ -17,13 +17,13 @@ from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.recipe.fields import Stage
 from napari_curvseg.io.corrections import Saved
 from napari_curvseg.samples import PRESET
-from napari_curvseg.widgets.calibration import known_axes
-from napari_curvseg.widgets.cells import Cells
-from napari_curvseg.widgets.features import Features
 from napari_curvseg.widgets.job import Job
+from napari_curvseg.widgets.layers.calibration import known_axes
+from napari_curvseg.widgets.layers.cells import Cells
+from napari_curvseg.widgets.layers.features import Features
+from napari_curvseg.widgets.layers.source import channel_layers, is_image
 from napari_curvseg.widgets.run import Run
 from napari_curvseg.widgets.slider import live_values, read_out
-from napari_curvseg.widgets.source import channel_layers, is_image
 from napari_curvseg.widgets.wording import auto_choice, cue_weights, describe
 from napari_curvseg.widgets.worker import Worker, delayed, sentence
 

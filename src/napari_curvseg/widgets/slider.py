@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from napari_curvseg.engine.recipe import Recipe, use
-from napari_curvseg.widgets.cells import QUICK
 from napari_curvseg.widgets.job import Job
+from napari_curvseg.widgets.layers.cells import QUICK
 from napari_curvseg.widgets.run import Run, run_stages
 from napari_curvseg.widgets.worker import Worker
 

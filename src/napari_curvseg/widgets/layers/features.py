@@ -8,9 +8,9 @@ import numpy as np
 from napari.utils.colormaps import CyclicLabelColormap, DirectLabelColormap, ensure_colormap
 from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
 
-from napari_curvseg.io.stored import step_along
+from napari_curvseg.io.units import step_along
 from napari_curvseg.stacks.measure import measure
-from napari_curvseg.widgets.cells import Cells
+from napari_curvseg.widgets.layers.cells import Cells
 from napari_curvseg.widgets.worker import Worker, delayed
 
 REST = 150  # milliseconds without a change before the cells are measured

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Points
 
-from napari_curvseg.widgets.source import MARK
+from napari_curvseg.widgets.layers.source import MARK
 
 PLACEMENT = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
 DOT = 11  # pixels of the screen

@@ -7,7 +7,7 @@ from napari_curvseg.batch.sources import sources_in
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.io import records
 from napari_curvseg.io.images import read_stored
-from napari_curvseg.widgets.source import FILE, Source
+from napari_curvseg.widgets.layers.source import FILE, Source
 
 
 def file_of(layer: Any) -> Any:

@@ -1,4 +1,4 @@
-"""From the Labels, Points and Shapes that the user drew to a mask, seeds or walls on the result's grid."""
+"""From the Labels, Points and Shapes that the user drew to a mask, seeds or walls on the result's pixels."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -10,8 +10,8 @@ from skimage import draw
 
 from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.widgets.fingerprint import in_memory
-from napari_curvseg.widgets.source import Source, levels
+from napari_curvseg.widgets.layers.fingerprint import in_memory
+from napari_curvseg.widgets.layers.source import Source, levels
 
 OPEN_SHAPES = ("line", "path")
 
@@ -25,11 +25,11 @@ def drawing(layer: Any, source: Source, *, filled: bool = False) -> Callable[[],
         return lambda: None
     if not isinstance(layer, Points | Shapes):
         return _pixels(layer, source)
-    grid = source.grid
-    shape = [grid.shape[axis] for axis in grid.own if axis >= len(grid.axes) - layer.ndim]
+    placement = source.placement
+    shape = [placement.shape[axis] for axis in placement.own if axis >= len(placement.axes) - layer.ndim]
 
     def placed(vertices: Floats) -> Floats:
-        indices = [grid.indices(source.layer, layer.data_to_world(vertex)) for vertex in vertices]
+        indices = [placement.indices(source.layer, layer.data_to_world(vertex)) for vertex in vertices]
         return np.array(indices)[:, -len(shape) :]
 
     if isinstance(layer, Points):
@@ -70,8 +70,8 @@ def _inside(path: Floats, shape: list[int]) -> Any:
 
 def _pixels(layer: Any, source: Source) -> Callable[[], Any]:
     """A Labels or Image layer, pixel for pixel on the image at full resolution."""
-    array, full = levels(layer)[0], dict(zip(source.grid.axes, source.layer.data.shape, strict=False))
-    for axes in (source.grid.axes, source.grid.axes.replace("C", "")):
+    array, full = levels(layer)[0], dict(zip(source.placement.axes, source.layer.data.shape, strict=False))
+    for axes in (source.placement.axes, source.placement.axes.replace("C", "")):
         axes = axes[-len(array.shape) :]
         if len(axes) == len(array.shape) and all(
             size == full[role] or (size == 1 and role in "CZ")
@@ -86,8 +86,12 @@ def _pixels(layer: Any, source: Source) -> Callable[[], Any]:
 
 def _resampled(array: Any, axes: str, source: Source) -> Any:
     for axis, role in reversed(list(enumerate(axes))):
-        at = source.grid.axes.index(role)
-        count, origin, step = source.grid.shape[at], source.grid.origin[at], source.grid.step[at]
+        at = source.placement.axes.index(role)
+        count, origin, step = (
+            source.placement.shape[at],
+            source.placement.origin[at],
+            source.placement.step[at],
+        )
         if role == "C" or (role == "Z" and source.projected):
             array = np.max(array, axis, keepdims=role == "Z")
         elif count != array.shape[axis]:

@@ -4,10 +4,10 @@ from typing import Any
 
 from napari.layers import Image, Labels, Points, Shapes
 
-from napari_curvseg.widgets.input_rows import add_layer_choice
-from napari_curvseg.widgets.panel import Form
+from napari_curvseg.widgets.layers.source import MARK
+from napari_curvseg.widgets.panels.input_rows import add_layer_choice
+from napari_curvseg.widgets.panels.panel import Form
 from napari_curvseg.widgets.session import Session
-from napari_curvseg.widgets.source import MARK
 
 # For each: the kinds of layer that can hold it, its tooltip, and how to draw a new one.
 _DRAWN: dict[str, tuple[Any, str, str]] = {
@@ -57,8 +57,8 @@ def _add_drawn(form: Form, name: str) -> None:
 def _new_layer(session: Session, name: str) -> Any:
     """An empty layer on the image. A mask has Y and X only, and so holds for all the planes."""
     source = session.current.source(session.viewer, session.recipe, extent="whole", resolution=0)
-    flat = name == "mask" and source.grid.axes.endswith("YX")
-    options = source.grid.placement(source.layer, first=source.layer.ndim - 2 if flat else None)
+    flat = name == "mask" and source.placement.axes.endswith("YX")
+    options = source.placement.arguments(source.layer, first=source.layer.ndim - 2 if flat else None)
     options |= {"name": f"{source.layer.name} {name}", "ndim": len(options["scale"])}
     width = max(1, (session.shown_recipe.diameter or 30) / 20) if session.recipe.diameter_unit == "px" else 2
     if name == "seeds":

@@ -15,14 +15,14 @@ from napari_curvseg.io.images import image_stem
 from napari_curvseg.io.outputs import paths_beside
 from napari_curvseg.io.records import read_recipe, write_recipe
 from napari_curvseg.io.whole import check_apart
-from napari_curvseg.widgets import dialogs
-from napari_curvseg.widgets.calibration import calibration
 from napari_curvseg.widgets.job import Job
+from napari_curvseg.widgets.layers.calibration import calibration
+from napari_curvseg.widgets.layers.provenance import file_of, recorded_inputs
+from napari_curvseg.widgets.layers.source import CHANNEL, levels
 from napari_curvseg.widgets.loading import adopt, reopen
-from napari_curvseg.widgets.panel import Form
-from napari_curvseg.widgets.provenance import file_of, recorded_inputs
+from napari_curvseg.widgets.panels import dialogs
+from napari_curvseg.widgets.panels.panel import Form
 from napari_curvseg.widgets.session import Session
-from napari_curvseg.widgets.source import CHANNEL, levels
 
 KINDS = {
     "cells": ("Table of cells", "A CSV of each cell's size, shape, neighbours and intensities."),
@@ -114,7 +114,7 @@ def _save_results(form: Form, kinds: list[str]) -> None:
     check_apart(files, filter(None, map(file_of, run.source.layers)))
     if not dialogs.may_replace(form, files):
         return
-    labels = run.source.grid.unpadded(levels(cells.layer)[0]).copy()
+    labels = run.source.placement.unpadded(levels(cells.layer)[0]).copy()
     image = result.layout.image if run.source.calibrated else replace(result.layout.image, spacing=None)
     recipe = run.source.general(result.recipe)
     if corrections:

@@ -8,8 +8,8 @@ import numpy as np
 
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import SMALLEST_DIAMETER
-from napari_curvseg.widgets.marker import mark, unmark
 from napari_curvseg.widgets.session import Session
+from napari_curvseg.widgets.tools.marker import mark, unmark
 
 DOTS = 7  # that stand for the line
 
@@ -26,7 +26,7 @@ class Ruler:
         if session.recipe.diameter_unit == "um" and source.spacing is None:
             raise CurvsegError("The image has no pixel size; give it under More, or the diameter in pixels.")
         sizes = dict(zip("XYZ", reversed(source.spacing or (1, 1, 1)), strict=False))
-        self._sizes, self._pixel = [sizes.get(role, 0) for role in source.grid.axes], sizes["X"]
+        self._sizes, self._pixel = [sizes.get(role, 0) for role in source.placement.axes], sizes["X"]
         session.viewer.dims.ndisplay, layer.visible = 2, True
         mark(session.viewer, layer, [])
         session.viewer.layers.selection.active = layer

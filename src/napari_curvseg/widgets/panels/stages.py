@@ -5,11 +5,11 @@ from typing import Any
 from magicgui.widgets import CheckBox
 
 from napari_curvseg.engine.recipe.fields import Stage
-from napari_curvseg.widgets import input_rows
-from napari_curvseg.widgets.panel import Form, Panel, plain_label
-from napari_curvseg.widgets.probe import Probe
-from napari_curvseg.widgets.recipe_rows import add_fields, add_reset
-from napari_curvseg.widgets.views import VIEWS
+from napari_curvseg.widgets.layers.views import VIEWS
+from napari_curvseg.widgets.panels import input_rows
+from napari_curvseg.widgets.panels.panel import Form, Panel, plain_label
+from napari_curvseg.widgets.panels.recipe_rows import add_fields, add_reset
+from napari_curvseg.widgets.tools.probe import Probe
 from napari_curvseg.widgets.wording import cue_weights
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import napari_curvseg as cs
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.widgets.panel import Form
+from napari_curvseg.widgets.panels.panel import Form
 
 
 def add_tuning(form: Form) -> None:

@@ -8,10 +8,10 @@ import numpy as np
 
 from napari_curvseg.edits import Doubt
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.widgets.marker import mark
-from napari_curvseg.widgets.outputs import set_visible
+from napari_curvseg.widgets.layers.outputs import set_visible
+from napari_curvseg.widgets.layers.source import MARK
 from napari_curvseg.widgets.session import Session
-from napari_curvseg.widgets.source import MARK
+from napari_curvseg.widgets.tools.marker import mark
 
 CELLS_IN_VIEW = 3  # across the canvas
 

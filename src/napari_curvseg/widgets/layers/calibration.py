@@ -9,7 +9,8 @@ from typing import Any
 
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.io.images import FORMATS, read_stored
-from napari_curvseg.io.stored import Stored, step_along
+from napari_curvseg.io.stored import Stored
+from napari_curvseg.io.units import step_along
 from napari_curvseg.stacks.axes import plain_axes, valid_axes
 
 ROLE_NAMES = {"T": "time", "C": "channel", "Z": "depth"}

@@ -10,13 +10,13 @@ from napari.layers import Layer
 
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.io.images import IMAGE_SUFFIXES
-from napari_curvseg.widgets import dialogs
-from napari_curvseg.widgets.calibration import ROLE_NAMES, calibration, possible_roles
-from napari_curvseg.widgets.controls import set_choices, set_value
 from napari_curvseg.widgets.job import Job
-from napari_curvseg.widgets.panel import Form
-from napari_curvseg.widgets.reader import read_layers
-from napari_curvseg.widgets.source import channel_layers, is_image, levels
+from napari_curvseg.widgets.layers.calibration import ROLE_NAMES, calibration, possible_roles
+from napari_curvseg.widgets.layers.reader import read_layers
+from napari_curvseg.widgets.layers.source import channel_layers, is_image, levels
+from napari_curvseg.widgets.panels import dialogs
+from napari_curvseg.widgets.panels.controls import set_choices, set_value
+from napari_curvseg.widgets.panels.panel import Form
 
 Choices = list[tuple[str, Any]]
 

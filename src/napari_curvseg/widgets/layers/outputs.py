@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from napari.layers import Image, Labels
 
-from napari_curvseg.widgets.fingerprint import fingerprint, in_memory
-from napari_curvseg.widgets.grid import Grid, shear_matrix
-from napari_curvseg.widgets.source import MARK
-from napari_curvseg.widgets.views import VIEWS
+from napari_curvseg.widgets.layers.fingerprint import fingerprint, in_memory
+from napari_curvseg.widgets.layers.placement import Placement, shear_matrix
+from napari_curvseg.widgets.layers.source import MARK
+from napari_curvseg.widgets.layers.views import VIEWS
 
 ROLES = (*VIEWS, "affinity field", "cells", "preview")  # from the bottom of the layer list to its top
 OVERVIEW = 2048  # pixels; a lazy result gets coarser levels down to this size
@@ -48,17 +48,27 @@ class Outputs:
         return any(layer is shown for shown in self._shown.values())
 
     def show(
-        self, role: str, array: Any, grid: Grid, *, guard: bool = True, overview: Any = None, **style: Any
+        self,
+        role: str,
+        array: Any,
+        placement: Placement,
+        *,
+        guard: bool = True,
+        overview: Any = None,
+        **style: Any,
     ) -> Any:
         """Show an array with the labels' axes, or a stack of them. `style` applies to a new layer only.
 
         Without `guard`, the caller has seen to the user's paint. `overview` is the coarsest level, computed.
         """
-        stacked = len(array.shape) > len(grid.own)
-        placement, kind = grid.placement(self._image, stacked), Labels if array.dtype.kind in "iu" else Image
-        arrays = pyramid(grid.padded(array), "S" * stacked + grid.shown_axes)
+        stacked = len(array.shape) > len(placement.own)
+        arguments, kind = (
+            placement.arguments(self._image, stacked),
+            Labels if array.dtype.kind in "iu" else Image,
+        )
+        arrays = pyramid(placement.padded(array), "S" * stacked + placement.shown_axes)
         if overview is not None:
-            arrays[-1] = grid.padded(overview)
+            arrays[-1] = placement.padded(overview)
         data, old = (arrays if len(arrays) > 1 else arrays[0]), self.get(role)
         if old is not None and (
             self._painted(role) or (old.ndim, old.multiscale) != (arrays[0].ndim, len(arrays) > 1)
@@ -67,14 +77,14 @@ class Outputs:
         layer = self.get(role)
         if layer is None:
             style |= {"name": f"{self._image.name} {role}", "multiscale": len(arrays) > 1}
-            style |= {"metadata": {MARK: {"axes": grid.shown_axes}}} | (
+            style |= {"metadata": {MARK: {"axes": placement.shown_axes}}} | (
                 {"rgb": False} if kind is Image else {}
             )
-            layer = self._shown[role] = kind(data, **placement, **style)
+            layer = self._shown[role] = kind(data, **arguments, **style)
             self._insert(layer, role)
         else:
             layer.data = data
-            self._place(layer, placement)
+            self._place(layer, arguments)
         self._unpainted[role] = fingerprint(arrays[0]) if guard and kind is Labels else None
         return layer
 
@@ -106,8 +116,8 @@ class Outputs:
         self.inserting = False
 
     @staticmethod
-    def _place(layer: Any, placement: dict[str, Any]) -> None:
+    def _place(layer: Any, arguments: dict[str, Any]) -> None:
         matrices = {"affine": layer.affine.affine_matrix, "shear": shear_matrix(layer)}
-        for name, value in placement.items():
+        for name, value in arguments.items():
             if not np.array_equal(matrices.get(name, getattr(layer, name)), value):
                 setattr(layer, name, value)

@@ -7,14 +7,14 @@ from typing import Any
 from qtpy.QtCore import QTimer
 
 from napari_curvseg.edits import Corrections
-from napari_curvseg.widgets.colouring import add_colouring
-from napari_curvseg.widgets.marker import clear, unmark
-from napari_curvseg.widgets.panel import Form, Panel, plain_label
-from napari_curvseg.widgets.recipe_rows import add_fields
-from napari_curvseg.widgets.review import Review
-from napari_curvseg.widgets.saving import add_saving
-from napari_curvseg.widgets.tools import TOOLS, Hand
-from napari_curvseg.widgets.tuning import add_tuning
+from napari_curvseg.widgets.panels.colouring import add_colouring
+from napari_curvseg.widgets.panels.panel import Form, Panel, plain_label
+from napari_curvseg.widgets.panels.recipe_rows import add_fields
+from napari_curvseg.widgets.panels.saving import add_saving
+from napari_curvseg.widgets.panels.tuning import add_tuning
+from napari_curvseg.widgets.tools.hand import TOOLS, Hand
+from napari_curvseg.widgets.tools.marker import clear, unmark
+from napari_curvseg.widgets.tools.review import Review
 
 TOOLS_IN_A_ROW = 3
 

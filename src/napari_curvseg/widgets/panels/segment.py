@@ -2,12 +2,12 @@
 
 from functools import partial
 
-from napari_curvseg.widgets import input_rows
-from napari_curvseg.widgets.panel import Form, Panel
-from napari_curvseg.widgets.recipe_rows import add_fields
-from napari_curvseg.widgets.ruler import Ruler
-from napari_curvseg.widgets.saving import add_saving
-from napari_curvseg.widgets.steering import add_steering
+from napari_curvseg.widgets.panels import input_rows
+from napari_curvseg.widgets.panels.panel import Form, Panel
+from napari_curvseg.widgets.panels.recipe_rows import add_fields
+from napari_curvseg.widgets.panels.saving import add_saving
+from napari_curvseg.widgets.panels.steering import add_steering
+from napari_curvseg.widgets.tools.ruler import Ruler
 
 OTHERS = {
     "Edges": "See and adjust how contours are found.",

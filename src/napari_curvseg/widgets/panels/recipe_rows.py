@@ -5,8 +5,8 @@ from typing import Any
 from napari_curvseg.engine.recipe import Recipe, use
 from napari_curvseg.engine.recipe.fields import Stage
 from napari_curvseg.engine.recipe.presets import PRESETS
-from napari_curvseg.widgets.controls import CHANNELS, field_control, set_choices, set_value, value_of
-from napari_curvseg.widgets.panel import Form
+from napari_curvseg.widgets.panels.controls import CHANNELS, field_control, set_choices, set_value, value_of
+from napari_curvseg.widgets.panels.panel import Form
 from napari_curvseg.widgets.session import Session
 from napari_curvseg.widgets.wording import UNITS
 

@@ -20,7 +20,7 @@ def shear_matrix(layer: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Grid:
+class Placement:
     """Along each of the image layer's `axes`, result pixel i lies on its pixel `origin + i × step`.
 
     A result has no channels, and a projection no depth: there it is one pixel, stretched over them all.
@@ -52,7 +52,7 @@ class Grid:
         """A place in the viewer, in the labels' pixels."""
         return np.asarray((image.world_to_data(world) - np.array(self.origin)) / self.step)[self.own]
 
-    def placement(self, image: Any, stacked: bool = False, first: int | None = None) -> dict[str, Any]:
+    def arguments(self, image: Any, stacked: bool = False, first: int | None = None) -> dict[str, Any]:
         """The arguments that lay a layer on the image's, from its `first` axis on.
 
         A `stacked` layer has one more, leading axis.

@@ -10,7 +10,7 @@ from napari_curvseg.edits.positions import in_one_frame
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.inspection import affinity_field
 from napari_curvseg.widgets.session import Session
-from napari_curvseg.widgets.tools import is_click
+from napari_curvseg.widgets.tools.hand import is_click
 
 STYLE: dict[str, Any] = {"colormap": "cyan", "contrast_limits": (0, 1), "blending": "additive"}
 
@@ -40,8 +40,8 @@ class Probe:
         run = job.latest
         if run is None or not run.affinities:
             raise CurvsegError("There is no affinity to probe yet; press Run first.")
-        layout, grid = run.pipeline.layout(run.recipe), run.source.grid
-        point = np.rint(grid.indices(job.layer, position)).astype(int)
+        layout, placement = run.pipeline.layout(run.recipe), run.source.placement
+        point = np.rint(placement.indices(job.layer, position)).astype(int)
         if session.viewer.dims.ndisplay == 3 or not ((point >= 0) & (point < layout.shape)).all():
             raise CurvsegError("The probe needs a pixel of the segmented area; click one in the 2D view.")
         index, pixels = in_one_frame(layout, [point.tolist()])
@@ -52,7 +52,7 @@ class Probe:
             return layout.assemble([field if other == index else 0 * field for other in layout.indices])
 
         def done(field: Any) -> None:
-            job.outputs.show("affinity field", field, grid, **STYLE).visible = True
+            job.outputs.show("affinity field", field, placement, **STYLE).visible = True
             links = np.count_nonzero(field)
             session.say(
                 f"The pixel {tuple(pixel)} has {links} links, the strongest brightest. Zoom in to see them."

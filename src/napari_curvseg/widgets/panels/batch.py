@@ -11,9 +11,9 @@ from qtpy.QtWidgets import QPlainTextEdit
 from napari_curvseg.batch import run_batch
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.io.outputs import BATCH_KINDS
-from napari_curvseg.widgets.input_rows import parse_sizes
-from napari_curvseg.widgets.panel import Form, Panel, plain_label
-from napari_curvseg.widgets.saving import add_kinds, recipe_for_files
+from napari_curvseg.widgets.panels.input_rows import parse_sizes
+from napari_curvseg.widgets.panels.panel import Form, Panel, plain_label
+from napari_curvseg.widgets.panels.saving import add_kinds, recipe_for_files
 
 SWITCHES = {
     "recursive": ("Include subfolders", "The results get the same subfolders."),

@@ -3,8 +3,8 @@
 import numpy as np
 from magicgui.widgets import ComboBox
 
-from napari_curvseg.widgets.controls import set_choices
-from napari_curvseg.widgets.panel import Form, plain_label
+from napari_curvseg.widgets.panels.controls import set_choices
+from napari_curvseg.widgets.panels.panel import Form, plain_label
 
 
 def add_colouring(form: Form) -> None:

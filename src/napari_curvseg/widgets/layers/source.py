@@ -9,12 +9,13 @@ from napari.layers import Image as ImageLayer
 
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
-from napari_curvseg.io.stored import Stored, step_along
+from napari_curvseg.io.stored import Stored
+from napari_curvseg.io.units import step_along
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.image import Image
-from napari_curvseg.widgets.calibration import calibration, known_axes, possible_roles
-from napari_curvseg.widgets.fingerprint import in_memory
-from napari_curvseg.widgets.grid import Grid
+from napari_curvseg.widgets.layers.calibration import calibration, known_axes, possible_roles
+from napari_curvseg.widgets.layers.fingerprint import in_memory
+from napari_curvseg.widgets.layers.placement import Placement
 
 MARK = "curvseg"  # the key, in a layer's metadata, that marks it as a result
 FILE, CHANNEL = "curvseg_file", "curvseg_channel"  # the reader's keys: (path, series), and a channel's number
@@ -107,7 +108,7 @@ class Source:
         self.names = list(map(self._name, self.layers))
         self.projected = recipe.z == "projection" and "Z" in axes
         self.window = self._window(viewer)
-        self.grid = self._grid()
+        self.placement = self._placement()
         self.physical = inputs.spacing or calibration(layer, axes, header)[0]  # at full resolution
         self.spacing, self.interval, self.unit = self._calibration(header)
 
@@ -149,7 +150,7 @@ class Source:
                 window[role] = slice(low, high + 1)
         return window
 
-    def _grid(self) -> Grid:
+    def _placement(self) -> Placement:
         axes, rows = self.axes[: self.layer.ndim], []
         for role in axes:
             part, factor = self.window[role], self.factors[role]
@@ -157,7 +158,7 @@ class Source:
             count = 1 if role == "C" or (role == "Z" and self.projected) else length
             step = factor * length / count
             rows.append((count, part.start * factor + (step - 1) / 2, step))
-        return Grid(axes, *zip(*rows, strict=True))
+        return Placement(axes, *zip(*rows, strict=True))
 
     def _calibration(self, header: Stored | None) -> tuple[tuple[float, ...] | None, float | None, str]:
         """The pixel size, the time between frames, and the name of the layer's unit of length.

@@ -8,9 +8,9 @@ from qtpy.QtCore import QObject, QTimer, Signal  # type: ignore[attr-defined]
 
 from napari_curvseg.edits import Change, Corrections
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.widgets.outputs import Outputs
+from napari_curvseg.widgets.layers.outputs import Outputs
+from napari_curvseg.widgets.layers.source import MARK
 from napari_curvseg.widgets.run import Correct, Run
-from napari_curvseg.widgets.source import MARK
 
 QUICK = 2**23  # pixels that the main thread can go over between two frames
 OPACITY = 0.45
@@ -94,17 +94,17 @@ class Cells(QObject):
         """Turn whatever was painted on the layer into a correction, which outlives the slider and reruns."""
         if self.layer is None or self.corrections is None or self.run is None:
             return
-        if self.layer.data.shape != self.run.source.grid.padded(self.corrections.labels).shape:
+        if self.layer.data.shape != self.run.source.placement.padded(self.corrections.labels).shape:
             self._outputs.set_aside("cells")
             return
-        painted = np.asarray(self.run.source.grid.unpadded(self.layer.data))
+        painted = np.asarray(self.run.source.placement.unpadded(self.layer.data))
         differs = painted != self.corrections.labels
         if differs.any():
             self._redraw(self.corrections.paint(differs, painted[differs]))
 
     def _redraw(self, change: Change | None) -> None:
         if change and change.region and self.run:
-            shown = self.run.source.grid.unpadded(self.layer.data)
+            shown = self.run.source.placement.unpadded(self.layer.data)
             shown[change.region] = self.editable.labels[change.region]
             self.layer.refresh(extent=False)
         self.version += 1
@@ -116,7 +116,7 @@ class Cells(QObject):
         layer = self._outputs.show(
             "cells",
             labels,
-            source.grid,
+            source.placement,
             guard=not self.corrections,
             overview=self.run.overview,
             opacity=OPACITY,

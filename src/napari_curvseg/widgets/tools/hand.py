@@ -8,9 +8,9 @@ import numpy as np
 
 from napari_curvseg.edits import Change, Corrections
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.widgets.marker import clear, mark
-from napari_curvseg.widgets.outputs import set_visible
+from napari_curvseg.widgets.layers.outputs import set_visible
 from napari_curvseg.widgets.session import Session
+from napari_curvseg.widgets.tools.marker import clear, mark
 
 CLICK = 4  # pixels of the screen that the mouse may move within a click
 

@@ -11,8 +11,8 @@ from napari_curvseg.io.labels import label_groups, read_labels
 from napari_curvseg.io.records import read_record
 from napari_curvseg.io.stored import Series
 from napari_curvseg.stacks.image import Image
-from napari_curvseg.widgets.outputs import pyramid
-from napari_curvseg.widgets.source import CHANNEL, FILE, NAMES
+from napari_curvseg.widgets.layers.outputs import pyramid
+from napari_curvseg.widgets.layers.source import CHANNEL, FILE, NAMES
 
 LayerData = tuple[Any, dict[str, Any], str]
 COLOURS = ("green", "magenta", "cyan", "yellow", "red", "blue")

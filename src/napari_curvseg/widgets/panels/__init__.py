@@ -1,0 +1,1 @@
+"""The docked widgets, and the rows that they are made of."""
