@@ -70,7 +70,7 @@ def real(data):
     truth = tifffile.imread(folder / "labels.tif")
     for result in both_ways(tifffile.imread(folder / "images.tif")):
         matched, true, found, _ = counted(truth, result.labels)
-        print(f"epicure, track={result.recipe.track}: {true + found - 2 * matched:.0f} errors in {true:.0f} cells")
+        print(f"epicure, track={result.recipe.track}: {true + found - 2 * matched:.0f} errors of {true:.0f}")
     print(result.tracks.events.kind.value_counts().to_dict())
     result = cs.segment(tifffile.imread(data / "movies/ecad-unlabelled.tif"), axes="TYX", track=True)
     print(f"ecad: {keep_neighbours(result.tracks):.3f} keep their neighbours")
@@ -94,7 +94,7 @@ def real(data):
         print(
             f"dome: z={curved.recipe.z}, F1 {scores[1]:.3f} against {scores[0]:.3f} flat;"
             f" height off by {abs(curved.height - height).max():.2f} planes"
-            f" and areas by {abs(cells.surface_area_um2 / true_areas - 1).max():.1%} at most"
+            f" and areas by {abs(cells.area_um2 / true_areas - 1).max():.1%} at most"
         )
 
 
@@ -109,7 +109,11 @@ def speed():
 
     overlap = (1.0, 0.0, 0.0, 0.0, -1.0)
     peer = OverLapTrack(
-        cutoff=0.9, splitting_cutoff=0.9, gap_closing_cutoff=False, metric_coefs=overlap, splitting_metric_coefs=overlap
+        cutoff=0.9,
+        splitting_cutoff=0.9,
+        gap_closing_cutoff=False,
+        metric_coefs=overlap,
+        splitting_metric_coefs=overlap,
     )
     cs.segment(living_tissue(3, (99, 99)).images, axes="TYX", track=True).tracks  # noqa: B018
     for frames, side in [(20, 256), (6, 1024)]:
@@ -121,7 +125,7 @@ def speed():
         ours = seconds(lambda: cs.track(labels).labels)  # noqa: B023
         theirs = seconds(lambda: peer.predict_overlap_dataframe(labels))  # noqa: B023
         print(
-            f"{frames} frames of {side}²: against segmenting, tracking takes {ours / alone:.2f} and with mending"
+            f"{frames} frames of {side}²: tracking takes {ours / alone:.2f} of segmenting, with mending"
             f" {both / alone - 1:.2f}; it is {theirs / ours:.0f} times as fast as LapTrack"
         )
 

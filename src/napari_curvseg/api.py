@@ -1,5 +1,6 @@
 """The functions that scripts call."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,11 +9,12 @@ from napari_curvseg.engine.affinity import Affinity
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.engine.progress import Progress, watching
+from napari_curvseg.engine.progress import Progress, step, watching
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.pipeline import Pipeline
 from napari_curvseg.stacks.result import Result
+from napari_curvseg.stacks.sheets import NOTICE
 from napari_curvseg.stacks.stages import checked_ids
 
 
@@ -68,7 +70,14 @@ def segment(
     recipe = merged_recipe(recipe, {"preset": preset, "diameter": diameter, **parameters})
     with watching(progress):
         pipeline = Pipeline(as_image(image, axes, spacing), mask=mask, seeds=seeds, walls=walls, tile=tile)
-        return pipeline.result(recipe, n_segments)
+        with step(0, 0.85 if recipe.track else 1):
+            result = pipeline.result(recipe, n_segments)
+        if result.layout.tracked:
+            with step(0.85, 1):
+                _ = result.tracks
+    if recipe.z == "auto" and result.layout.flat:
+        warnings.warn(NOTICE, stacklevel=2)
+    return result
 
 
 def detect_edges(

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from napari_curvseg.edits.bisect import bisect
+from napari_curvseg.edits.carry import carry
 from napari_curvseg.edits.change import Change
 from napari_curvseg.edits.conflicts import Conflict, conflicts_in, dormant
 from napari_curvseg.edits.doubts import Doubt, doubts_in, leaning
 from napari_curvseg.edits.edit import ERASED, RELEASED, Edit, Kind, pins_in, z_reading
 from napari_curvseg.edits.frame import among
-from napari_curvseg.edits.history import History
 from napari_curvseg.edits.pieces import check_size
 from napari_curvseg.edits.positions import (
     Position,
@@ -25,6 +25,7 @@ from napari_curvseg.edits.positions import (
     rounded,
     stroke,
 )
+from napari_curvseg.edits.tracked import TrackedHistory
 from napari_curvseg.engine.arrays import Ints, Mask
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window
@@ -35,10 +36,11 @@ from napari_curvseg.stacks.layout import Index
 from napari_curvseg.stacks.stages import HIGHEST_ID
 from napari_curvseg.stacks.windows import Point, around, between, corner
 
+CARRIED = ("merge", "split", "part", "delete", "paint", "keep")
 NEARBY = 1024  # pixels around a point of a tiled frame, in which its doubts are sought
 
 
-class Corrections(History):
+class Corrections(TrackedHistory):
     """Correct a `Result`, which itself stays as it is.
 
     An edit pins the cells that it makes: they keep their pixels and ids at any level and after any rerun,
@@ -105,9 +107,25 @@ class Corrections(History):
             )
         labels = np.broadcast_to(labels, len(points)).astype(np.int32)
         frames = by_frame(self._layout, points)
-        return reduce(
-            Change.then, [self._paint(index, pixels, labels[rows]) for index, rows, pixels in frames]
+        return self._following(
+            lambda: reduce(
+                Change.then, [self._paint(index, pixels, labels[rows]) for index, rows, pixels in frames]
+            )
         )
+
+    def carry(self, until: int | None = None) -> Change:
+        """Make the last correction again in the following frames, as one step of undo.
+
+        It ends at frame `until`, where the cells are lost, or once a few frames in a row need no correction.
+        """
+        edit = self._done[-1] if self._done else None
+        if edit is None or edit.kind not in CARRIED or edit.z != z_reading(self._layout):
+            raise CurvsegError("There is no correction to carry; merge, split, delete or paint a cell first.")
+        tracks, last = self.tracks, self._layout.size("T") - 1 if until is None else until
+        change = self._together(lambda: carry(self, tracks, edit, last))
+        if not change.region:
+            raise CurvsegError("The next frames need no such correction, or do not show these cells.")
+        return change
 
     def doubts(
         self, count: int = 20, at: Position | None = None, *, skip: Sequence[Doubt] = ()
@@ -171,7 +189,7 @@ class Corrections(History):
         active = self._active(self._done)
 
         def meant(index: Index) -> FrameLabels:
-            labels, cells = self.frame_labels(index), [cell for edit in active[index] for cell in edit.cells]
+            labels, cells = self.own_labels(index), [cell for edit in active[index] for cell in edit.cells]
             pinned = self._frame(index).pinned if cells else labels.ids
             return labels._replace(ids=pinned * np.isin(pinned, cells))
 
@@ -181,7 +199,7 @@ class Corrections(History):
         if edit.kind != "dismiss":
             return edit.kind == "merge"
         index, pixels = in_one_frame(self._layout, edit.points)
-        first, second = (self.frame_labels(index).draw(between(pixel, pixel + 1)).item() for pixel in pixels)
+        first, second = (self.own_labels(index).draw(between(pixel, pixel + 1)).item() for pixel in pixels)
         return bool(first == second)
 
     def _cell_at(self, points: Sequence[Position]) -> tuple[Index, int, Window, Mask]:
@@ -249,6 +267,10 @@ class Corrections(History):
 
     def _brush(self, index: Index, label: int) -> int:
         """The id that painting with a label gives in a frame, such that no two frames share one."""
+        if label and self._tracks and self._layout.tracked:  # the label is a track's
+            if (index, label) not in self._brushes:
+                self._brushes[index, label] = next(self._fresh)
+            return self._tracks.label_of(index[0], label) or self._brushes[index, label]
         if self.result.steering.labels is not None:  # these may follow a cell from frame to frame
             return label
         if label and (index, label) not in self._brushes and label not in self._frame(index).ids:

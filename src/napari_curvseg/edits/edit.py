@@ -12,7 +12,10 @@ from napari_curvseg.engine.parallel import Window
 from napari_curvseg.stacks.layout import Index, Layout
 from napari_curvseg.stacks.windows import Point, between, overlap, within
 
-Kind = Literal["merge", "split", "part", "delete", "paint", "keep", "release", "dismiss"]
+Kind = Literal[
+    "merge", "split", "part", "delete", "paint", "keep", "release", "dismiss", "link", "unlink", "divide"
+]
+TRACK_KINDS = ("unlink", "link", "divide")  # by their number of points
 ERASED, RELEASED = -1, -2
 
 
@@ -23,7 +26,7 @@ class Edit:
     `patch` lies at `corner` in the frame at `frame`. It holds a cell's id, ERASED for background,
     RELEASED for pixels handed back to the automatic result, and 0 where it has no say. `cells` are the
     ids that the user meant to put right; a brush also pins the cells that it cuts into. `z` is how the
-    result read a Z stack.
+    result read a Z stack. An edit that is `joined` to the one before is undone and redone with it.
     """
 
     kind: Kind
@@ -33,6 +36,7 @@ class Edit:
     corner: Point
     patch: Ints
     cells: tuple[int, ...]
+    joined: bool = False
 
     @cached_property
     def window(self) -> Window:

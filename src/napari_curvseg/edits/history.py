@@ -131,6 +131,10 @@ class History:
 
     def frame_labels(self, index: Index) -> FrameLabels:
         """One frame's labels as they are now, to be drawn by windows."""
+        return self.own_labels(index)
+
+    def own_labels(self, index: Index) -> FrameLabels:
+        """`frame_labels`, under the ids that the edits pin, whether or not the cells are tracked."""
         if frame := self._frames.get(index):
             return frame.labels
         number = self.result.number(index)
@@ -284,8 +288,12 @@ class History:
     def _move(self, source: list[Edit], target: list[Edit]) -> Change | None:
         if not source:
             return None
-        target.append(source.pop())
-        return self._refresh(target[-1])
+        change, undoing = Change(), source is self._done
+        while True:
+            target.append(source.pop())
+            change = change.then(self._refresh(target[-1]))
+            if not source or not (target if undoing else source)[-1].joined:
+                return change
 
     def _refresh(self, edit: Edit) -> Change:
         """Bring the labels up to date after one edit has come or gone."""

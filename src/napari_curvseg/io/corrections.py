@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import BaseModel, NonNegativeInt
 
 from napari_curvseg.edits import Corrections, Edit
-from napari_curvseg.edits.edit import RELEASED, Kind
+from napari_curvseg.edits.edit import RELEASED, TRACK_KINDS, Kind
 from napari_curvseg.edits.history import check_extent, extent
 from napari_curvseg.edits.rebase import on_stored_labels
 from napari_curvseg.engine.arrays import Array, Floats, Ints
@@ -45,6 +45,7 @@ class EditEntry(BaseModel):
     frame: tuple[NonNegativeInt, ...]
     corner: tuple[NonNegativeInt, ...]
     cells: tuple[int, ...]
+    joined: bool = False
 
     @classmethod
     def of(cls, edit: Edit) -> Self:
@@ -56,6 +57,9 @@ class EditEntry(BaseModel):
         series = [role for role in "TZ" if role in extent and role not in space]
         ends = [*np.add(self.frame, 1), *np.add(self.corner, patch.shape)]
         inside = all(end <= extent[role] for end, role in zip(ends, [*series, *space], strict=True))
+        if self.kind in TRACK_KINDS:
+            ranked = len(self.points) == TRACK_KINDS.index(self.kind) + 1 and "T" in extent
+            inside = inside and ranked and bool(np.less(self.points, list(extent.values())).all())
         if not inside or patch.dtype.kind != "i" or patch.min() < RELEASED:
             raise ValueError("an edit lies outside its image")
         return Edit(**dict(self) | {"points": tuple(self.points), "patch": patch.astype(np.int32)})

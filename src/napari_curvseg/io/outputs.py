@@ -14,10 +14,16 @@ ENDINGS = {
     "outlines": "_outlines.png",
     "rois": "_rois.zip",
     "recipe": "_recipe.toml",
+    "projection": "_projection.ome.tif",
+    "height": "_height.ome.tif",
+    "tracks": "_tracks.csv",
+    "events": "_events.csv",
+    "geff": "_tracks.geff",
+    "ctc": "_RES",
 }
 """What can be saved beside the labels."""
 
-BATCH_KINDS = ("cells", "junctions", "outlines")
+BATCH_KINDS = ("cells", "junctions", "outlines", "projection", "height", "tracks", "events")
 
 
 def checked_kinds(save: Iterable[str]) -> list[str]:

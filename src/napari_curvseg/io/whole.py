@@ -28,9 +28,9 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def check_free(path: Path, overwrite: bool) -> None:
-    """Refuse to replace anything unasked, and a folder other than a zarr even when asked."""
+    """Refuse to replace anything unasked, and a folder other than a zarr or tracks even when asked."""
     with writing(path):
-        if path.is_dir() and not is_zarr(path):
+        if path.is_dir() and not (is_zarr(path) or (path / "res_track.txt").is_file()):
             raise CurvsegError(f"{path} is a folder: choose another name.")
         if path.exists() and not overwrite:
             raise CurvsegError(f"{path} already exists: choose another name, or allow overwriting.")

@@ -32,6 +32,8 @@ from napari_curvseg.version import __version__
 if TYPE_CHECKING:
     import pandas as pd
 
+    from napari_curvseg.tracking.tracks import Tracks
+
 
 class Project:
     """Segment an image, correct it, and keep all of that in one file.
@@ -97,6 +99,7 @@ class Project:
         with watching(progress):
             self._asked, self._pipeline, result = _segmented(Pipeline(image), recipe or Recipe(), given, True)
             self.corrections = Corrections(result)
+            self.corrections.prepare_tracks()
 
     @classmethod
     def of(
@@ -137,6 +140,11 @@ class Project:
     def labels(self) -> Any:
         """The corrected labels: a NumPy array, or a Dask array if the result is tiled or very large."""
         return self.corrections.labels
+
+    @property
+    def tracks(self) -> "Tracks":
+        """A movie's lineage and events, which follow the corrections."""
+        return self.corrections.tracks
 
     @property
     def image(self) -> Image:

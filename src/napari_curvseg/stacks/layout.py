@@ -44,6 +44,10 @@ class Layout:
         return self.z in ("projection", "surface") and self.size("Z") > 1
 
     @property
+    def tracked(self) -> bool:
+        return self.recipe.track and self.size("T") > 1
+
+    @property
     def axes(self) -> str:
         """The labels' axes."""
         return self.image.axes.replace("C", "")

@@ -12,6 +12,7 @@ from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.stacks.given import around_labels
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.layout import Index, Layout
+from napari_curvseg.stacks.movie import check_trackable
 from napari_curvseg.stacks.resolve import resolve
 from napari_curvseg.stacks.result import Result
 from napari_curvseg.stacks.stages import Stages, Steering
@@ -81,7 +82,10 @@ class Pipeline:
         """The segmentation. A tiled image or a long movie keeps its region graphs, but not its stages."""
         with step(0, 0.05):
             recipe = self.resolve(recipe)
-        with step(0.05, 1):
+        tracked = self.layout(recipe).tracked
+        if tracked:
+            check_trackable(self.layout(recipe))
+        with step(0.05, 0.8 if tracked else 1):
             last = self._result
             if (
                 not last
@@ -89,10 +93,13 @@ class Pipeline:
                 or recipe.level < last.tiling.floor
             ):
                 self._result = last = None  # makes room
-                self._result = last = self._cut(self.layout(recipe), n_segments)
-            if (last.recipe.up_to("labels"), last.n_segments) == (recipe.up_to("labels"), n_segments):
-                return replace(last, layout=replace(last.layout, recipe=recipe))  # with labels of its own
-            return last.read_out(recipe, n_segments)
+                self._result = last = self._cut(
+                    self.layout(recipe.replace(track=False) if tracked else recipe), n_segments
+                )
+        if (last.recipe.up_to("labels"), last.n_segments) != (recipe.up_to("labels"), n_segments):
+            with step(0.8, 1):
+                self._result = last = last.read_out(recipe, n_segments)
+        return replace(last, layout=replace(last.layout, recipe=recipe))  # with labels of its own
 
     def settle(self, asked: Recipe, settled: Recipe) -> None:
         """Note what a recipe resolves to, so that the image is not surveyed for it again."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,9 +22,17 @@ from napari_curvseg.stacks.drawing import FrameLabels, Read, drawn, drawn_lazily
 from napari_curvseg.stacks.given import given_ids
 from napari_curvseg.stacks.graph import RegionGraph
 from napari_curvseg.stacks.layout import Index, Layout
+from napari_curvseg.stacks.movie import mended, tracks_of
 from napari_curvseg.stacks.stages import Stages, Steering
 from napari_curvseg.stacks.tiles.plan import Tiling, require, working_memory
 from napari_curvseg.stacks.windows import shape_of
+
+if TYPE_CHECKING:
+    from napari_curvseg.tracking.tracks import Tracks
+
+
+def _refuse_edit(_: object) -> None:
+    raise CurvsegError("A result does not change; edit the tracks of a Project, or of `Corrections(result)`.")
 
 
 def filters_of(layout: Layout) -> Filters:
@@ -69,8 +77,45 @@ class Result:
 
     @cached_property
     def labels(self) -> Any:
-        """int32, in the image's shape less its channel axis; 0 is background."""
-        return self.draw_labels([ids.take(table) for ids, table in zip(self.ids, self.tables, strict=True)])
+        """int32, in the image's shape less its channel axis; 0 is background. A track has one id."""
+        ids = (
+            [self.tracks.ids_of(n, ids) for n, ids in enumerate(self.ids)]
+            if self.layout.tracked
+            else self.ids
+        )
+        return self.draw_labels([own.take(table) for own, table in zip(ids, self.tables, strict=True)])
+
+    @cached_property
+    def tracks(self) -> "Tracks":
+        """A movie's lineage and events. To edit them, use `Corrections`."""
+        frames = {
+            index: FrameLabels(graph, ids.take(table))
+            for index, graph, ids, table in zip(
+                self.layout.indices, self.graphs, self.ids, self.tables, strict=True
+            )
+        }
+        tracks = tracks_of(self.layout, frames.__getitem__)
+        tracks.on_edit = _refuse_edit
+        return tracks
+
+    @property
+    def projection(self) -> Any:
+        """The plane that was segmented, with the image's axes and all its channels; None unless projected."""
+        layout = self.layout
+        if not layout.flat:
+            return None
+        dtype = np.float32 if layout.z == "surface" else layout.image.data.dtype
+
+        def channel(number: int) -> Any:
+            return self.draw(lambda index, window: layout.pixels(index, [number], window)[0], dtype)
+
+        channels = list(map(channel, range(layout.size("C"))))
+        return np.stack(channels, layout.image.axes.index("C")) if "C" in layout.image.axes else channels[0]
+
+    @property
+    def height(self) -> Any:
+        """Shaped like the labels: the plane, from 0, that `projection` shows; None unless projected."""
+        return self.draw(self.layout.height, np.float32) if self.layout.flat else None
 
     @cached_property
     def ids(self) -> list[Ints]:
@@ -163,6 +208,8 @@ class Result:
                 f"A result this large keeps no level below {self.tiling.floor:g};"
                 f" run again with the level at {level:g} to get that one."
             )
+        if self.layout.tracked and n_segments is None and self.steering.labels is None:
+            return mended(self.layout, self.graphs, level, self.filters, self.steering)
         return tables
 
     def stages(self, index: Index = (), window: Window = (), labels: Array | None = None) -> Segmentation:

@@ -9,13 +9,14 @@ import heapq
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import cast
 
 import numpy as np
 from scipy import ndimage as ndi
 
 from napari_curvseg.engine.arrays import Array, Floats, Ints
-from napari_curvseg.engine.parallel import kernel, parallel_map
-from napari_curvseg.engine.progress import step
+from napari_curvseg.engine.parallel import kernel
+from napari_curvseg.engine.progress import each, step
 
 BLOCK = 8  # pixels a side, and more in an image of over MOST_BLOCKS of them
 MOST_BLOCKS = 512
@@ -179,8 +180,8 @@ def _sheets(excess: Floats) -> list[Ints]:
 def find_surface(read: Read, shape: Sequence[int], sheet: str = "strongest") -> Surface:
     """The sheet in a stack of this (Z, Y, X) shape: the `strongest`, or the `first` or `last` along Z."""
     planes, block = shape[0], BLOCK * -(-max(shape[1:]) // (BLOCK * MOST_BLOCKS))
-    with step(0, 0, "Finding the surface"):
-        detail = np.stack(parallel_map(lambda z: _detail(read(z), block), range(planes)))
+    with step(0, 0, "Finding the surface"):  # not on the pool, which may be waiting for this very frame
+        detail = np.stack(each(lambda z: _detail(read(z), block), range(planes)))
     excess = ndi.gaussian_filter1d(detail, 0.6, 0, mode="nearest")
     excess = (excess - np.percentile(excess, 25, axis=0, method="lower")).clip(0)
     sheets = _sheets(excess)
@@ -195,10 +196,11 @@ def find_surface(read: Read, shape: Sequence[int], sheet: str = "strongest") -> 
 
 
 def project(read: Read, height: Floats, planes: int) -> Floats:
-    """The mean of the planes around a height, each weighted by its nearness."""
+    """The mean of the planes around a height, each weighted by its nearness. It is lazy if they are."""
+    first, last = (int(height.min()), int(height.max())) if height.size else (0, 0)
     total, weights = np.zeros((2, *height.shape), np.float32)
-    for z in range(max(int(height.min()) - REACH + 1, 0), min(int(height.max()) + REACH + 1, planes)):
+    for z in range(max(first - REACH + 1, 0), min(last + REACH + 1, planes)):
         weight = (REACH - abs(height - z)).clip(0)
-        total += weight * np.where(weight > 0, read(z), 0)
+        total = np.where(weight > 0, read(z).astype(np.float32), 0) * weight + total
         weights += weight
-    return np.asarray(total / weights)
+    return cast(Floats, total / weights)

@@ -44,6 +44,7 @@ class Tracks:
         self._flat = len(source.shape) == 4 and source.shape[1] == 1
         self.spacing = tuple(spacing[self._flat :])
         self.edits: list[TrackEdit] = []
+        self.on_edit: Callable[[TrackEdit], object] = self._keep  # an owner with an undo takes them instead
         self._chain = Chain(self._see, source.shape[0])
         self._found: dict[Point, int] = {}
         self.update()
@@ -94,7 +95,10 @@ class Tracks:
         return TrackEdit((first, *later))
 
     def _add(self, *places: Sequence[float]) -> None:
-        self.edits.append(self.checked(*places))
+        self.on_edit(self.checked(*places))
+
+    def _keep(self, edit: TrackEdit) -> None:
+        self.edits.append(edit)
         self.update()
 
     def link(self, earlier: Sequence[float], later: Sequence[float]) -> None:
@@ -115,19 +119,21 @@ class Tracks:
         return sorted(set(range(self._chain.length)) - set(self._chain.frames))
 
     def moved(self, points: Floats, frame: int) -> tuple[Floats, int] | None:
-        """Where the tissue takes points ((z,) y, x) by the next usable frame, and that frame, if any."""
+        """Where the tissue takes pixels of a `frame` by the next usable frame, and that frame, if any."""
         frames = self._chain.frames
         if frame not in frames[:-1]:
             return None
-        index, moved = frames.index(frame), np.array(points, float)
-        moved[:, self._flat :] = (
-            self._chain.carried(moved[:, self._flat :] * self.spacing, index) / self.spacing
-        )
-        return moved, frames[index + 1]
+        index = frames.index(frame)
+        return self._chain.carried(points * self.spacing, index) / self.spacing, frames[index + 1]
 
-    def drawn(self, frame: int, labels: Array) -> Ints:
-        """A frame of the source, or a window on it, under the tracks' ids."""
-        return relabelled(labels, self._chain.cells[frame], self.graph.track[self.graph.of_frame(frame)])
+    def ids_of(self, frame: int, labels: Ints) -> Ints:
+        """The tracks' ids for some of the source's labels in a frame, and 0 for any that is not there."""
+        rows = self._chain.cells[frame].rows(labels)
+        return np.append(self.graph.track[self.graph.of_frame(frame)], np.int32(0))[rows]
+
+    def label_of(self, frame: int, track: int) -> int:
+        """The source's label for a track in a frame, or 0 if it is not there."""
+        return int(self._chain.cells[frame].ids[self.graph.track[self.graph.of_frame(frame)] == track].sum())
 
     @cached_property
     def labels(self) -> Any:

@@ -153,6 +153,10 @@ class Hierarchy:
         """Each node's label. Segments are numbered from 1 in the order of their lowest nodes."""
         table = np.zeros(len(self.parent), np.int32)
         _number_segments(self.parent, self.step, self._steps(level, n_segments), table)
+        return self.sifted(table)
+
+    def sifted(self, table: Ints) -> Ints:
+        """A table without the segments that the filters drop."""
         if self.filters == NO_FILTERS:
             return table
         sizes = np.bincount(table, self.sizes)

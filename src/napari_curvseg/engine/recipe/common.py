@@ -93,6 +93,12 @@ class LabelParameters(Parameters):
     level: float = parameter(
         0.5, "Granularity", "From 0, the finest, to 1, the coarsest.", ge=0, le=1, main=True
     )
+    track: bool = parameter(
+        False,
+        "Track cells",
+        "In a movie, give each cell one id for life, and mend each frame's borders by the frames around it.",
+        main=True,
+    )
     min_diameter: float = parameter(
         0.0,
         "Drop objects narrower than",

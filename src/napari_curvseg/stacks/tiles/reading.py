@@ -14,6 +14,7 @@ from napari_curvseg.engine.arrays import Array, Floats
 from napari_curvseg.engine.frame import intensity_limits, sampling_stride
 from napari_curvseg.engine.parallel import Window
 from napari_curvseg.stacks.layout import Index, Layout
+from napari_curvseg.stacks.surface import Surface
 from napari_curvseg.stacks.tiles.schedule import Task
 
 
@@ -36,6 +37,10 @@ class LazyLayout(Layout):
             part = da.from_delayed(delayed(partial(_take, data, key))(), shape, data.dtype)
         left = [role for role, index in zip(axes, key, strict=True) if isinstance(index, slice)]
         return part.transpose([left.index(role) for role in order])
+
+    def surface(self, index: Index, window: Sequence[slice] = ()) -> Surface:
+        """This alone is read at once: which planes a tile needs depends on it."""
+        return Layout(self.image, self.recipe).surface(index, window)
 
     def sample(self, index: Index, core: Window, mask: Any) -> Task:
         """A task for a core's share of the pixels that `intensity_limits` takes from the whole frame."""
