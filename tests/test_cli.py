@@ -2,11 +2,13 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import tifffile
 from typer.testing import CliRunner
 
-from napari_curvseg import api
+from napari_curvseg import Project, api
+from napari_curvseg.batch import job
 from napari_curvseg.cli import app
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.export import export
@@ -47,7 +49,7 @@ def test_options_overrule_the_recipe_file():
     curvseg("recipe -o r.toml --preset dark-membranes --diameter 20 --max-diameter 90 --drop-border")
     curvseg("segment IMAGE -o a.zarr --recipe r.toml --preset bright-membranes --max-diameter none --gap 0.2")
     expected = Recipe(preset="bright-membranes", diameter=20, drop_border=True, gap=0.2)
-    assert dict(read_recipe("a.zarr")) == dict(expected)
+    assert dict(read_recipe("a.zarr").replace(variants=True)) == dict(expected)  # a run settles the variant
 
 
 def test_every_parameter_is_an_option_that_takes_its_default(tmp_path):
@@ -124,11 +126,33 @@ def test_a_batch_with_a_bad_file_ends_with_a_summary_and_a_status(tmp_path):
     assert "1 already done" in curvseg("segment . -o out")
 
 
+def test_overwriting_renews_what_lies_beside_the_labels_but_not_the_users_recipe(tmp_path):
+    curvseg("segment IMAGE -o a.tif --diameter 16 --save cells")
+    (tmp_path / "a_recipe.toml").write_text("level = 0.02")
+    curvseg("segment IMAGE -o a.tif --diameter 16 --recipe a_recipe.toml --overwrite")
+    assert len(pd.read_csv("a_cells.csv")) == labels("a.tif").max()
+    assert (tmp_path / "a_recipe.toml").read_text() == "level = 0.02"
+
+
+def test_corrections_reach_the_outputs_of_a_project_and_of_a_batch():
+    for output, path in [("a.curvseg", "a.curvseg"), ("out", "out/projects/[red] côté.curvseg")]:
+        curvseg(f"segment IMAGE -o {output} --diameter 16")
+        project = Project.open(path)
+        project.corrections.delete((40, 40))
+        project.save()
+    assert "1 image" in curvseg("update out")
+    assert len(pd.read_csv("out/cells.csv")) == project.corrections.n_cells
+    curvseg("segment IMAGE -o a.curvseg --diameter 18 --overwrite")
+    curvseg("export a.curvseg -o a.tif")
+    assert labels("a.tif")[40, 40] == 0 and read_recipe("a.tif").diameter == 18
+    assert "holds no batch" in curvseg("update .", status=1)
+
+
 def test_ctrl_c_says_how_to_go_on(monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(api, "segment", interrupt)
+    monkeypatch.setattr(job, "new_project", interrupt)
     assert "resumes" in curvseg("segment IMAGE -o out", status=130)
 
 

@@ -2,7 +2,9 @@ from .api import build_affinity as build_affinity
 from .api import cut as cut
 from .api import detect_edges as detect_edges
 from .api import segment as segment
+from .batch import mark_image as mark_image
 from .batch import run_batch as run_batch
+from .batch import update_batch as update_batch
 from .edits import Corrections as Corrections
 from .engine.affinity import Affinity as Affinity
 from .engine.cut import Segmentation as Segmentation

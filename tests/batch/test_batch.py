@@ -1,18 +1,22 @@
+import html
 import itertools
 import shutil
 import subprocess
 import sys
 from functools import cache
+from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
 import PIL.Image
 import pytest
+import roifile
 import tifffile
 import zarr
 
-from napari_curvseg import api
-from napari_curvseg.batch import choices, run_batch
+from napari_curvseg import Project, api, mark_image, update_batch
+from napari_curvseg.batch import choices, job, run_batch
 from napari_curvseg.engine.errors import Cancelled, CurvsegError
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.labels import read_labels
@@ -51,11 +55,17 @@ def statuses(summary):
     return [outcome.status for outcome in summary.outcomes]
 
 
+def counts(folder):
+    return pd.read_csv(folder / "cells.csv")["file"].value_counts().to_dict()
+
+
 def contents(folder):
-    """Every visible file's bytes. A TIFF has a random identifier, so its pixels stand for it."""
+    """Every visible file's bytes. A TIFF has a random identifier, and a project the time."""
     return {
         path.relative_to(folder).as_posix(): tifffile.imread(path).tobytes()
         if path.suffix == ".tif"
+        else Project.open(path).labels.tobytes()
+        if path.suffix == ".curvseg"
         else path.read_bytes()
         for path in folder.rglob("*")
         if path.is_file() and not any(part.startswith(".") for part in path.relative_to(folder).parts)
@@ -169,7 +179,9 @@ def test_another_magnification_counts_also_in_a_file_that_is_not_sampled(tmp_pat
     save(tmp_path / "in" / "20x.tif", cells(0, 16, 160), pixel=1)
     save(tmp_path / "in" / "40x.tif", cells(0, 32, 320), pixel=0.5)
     coarse, fine = run_batch(tmp_path / "in", out, save=[]).outcomes
-    assert fine.recipe.diameter_unit == "um" and fine.objects == pytest.approx(coarse.objects, rel=0.2)
+    assert fine.recipe.diameter == 2 * coarse.recipe.diameter and fine.objects == pytest.approx(
+        coarse.objects, rel=0.2
+    )
 
 
 def test_only_changed_inputs_are_done_again_and_only_if_asked(images, out):
@@ -179,7 +191,8 @@ def test_only_changed_inputs_are_done_again_and_only_if_asked(images, out):
     assert statuses(run_batch(images, out, RECIPE, save=["cells"])) == ["kept", "failed"]
     assert contents(out / "labels") == before
     assert statuses(run_batch(images, out, RECIPE, save=["cells"], overwrite=True)) == ["kept", "done"]
-    assert list(contents(out / "rois")) == ["=a_rois.zip"]  # none that belong to the old labels
+    labels = read_labels(out / "labels" / "b é_labels.ome.tif").data
+    assert len(roifile.roiread(out / "rois" / "b é_rois.zip")) == labels.max()  # not the old labels'
     assert statuses(run_batch(images, out, RECIPE, save=["cells"], spacing=(2, 2))) == ["failed", "failed"]
 
 
@@ -196,8 +209,10 @@ def test_another_recipe_replaces_nothing_unasked(images, out):
 def test_what_the_user_edited_is_kept(images, out):
     run_batch(images, out, RECIPE)
     tifffile.imwrite(out / "labels" / "b é_labels.ome.tif", np.ones((64, 64), np.uint8))
-    assert statuses(run_batch(images, out, RECIPE)) == ["kept", "failed"]
-    assert tifffile.imread(out / "labels" / "b é_labels.ome.tif").all()
+    for recipe in (RECIPE, RECIPE.replace(level=0.3), RECIPE):
+        assert not run_batch(images, out, recipe, overwrite=True).failed
+        assert (tifffile.imread(out / "labels" / "b é_labels.ome.tif") == 1).all()
+        assert counts(out)["b é.tif"] == 1
     (out / "cells.csv").write_text("my own analysis")
     with pytest.raises(CurvsegError, match=r"cells\.csv"):
         run_batch(images, out, RECIPE)
@@ -261,7 +276,7 @@ def test_a_zarr_in_tiles_gives_zarr_labels_and_tables(tmp_path, out):
 
 
 def test_an_unwritable_output_is_refused_before_any_work(images, monkeypatch):
-    monkeypatch.delattr(api, "segment")
+    monkeypatch.delattr(job, "new_project")
     with pytest.raises(CurvsegError, match="cannot be written"):
         run_batch(images, images / "=a.tif" / "out", RECIPE)  # below a file, where not even root can write
 
@@ -288,7 +303,7 @@ import pathlib, sys
 from napari_curvseg.batch import run_batch
 
 def wait_to_be_killed(done, name):
-    if name.startswith("2/2") and any(pathlib.Path(sys.argv[2]).glob("labels/.*/draft")):
+    if name.startswith("2/2") and any(pathlib.Path(sys.argv[2]).glob("labels/.b*/draft")):
         print("writing", flush=True)
         sys.stdin.read()
 
@@ -305,6 +320,161 @@ def test_a_killed_batch_leaves_whole_files_and_resumes_with_its_choice(images, o
     first = read_record(out / "labels" / "=a_labels.ome.tif").recipe
     monkeypatch.delattr(choices, "resolve")
     summary = run_batch(images, out)
-    assert statuses(summary) == ["kept", "done"]
+    assert statuses(summary) == ["kept", "kept"]
     assert dict(summary.outcomes[1].recipe) == dict(first)
     assert not list(out.rglob("*.partial"))
+
+
+def delete_a_cell(path):
+    project = Project.open(path)
+    project.corrections.delete((32, 32))
+    project.save()
+
+
+def test_a_correction_reaches_the_tables_and_survives_every_rerun(images, out):
+    run_batch(images, out, RECIPE)
+    before = counts(out)
+    delete_a_cell(out / "projects" / "b é.curvseg")
+    update_batch(out)
+    assert counts(out) == before | {"b é.tif": before["b é.tif"] - 1}
+    for recipe in (RECIPE, RECIPE.replace(level=0.2), Recipe(preset="dark-membranes", diameter=12)):
+        assert not run_batch(images, out, recipe, overwrite=True, spacing=(recipe.level, recipe.level)).failed
+        labels = read_labels(out / "labels" / "b é_labels.ome.tif").data
+        assert labels[32, 32] == 0 and counts(out)["b é.tif"] == len(np.unique(labels)) - 1
+    assert not (out / "set_aside").exists()
+
+
+def test_one_images_own_level_is_a_correction_too(images, out):
+    run_batch(images, out, RECIPE)
+    project = Project.open(out / "projects" / "b é.curvseg")
+    project.corrections.adjust(level=0.99)
+    project.save()
+    assert statuses(run_batch(images, out, RECIPE)) == ["kept", "kept"]
+    assert counts(out)["b é.tif"] == project.labels.max() < 10
+
+
+def test_corrections_of_other_pixels_and_edited_tables_are_set_aside(images, out):
+    run_batch(images, out, RECIPE)
+    delete_a_cell(out / "projects" / "b é.curvseg")
+    (out / "cells" / "b é_cells.csv").write_text("my notes")
+    (images / "b é.tif").rename(original := images.parent / "original.tif")
+    save(images / "b é.tif", cells(7))
+    assert statuses(run_batch(images, out, RECIPE, overwrite=True)) == ["kept", "done"]
+    assert (out / "set_aside" / "b é_cells.csv").read_text() == "my notes"
+    assert Project.open(out / "set_aside" / "b é.curvseg", original).labels[32, 32] == 0
+
+
+def test_the_tables_hold_each_present_input_once(images, out):
+    save(images / "c.tif", cells(2, side=40))
+    run_batch(images, out, RECIPE)
+    delete_a_cell(out / "projects" / "b é.curvseg")
+    a, b, c = (counts(out)[name] for name in ("'=a.tif", "b é.tif", "c.tif"))
+    (images / "b é.tif").rename(images / "d.tif")
+    (images / "c.tif").rename(images / "b é.tif")
+    (images / "=a.tif").rename(away := images.parent / "=a.tif")
+    shutil.copy(images / "b é.tif", images / "copy.tif")
+    assert statuses(run_batch(images, out, RECIPE)) == ["kept", "done", "kept"]
+    assert counts(out) == {"b é.tif": c, "copy.tif": c, "d.tif": b - 1}
+    assert read_labels(out / "labels" / "d_labels.ome.tif").data[32, 32] == 0
+    assert pd.read_csv(out / "summary.csv").set_index("file")["status"]["'=a.tif"] == "missing"
+
+    away.rename(images / "=a.tif")
+    (out / "cells" / "d_cells.csv").write_text("label\n1")
+    (out / "cells" / "copy_cells.csv").unlink()
+    expected = {"'=a.tif": a, "b é.tif": c, "copy.tif": c, "d.tif": b - 1}
+    for _ in range(2):
+        update_batch(out)
+        assert counts(out) == expected
+        shutil.rmtree(out / ".curvseg-cache")
+
+
+def test_a_damaged_project_fails_alone_and_is_never_deleted(images, out):
+    run_batch(images, out, RECIPE)
+    (out / "projects" / "b é.curvseg").write_bytes(b"torn")
+    assert "damaged" in run_batch(images, out, RECIPE).failed[0].error
+    assert list(counts(out)) == ["'=a.tif"]
+    assert statuses(run_batch(images, out, RECIPE, overwrite=True)) == ["kept", "done"]
+    assert (out / "set_aside" / "b é.curvseg").read_bytes() == b"torn"
+
+
+def test_a_second_run_on_one_folder_is_refused(images, out):
+    refusals = []
+
+    def intrude(line):
+        with pytest.raises(CurvsegError, match="Another batch") as refusal:
+            run_batch(images, out, RECIPE)
+        refusals.append(refusal)
+
+    assert statuses(run_batch(images, out, RECIPE, tell=intrude)) == ["done", "done"]
+    assert refusals and statuses(run_batch(images, out, RECIPE)) == ["kept", "kept"]
+
+
+def test_a_later_magnification_gets_its_own_diameter_in_pixels_or_a_sentence(tmp_path, out):
+    save(tmp_path / "day1" / "a.tif", cells(0, 16, 160), pixel=1)
+    save(tmp_path / "day2" / "b.tif", cells(0, 32, 320), pixel=0.5)
+    days, asked = [tmp_path / "day1", tmp_path / "day2"], Recipe(min_diameter=3)
+    coarse, fine = (run_batch(day, out, asked, save=[]).outcomes[0] for day in days)
+    assert fine.recipe.diameter == 2 * coarse.recipe.diameter
+    assert statuses(run_batch(days, out, asked, save=[])) == ["kept", "kept"]
+    (failed,) = run_batch(days, tmp_path / "in pixels", RECIPE, save=[]).failed
+    assert "give the diameter in micrometres" in failed.error
+
+
+def test_the_diameter_is_chosen_within_each_files_own_mask(tmp_path, out):
+    for seed, name in enumerate("ab"):
+        image, mask = cells(seed, 14, 320).copy(), np.zeros((320, 320), np.uint8)
+        image[:, :150], mask[:, :150] = cells(seed, 40, 320)[:, :150], 255
+        save(tmp_path / "in" / f"{name}.tif", image)
+        PIL.Image.fromarray(mask).save(tmp_path / "in" / f"{name}_mask.png")
+    summary = run_batch(
+        tmp_path / "in", out, Recipe(preset="bright-membranes"), mask=tmp_path / "in", save=[]
+    )
+    assert statuses(summary) == ["done", "done"]
+    assert summary.recipe.diameter == pytest.approx(40, rel=0.25)
+
+
+def test_no_output_gives_away_the_users_folders(images, out, tmp_path):
+    save(tmp_path / "mask.tif", np.ones((64, 64), np.uint8))
+    run_batch(
+        [images, images / "gone.tif"], out, RECIPE, mask=tmp_path / "mask.tif", save=["cells", "recipe"]
+    )
+    for path in filter(Path.is_file, out.rglob("*")):
+        content = ZipFile(path).read("header.json") if path.suffix == ".curvseg" else path.read_bytes()
+        assert tmp_path.name.encode() not in content, path
+
+
+def test_flags_marks_and_the_report(images, out):
+    save(images / "&lt;b&.tif", np.full((40, 40), np.nan, np.float32))
+    lines = []
+    summary = run_batch(images, out, RECIPE, tell=lines.append)
+    (flagged,) = summary.flagged
+    assert "1 flagged" in str(summary) and any(flagged.flag in line for line in lines)
+    assert pd.read_csv(out / "summary.csv")["status"].tolist() == ["flagged", "done", "done"]
+    report = (out / "report.html").read_text("utf-8")
+    assert html.escape(flagged.name) in report and flagged.name not in report
+    assert report.count("data:image/jpeg") == 3 and "Area (px²)" in report and "diameter = 16" in report
+    assert "http" not in report
+
+    worst, second, _ = update_batch(out)
+    assert (worst.name, worst.status) == (flagged.name, "flagged")
+    mark_image(worst.project, "reviewed")
+    mark_image(second.project, "excluded")
+    assert [row.status for row in update_batch(out)] == ["done", "done", "excluded"]
+    assert len(counts(out)) == 1
+    again = run_batch(images, out, RECIPE.replace(level=0.4), overwrite=True)
+    assert len(again.flagged) == len(counts(out)) == 1  # new cells need a new review; an exclusion stands
+
+
+@pytest.mark.parametrize("corrected", [False, True])
+def test_a_folder_of_format_1_opens_whole(tmp_path, corrected):
+    released = shutil.copytree(Path(__file__).parents[1] / "released" / "format-1", tmp_path / "released")
+    out, image = released / "batch", released / "images" / "wing.ome.tif"
+    for name in ["wing_labels.ome.tif", "wing.corrections.npz"] if corrected else []:
+        shutil.copy(released / name, out / "labels")
+    before = read_labels(out / "labels" / "wing_labels.ome.tif").data.copy()
+    recipe = Recipe(preset="bright-membranes", diameter=24, level=0.45)
+    assert statuses(run_batch(image, out, recipe)) == ["kept"]
+    project = Project.open(out / "projects" / "wing.curvseg")
+    assert np.array_equal(project.labels, before) and project.corrections.can_undo == corrected
+    assert np.array_equal(read_labels(out / "labels" / "wing_labels.ome.tif").data, before)
+    assert counts(out) == {"wing.ome.tif": len(np.unique(before[before > 0]))}

@@ -113,7 +113,7 @@ def test_format_1_as_written_by_hand_opens(toml, encoding):
         ("gap = 1\ngap = 2\n", "set twice.*line 2"),
         pytest.param("a = " + "[\n" * 5000 + "]\n" * 5000, "nested too deeply", id="nested lists"),
         pytest.param("gap" + ".a" * 2000 + " = 1", "(nested too deeply|valid)", id="nested tables"),
-        pytest.param("a" + ".a" * 50_000 + " = 1", "line of over", id="long line"),
+        pytest.param("a" + ".a" * 50_000 + " = 1", "name of over", id="long line"),
         pytest.param("gap = " + "9" * 5000, "not valid TOML", id="long number"),
         ("level = 7", "level is 7"),
         ("", "no recipe"),
@@ -128,7 +128,7 @@ def test_mistakes_are_named(toml, text, message):
 @pytest.mark.parametrize("name", ["a.ome.tif", "a.ome.zarr"])
 def test_each_output_records_its_making(tmp_path, name):
     labels, recipe = np.ones((5, 6), np.int32), Recipe(preset="dark-membranes", diameter=9, gap=0.1)
-    inputs = (Source(file='C:\\là & "<bas>"\\細胞.tif', axes="YX"),)
+    inputs = (Source(file='là & "<bas>" 細胞.tif', axes="YX"),)
     paths = paths_beside(tmp_path / name, ["rois", "outlines", "recipe"])
     write_outputs(paths, labels, Image(labels, "YX"), recipe, inputs=inputs)
     for record in map(read_record, paths.values()):
@@ -147,7 +147,9 @@ def test_a_line_added_at_the_end_counts_or_is_named(toml, preset):
     text = toml.read_text("utf-8").replace('preset = "nuclei"', f'preset = "{preset}"')
     toml.write_text(text + "gamma = 0.9\n", "utf-8")
     assert read_recipe(toml) == Recipe(preset=preset, presets_of="0.1", gamma=0.9)
-    for line in ("drop_border = true\n", "gap = 1\n"):
+    toml.write_text(text + "drop_border = true\n", "utf-8")
+    assert read_recipe(toml) == Recipe(preset=preset, presets_of="0.1", drop_border=True)
+    for line in ('presets_of = "latest"\n', "gap = 1\n"):
         toml.write_text(text + line, "utf-8")
         with pytest.raises(CurvsegError, match="set twice"):
             read_recipe(toml)

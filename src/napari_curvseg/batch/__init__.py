@@ -2,24 +2,28 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from napari_curvseg.batch import overview
-from napari_curvseg.batch.choices import as_recorded, choice_text, choose_for_all, left_open
-from napari_curvseg.batch.folder import Folder
+from napari_curvseg.batch.choices import make_plan
+from napari_curvseg.batch.folder import Folder, locked
 from napari_curvseg.batch.inputs import find_images
 from napari_curvseg.batch.job import Job
-from napari_curvseg.batch.sources import sources_in
+from napari_curvseg.batch.matching import match
+from napari_curvseg.batch.review import mark_image, update_batch
+from napari_curvseg.batch.sources import survey
+from napari_curvseg.batch.state import State
 from napari_curvseg.batch.summary import Outcome, Summary
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.engine.progress import Progress, each, step, watching
+from napari_curvseg.engine.progress import Progress, step, watching
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.outputs import BATCH_KINDS, checked_kinds
 from napari_curvseg.io.records import Source
-from napari_curvseg.io.whole import PathLike, check_apart, check_writable
+from napari_curvseg.io.whole import PathLike, check_apart
 
-__all__ = ["Outcome", "Summary", "run_batch"]
+__all__ = ["Outcome", "Summary", "mark_image", "run_batch", "update_batch"]
 
 
 def run_batch(
@@ -44,7 +48,8 @@ def run_batch(
 ) -> Summary:
     """Segment files and folders of files into the folder `output`, going on past those that fail.
 
-    Results that are already there, from the same input and recipe, are kept: to resume, call it again.
+    Each image gets a project, from which its outputs and the joined tables are derived. Results that are
+    already there, from the same input and recipe, are kept: to resume, call it again.
 
     Parameters
     ----------
@@ -63,79 +68,45 @@ def run_batch(
     label_format
         By default, zarr for a zarr and TIFF for other inputs.
     overwrite
-        Replace results that came from another recipe or input.
+        Replace results that came from another recipe or input. Corrections carry over to the new ones.
     tell
         Called with a line of plain text for what was chosen, and for each file.
     """
     asked, say = recipe or Recipe(), tell or (lambda line: None)
-    kinds = ["labels", *checked_kinds(save)]
+    kinds = checked_kinds(save)
     given = Source.given(
         axes=axes, spacing=spacing, series=series, mask=mask, n_segments=n_segments, tile=tile
     )
     with watching(progress):
-        with step(0, 0.02, "Checking the files"):
-            names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        names = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        with step(0, 0, "Checking the files"):
             files = find_images(names, recursive=recursive, mask=given.mask)
-            check_writable(Path(output))
-            if not overwrite:
-                overview.check_untouched(Path(output))
-            sources, outcomes = _survey(files, given, recorded)
-            folder = Folder(Path(output))
-            stems = folder.stems(sources)
-            old = [path for stem in stems for path in folder.existing(stem)]
-            check_apart(old, [*files, *(source.mask for source in sources if source.mask)])
-        with step(0.02, 0.05, "Looking at the images"):
-            recipe = asked if per_file else _shared_recipe(asked, folder, sources, say)
-        job = Job(folder, asked, recipe, per_file, kinds, label_format, overwrite)
-        if not overwrite and not all(map(job.agrees, folder.records.values())):
-            raise CurvsegError(
-                f"{output} holds results of another recipe: choose another folder, or allow overwriting."
-            )
-        with step(0, 0):
-            overview.begin(folder.path, recipe, sources)
-        for outcome in outcomes:
-            say(str(outcome))
-        for index, (source, stem) in enumerate(zip(sources, stems, strict=True)):
-            share = 0.9 / len(sources)
-            with step(0.05 + index * share, 0.05 + (index + 1) * share):
-                outcomes.append(outcome := job.run(source, stem, f"{index + 1}/{len(sources)} {stem}"))
-            choice = per_file and outcome.recipe and choice_text(asked, outcome.recipe)
-            say(f"{outcome}, with {choice}" if choice else str(outcome))
-        with step(0.95, 1, "Joining the tables"):
-            others = [(stem, record) for stem, record in folder.records.items() if stem not in stems]
-            earlier = [Outcome.recorded(r.inputs[0], "kept", stem, r) for stem, r in others if job.agrees(r)]
-            overview.finish(folder, earlier + outcomes)
-    return Summary(folder.path, recipe, tuple(outcomes))
-
-
-def _survey(
-    files: Sequence[Path], given: Source, recorded: Sequence[Source]
-) -> tuple[list[Source], list[Outcome]]:
-    """The images in the files, and the outcomes of the files that do not open."""
-    sources, failures = [], []
-
-    def look(file: Path) -> None:
-        try:
-            sources.extend(sources_in(file, given, recorded))
-        except CurvsegError as error:
-            failures.append(Outcome(Source(file=str(file)), "failed", error=str(error)))
-
-    each(look, files)
-    return sources, failures
-
-
-def _shared_recipe(
-    asked: Recipe, folder: Folder, sources: Sequence[Source], say: Callable[[str], object]
-) -> Recipe:
-    """Files that join a folder of results are segmented like those that are already in it."""
-    if not left_open(asked):
-        return asked
-    earlier = next(filter(None, (as_recorded(asked, record) for record in folder.records.values())), None)
-    recipe = earlier or choose_for_all(sources, asked)
-    if choice := choice_text(asked, recipe):
-        say(
-            f"Keeping {choice}, as chosen for the earlier results."
-            if earlier
-            else f"Chose {choice} for all the files."
-        )
-    return recipe
+        with locked(Path(output)):
+            with step(0, 0.02, "Checking the files"):
+                if not overwrite:
+                    overview.check_untouched(Path(output))
+                sources, outcomes = survey(files, given, recorded)
+                folder = Folder(Path(output))
+                matches = match(sources, folder.entries)
+                old = [path for pair in matches for path in folder.existing(pair.stem)]
+                check_apart(old, [*files, *(source.mask for source in sources if source.mask)])
+            with step(0.02, 0.05, "Looking at the images"):
+                plan = make_plan(asked, folder.entries.values(), sources, say, per_file=per_file)
+            if not overwrite and not all(map(plan.agrees, folder.entries.values())):
+                raise CurvsegError(
+                    f"{output} holds results of another recipe: choose another folder, or allow overwriting."
+                )
+            state = State.read(folder).for_run(folder, plan, kinds, files)
+            overview.begin(folder, state, plan.recipe, sources)
+            for outcome in outcomes:
+                say(str(outcome))
+            with step(0.05, 0.95):
+                outcomes += Job(folder, asked, plan, state.kinds, label_format, overwrite, say).run(matches)
+            with step(0.95, 1, "Joining the tables"):
+                rows = overview.finish(folder, state.with_failures(folder, outcomes), say)
+    flags = {row.stem: row.flag for row in rows if row.status == "flagged"}
+    for outcome in outcomes:
+        if not outcome.flag and outcome.stem in flags:  # which only the other images show
+            say(f"Check {outcome.stem}: {flags[outcome.stem]}")
+    outcomes = [replace(outcome, flag=flags.get(outcome.stem, "")) for outcome in outcomes]
+    return Summary(Path(output), plan.recipe, tuple(outcomes))

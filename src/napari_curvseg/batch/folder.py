@@ -1,85 +1,86 @@
-"""A batch's folder of results. The records in its labels are all that a later run needs to resume."""
+"""A batch's folder: a project for each image, and a subfolder for each kind of output."""
 
 import itertools
 import tempfile
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from napari_curvseg.batch.inputs import record_in
-from napari_curvseg.engine.progress import each
-from napari_curvseg.io.images import image_stem
+from filelock import FileLock, Timeout
+
+from napari_curvseg.batch.entries import Entry
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.progress import report
 from napari_curvseg.io.outputs import ENDINGS
-from napari_curvseg.io.records import Source
-from napari_curvseg.io.whole import writing
+from napari_curvseg.io.whole import check_writable, writing
+from napari_curvseg.project import SUFFIX
 
 LABEL_ENDINGS = {"tiff": "_labels.ome.tif", "zarr": "_labels.ome.zarr"}
+HIDDEN = ".curvseg-cache"
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Have a folder of results to oneself. The system lifts the lock if the process dies."""
+    check_writable(path / HIDDEN)
+    lock = FileLock(path / HIDDEN / "lock", blocking=False)
+    with writing(path):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise CurvsegError(
+                f"Another batch is at work in {path}: wait until it ends, or choose another folder."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 class Folder:
-    """One subfolder for each kind of output. `records` holds those of the earlier results, by stem."""
+    """`entries` holds the images that have results here, by the stem that begins their outputs' names."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
-        files = {
-            file.name.removesuffix(ending): file
-            for ending in LABEL_ENDINGS.values()
-            for file in sorted((path / "labels").glob(f"*{ending}"))
-        }
-        records = zip(files, each(record_in, list(files.values())), strict=True)
-        self.records = {
-            stem: record
-            for stem, record in records
-            if record.labels and any(s.checksum and s.asked for s in record.inputs)  # not the viewer's
-        }
+        self.path = path.resolve()
+        stems = {file.name.removesuffix(SUFFIX) for file in (path / "projects").glob(f"*{SUFFIX}")}
+        for ending in LABEL_ENDINGS.values():
+            stems |= {file.name.removesuffix(ending) for file in (path / "labels").glob(f"*{ending}")}
+        self.entries = {stem: entry for stem in sorted(stems) if (entry := self._entry(stem))}
 
-    def paths(self, stem: str, kinds: Sequence[str], label_format: str = "tiff") -> dict[str, Path]:
-        endings = ENDINGS | {"labels": LABEL_ENDINGS[label_format]}
-        return {kind: self.path / kind / (stem + endings[kind]) for kind in kinds}
+    def _entry(self, stem: str) -> Entry | None:
+        report(0)
+        entry, labels = Entry.from_project(stem, self.project(stem), self.path), self.labels(stem)
+        return Entry.from_labels(stem, labels) if labels and not entry else entry
+
+    def project(self, stem: str) -> Path:
+        return self.path / "projects" / (stem + SUFFIX)
+
+    def cache(self, stem: str) -> Path:
+        """The folder for what is derived from a project. Deleting it loses nothing."""
+        return self.path / HIDDEN / f"{stem}.derived"
+
+    def output(self, stem: str, kind: str, label_format: str = "tiff") -> Path:
+        return (
+            self.path / kind / (stem + (LABEL_ENDINGS[label_format] if kind == "labels" else ENDINGS[kind]))
+        )
+
+    def labels(self, stem: str) -> Path | None:
+        """The labels that there are under a stem, in either format."""
+        return next(filter(Path.exists, (self.output(stem, "labels", name) for name in LABEL_ENDINGS)), None)
 
     def existing(self, stem: str) -> list[Path]:
         """All the outputs that there are under a stem, the labels last."""
-        paths = [*self.paths(stem, list(ENDINGS)).values()]
-        paths += [self.paths(stem, ["labels"], name)["labels"] for name in LABEL_ENDINGS]
+        paths = [self.output(stem, kind) for kind in ENDINGS]
+        paths += [self.output(stem, "labels", name) for name in LABEL_ENDINGS]
         return [path for path in paths if path.exists()]
 
-    def stems(self, sources: Sequence[Source]) -> list[str]:
-        """A stem for each source: that of its earlier results, or one that no other input has."""
-        found: dict[int, str] = {}
-        for key in ("file", "checksum"):  # a file that was changed, and one that was moved
-            owners: dict[object, list[str]] = {}
-            for stem in sorted(self.records.keys() - found.values()):
-                earlier = self.records[stem].inputs[0]
-                owners.setdefault(_identity(earlier, key), []).append(stem)
-            for index, source in enumerate(sources):
-                if index not in found and (stems := owners.get(_identity(source, key))):
-                    found[index] = stems.pop(0)
-        taken = {stem.casefold() for stem in self.records}
-        rivals = Counter(next(_candidates(source)).casefold() for source in sources)
-        for index, source in enumerate(sources):
-            if index not in found:
-                candidates = _candidates(source)
-                plain = next(candidates)
-                alone = rivals[plain.casefold()] == 1
-                found[index] = next(
-                    s for s in itertools.chain([plain] * alone, candidates) if s.casefold() not in taken
-                )
-                taken.add(found[index].casefold())
-        return [found[index] for index in range(len(sources))]
-
-
-def _identity(source: Source, key: str) -> object:
-    return getattr(source, key), Path(source.file).name, source.series
-
-
-def _candidates(source: Source) -> Iterator[str]:
-    """a, control_a, control_a_tif, control_a_tif_2, ..."""
-    file = Path(source.file)
-    stem = image_stem(file) + ("" if source.series is None else f"_s{source.series}")
-    yield stem
-    yield f"{file.parent.name}_{stem}"
-    yield (stem := f"{file.parent.name}_{stem}_{file.suffix[1:]}")
-    yield from (f"{stem}_{number}" for number in itertools.count(2))
+    def set_aside(self, path: Path) -> Path:
+        """Move a file that holds someone's work out of the way. It stays at the same depth in the folder."""
+        names = (f"{number}_{path.name}" if number > 1 else path.name for number in itertools.count(1))
+        target = next(place for name in names if not (place := self.path / "set_aside" / name).exists())
+        with writing(target):
+            target.parent.mkdir(exist_ok=True)
+            return path.rename(target)
 
 
 def remove(path: Path) -> None:

@@ -11,6 +11,8 @@ from napari_curvseg.io.images import image_stem, is_image
 from napari_curvseg.io.records import Record, read_record
 from napari_curvseg.io.whole import PathLike
 
+CLUTTER = (".DS_Store", "._", "Thumbs.db", "desktop.ini")  # what file managers leave in a zarr
+
 
 def find_images(
     inputs: Iterable[PathLike], *, recursive: bool = False, mask: str | None = None
@@ -38,7 +40,7 @@ def _within(folder: Path, recursive: bool, mask: Path | None) -> Iterator[Path]:
         raise CurvsegError(f"{folder} cannot be read ({error.strerror}): check its permissions.") from error
     for path in paths:
         report(0)
-        if path.resolve() == mask:
+        if path.resolve() == mask or (folder.resolve() == mask and image_stem(path).endswith("_mask")):
             continue
         if is_image(path):
             if not record_in(path).version:
@@ -60,7 +62,8 @@ def mask_for(file: Path, mask: Path) -> Path:
     if is_image(mask) or not mask.is_dir():
         return mask
     stem = image_stem(file)
-    found = [path for path in mask.iterdir() if is_image(path) and image_stem(path) in (stem, f"{stem}_mask")]
+    named = [path for path in mask.iterdir() if image_stem(path) in (stem, f"{stem}_mask")]
+    found = [path for path in named if is_image(path) and path.resolve() != file.resolve()]
     if len(found) != 1:
         raise CurvsegError(f"{mask} holds {len(found)} masks named {stem} or {stem}_mask: put one there.")
     return found[0]
@@ -70,6 +73,7 @@ def checksum(path: Path) -> str:
     """A digest of a file, or of all the files in a zarr."""
     digest = hashlib.sha256()
     files = sorted(filter(Path.is_file, path.rglob("*")), key=Path.as_posix) if path.is_dir() else [path]
+    files = [file for file in files if file == path or not file.name.startswith(CLUTTER)]
     for done, file in enumerate(files):
         digest.update(os.fsencode(file.relative_to(path).as_posix()))
         with file.open("rb") as content:

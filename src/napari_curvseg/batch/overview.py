@@ -1,30 +1,33 @@
-"""The files that cover a whole folder of results: the joined tables, the summary and the recipe."""
+"""The files that cover a whole folder of results: the joined tables, the summary, the report, the recipe."""
 
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from napari_curvseg.batch.choices import Plan
+from napari_curvseg.batch.derived import TABLES, cached_table
 from napari_curvseg.batch.folder import Folder, remove
 from napari_curvseg.batch.inputs import checksum
-from napari_curvseg.batch.summary import Outcome
+from napari_curvseg.batch.job import Job
+from napari_curvseg.batch.rows import IN_TABLES, Row, rows_of
+from napari_curvseg.batch.state import State
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.engine.progress import step
+from napari_curvseg.engine.progress import each, step
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.records import Source, record_text
 from napari_curvseg.io.whole import whole, writing
 
-RECIPE = "batch_recipe.toml"
-TABLES = ("cells", "junctions")
-NAMES = (RECIPE, "summary.csv", *(f"{kind}.csv" for kind in TABLES))
+RECIPE, SUMMARY, REPORT = "batch_recipe.toml", "summary.csv", "report.html"
+DERIVED = (SUMMARY, REPORT, *(f"{kind}.csv" for kind in TABLES))
+LEFT_OUT = {"missing": "is gone", "outdated": "has results of another recipe"}
 _LEDGER = ".curvseg-checksums"  # of the overviews as they were written: only those are renewed unasked
 
 
-def check_untouched(folder: Path) -> None:
+def check_untouched(folder: Path, names: Sequence[str] = (RECIPE, *DERIVED)) -> None:
     """Refuse to renew a file that someone has edited, or that no batch wrote."""
     with writing(folder):
         ours = (folder / _LEDGER).read_text().split() if (folder / _LEDGER).exists() else []
-        for path in (folder / name for name in NAMES):
+        for path in (folder / name for name in names):
             if path.exists() and checksum(path) not in ours:
                 raise CurvsegError(f"{path} is not as a batch left it: move it away, or allow overwriting.")
 
@@ -37,45 +40,69 @@ def _renewed(path: Path) -> Iterator[Path]:
             print(checksum(draft), file=ledger)
 
 
-def begin(folder: Path, recipe: Recipe, sources: Sequence[Source]) -> None:
+def begin(folder: Folder, state: State, recipe: Recipe, sources: Sequence[Source]) -> None:
     """Record the recipe, and take away the tables, which are out of date until the batch ends."""
-    for name in NAMES[1:]:
-        if not (folder / name).is_dir():
-            remove(folder / name)
-    with _renewed(folder / RECIPE) as draft:
+    for name in DERIVED:
+        if not (folder.path / name).is_dir():
+            remove(folder.path / name)
+    state.write(folder)
+    with step(0, 0), _renewed(folder.path / RECIPE) as draft:
         inputs = [source for source in sources if source.settings]
         draft.write_text(record_text(recipe, inputs, commented=True), encoding="utf-8")
 
 
-def finish(folder: Folder, outcomes: Sequence[Outcome]) -> None:
+def finish(folder: Folder, state: State, say: Callable[[str], object]) -> list[Row]:
+    """Bring every image's outputs up to date with its project, and join them."""
     import pandas as pd  # slow to load
 
+    from napari_curvseg.batch.report import report_text
     from napari_curvseg.io.tables import join_tables, write_table
 
-    rows = list(zip(outcomes, _origins([outcome.source for outcome in outcomes]), strict=True))
-    for index, kind in enumerate(TABLES):
-        parts = {folder.paths(o.stem, [kind])[kind]: origin for o, origin in rows if o.status != "failed"}
-        if parts := {path: origin for path, origin in parts.items() if path.exists()}:
-            with step(index / 2, (index + 1) / 2), _renewed(folder.path / f"{kind}.csv") as draft:
-                join_tables(draft, parts)
-    table = [
-        origin
-        | {"status": "failed" if o.error else "done", "objects": o.objects, "outputs": o.stem}
-        | {name: getattr(o.recipe, name, None) for name in ("preset", "diameter", "diameter_unit")}
-        | {"error": o.error}
-        for o, origin in rows
-    ]
-    with _renewed(folder.path / "summary.csv") as draft:
-        write_table(draft, pd.DataFrame(table))
+    state.write(folder)
+    job = Job(folder, Recipe(), Plan(Recipe()), state.kinds, None, False, say)
+    with step(0, 0.4):
+        live = [row.stem for row in rows_of(folder, state) if row.status in (*IN_TABLES, "excluded")]
+        outcomes = each(job.refresh, [folder.entries[stem] for stem in live])
+    rows = rows_of(folder, state.with_failures(folder, outcomes))
+    for outcome in outcomes:
+        if outcome.status == "failed":
+            say(str(outcome))
+    for row in rows:
+        if row.status in LEFT_OUT:
+            say(f"{row.name} {LEFT_OUT[row.status]}, and is left out of the tables.")
+    origins = list(zip(rows, _origins(rows), strict=True))
+    with step(0.4, 0.8):
+        for kind in TABLES:
+            parts = {cached_table(folder, row.stem, kind): o for row, o in origins if row.status in IN_TABLES}
+            if parts := {path: origin for path, origin in parts.items() if path.exists()}:
+                with _renewed(folder.path / f"{kind}.csv") as draft:
+                    join_tables(draft, parts)
+            elif (folder.path / f"{kind}.csv").is_file():
+                remove(folder.path / f"{kind}.csv")
+    with step(0.8, 1):
+        with _renewed(folder.path / SUMMARY) as draft:
+            write_table(draft, pd.DataFrame([origin | _figures(row) for row, origin in origins]))
+        with _renewed(folder.path / REPORT) as draft:
+            draft.write_text(report_text(folder, state, rows), "utf-8", errors="replace")
+    return rows
 
 
-def _origins(sources: Sequence[Source]) -> list[dict[str, object]]:
-    """The columns that tell the sources apart: `folder` and `series` only where they are needed."""
-    folders = [Path(source.file).parent.parts for source in sources]
-    shared = len(os.path.commonprefix(folders))  # noqa: RUF071, these are parts and not characters
-    columns: dict[str, Sequence[object]] = {"file": [Path(source.file).name for source in sources]}
-    if len(set(folders)) > 1:
-        columns["folder"] = ["/".join(parts[shared:]) for parts in folders]
-    if any(source.series is not None for source in sources):
-        columns["series"] = [source.series for source in sources]
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+def _figures(row: Row) -> dict[str, object]:
+    return (
+        {"status": row.status, "objects": row.objects, "outputs": row.stem}
+        | {name: getattr(row.recipe, name, None) for name in ("preset", "diameter", "diameter_unit")}
+        | {"error": row.error, "confidence": row.confidence and round(row.confidence, 3), "flag": row.flag}
+        | {"reviewed": row.reviewed, "corrections": row.edits}
+    )
+
+
+def _origins(rows: Sequence[Row]) -> list[dict[str, object]]:
+    """The columns that tell the images apart: all but `file` only where they are needed."""
+    columns: dict[str, Sequence[object]] = {"file": [Path(row.source.file).name for row in rows]}
+    if any(row.folder for row in rows):
+        columns["folder"] = [row.folder for row in rows]
+    if any(row.source.series is not None for row in rows):
+        columns["series"] = [row.source.series for row in rows]
+    if any(row.source.series_name for row in rows):
+        columns["series_name"] = [row.source.series_name for row in rows]
+    return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]

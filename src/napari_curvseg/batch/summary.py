@@ -1,16 +1,24 @@
-"""How a batch went."""
+"""How a run went."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal
 
 from napari_curvseg.engine.recipe import Recipe
-from napari_curvseg.io.records import Record, Source
+from napari_curvseg.io.records import Source
+
+
+def source_name(source: Source) -> str:
+    series = "" if source.series is None else f", {source.series_name or f'series {source.series}'}"
+    return Path(source.file).name + series
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What became of one image. `stem` begins the names of its outputs; "kept" ones were already there."""
+    """What became of one image. `stem` begins the names of its outputs; "kept" ones were already there.
+
+    `confidence` runs from 0 to 1. A `flag` says why the result is probably wrong.
+    """
 
     source: Source
     status: Literal["done", "kept", "failed"]
@@ -18,22 +26,24 @@ class Outcome:
     objects: int | None = None
     recipe: Recipe | None = None
     error: str = ""
-
-    @classmethod
-    def recorded(cls, source: Source, status: Literal["done", "kept"], stem: str, record: Record) -> Self:
-        return cls(source, status, stem, record.labels.largest if record.labels else None, record.recipe)
+    confidence: float | None = None
+    flag: str = ""
 
     @property
     def name(self) -> str:
-        path, series = Path(self.source.file), self.source.series
-        return path.name + ("" if series is None else f", series {series}")
+        return source_name(self.source)
 
     def __str__(self) -> str:
         if self.status == "failed":
             return f"Failed: {self.error if self.name in self.error else f'{self.name}: {self.error}'}"
-        count = f"{self.objects:,} object{'s' * (self.objects != 1)}"
-        cues = f", cue weights {self.source.cue_weights}" if self.source.cue_weights else ""
-        return f"{self.stem or self.name}: {count}{cues}" + ", already done" * (self.status == "kept")
+        parts = [f"{self.stem or self.name}: {self.objects:,} object{'s' * (self.objects != 1)}"]
+        if self.confidence is not None:
+            parts.append(f"confidence {self.confidence:.2f}")
+        if self.source.cue_weights:
+            parts.append(f"cue weights {self.source.cue_weights}")
+        if self.status == "kept":
+            parts.append("already done")
+        return ", ".join(parts) + (f". Check it: {self.flag}" if self.flag else "")
 
 
 @dataclass(frozen=True)
@@ -48,8 +58,14 @@ class Summary:
     def failed(self) -> list[Outcome]:
         return [outcome for outcome in self.outcomes if outcome.status == "failed"]
 
+    @property
+    def flagged(self) -> list[Outcome]:
+        """The results that are probably wrong, and have not been reviewed."""
+        return [outcome for outcome in self.outcomes if outcome.flag]
+
     def __str__(self) -> str:
         statuses = [outcome.status for outcome in self.outcomes]
         words = {"done": "segmented", "kept": "already done", "failed": "failed"}
         counts = ", ".join(f"{statuses.count(key)} {word}" for key, word in words.items() if key in statuses)
-        return f"{counts}; see summary.csv in {self.folder}"
+        flagged = f"; {len(self.flagged)} flagged for review" if self.flagged else ""
+        return f"{counts}{flagged}; see report.html and summary.csv in {self.folder}"

@@ -7,6 +7,7 @@ import typer
 
 from napari_curvseg.cli.demo import demo
 from napari_curvseg.cli.parameters import RecipeFile, build_recipe, with_parameters
+from napari_curvseg.cli.projects import export, update
 from napari_curvseg.cli.segment import segment
 from napari_curvseg.cli.terminal import plain_errors, say, tolerate_any_text
 from napari_curvseg.cli.tune import tune
@@ -33,6 +34,8 @@ def main(
 
 
 app.command()(segment)
+app.command()(update)
+app.command()(export)
 
 
 @app.command()

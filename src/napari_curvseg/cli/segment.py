@@ -30,7 +30,7 @@ def segment(
             "--output",
             "-o",
             readable=False,
-            help="A name ending in .tif or .zarr for one image's labels, or a folder.",
+            help="A folder, or for one image a name: .tif or .zarr for labels, .curvseg for a project.",
         ),
     ],
     axes: Annotated[
@@ -72,7 +72,10 @@ def segment(
         ),
     ] = None,
     overwrite: Annotated[
-        bool, _option("Output", None, "Replace results of another recipe or input.", "--overwrite")
+        bool,
+        _option(
+            "Output", None, "Replace results of another recipe or input. Corrections stay.", "--overwrite"
+        ),
     ] = False,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="The Dask scheduler that runs the tiles of big images.")
@@ -99,7 +102,7 @@ def segment(
 
     To resume an interrupted batch, give the same command again.
     """
-    single = output.suffix.lower() in (*FORMATS, ".csv", ".zip", ".toml", ".npy")  # not a name for a folder
+    single = output.suffix.lower() in (*FORMATS, ".csv", ".zip", ".toml", ".npy", ".curvseg")
     with plain_errors("Stopped." if single else "Stopped. The same command resumes the batch."):
         recipe, recorded = build_recipe(recipe_file, parameters)
         settings: dict[str, Any] = {
@@ -110,7 +113,7 @@ def segment(
             "n_segments": n_segments,
             "tile": tile,
         }
-        kinds = None if save is None else save.replace("all", ",".join(ENDINGS)).replace(",", " ").split()
+        kinds = None if save is None else kinds_in(save)
         with progress_bar(), _cluster(scheduler):
             from napari_curvseg.batch import run_batch  # the engine, which --help does without
             from napari_curvseg.batch.single import segment_file
@@ -142,10 +145,14 @@ def segment(
                 tell=say,
             )
     if len(summary.outcomes) > 10:  # they have scrolled away
-        for outcome in summary.failed:
+        for outcome in [*summary.flagged, *summary.failed]:
             say(str(outcome), error=True)
     say(str(summary))
     raise typer.Exit(1 if summary.failed else 0)
+
+
+def kinds_in(text: str) -> list[str]:
+    return text.replace("all", ",".join(ENDINGS)).replace(",", " ").split()
 
 
 def _sizes(text: str | None) -> list[float] | None:

@@ -21,7 +21,7 @@ from napari_curvseg.engine.recipe.presets import PRESETS
 from napari_curvseg.version import __version__
 
 FORMAT = 2
-LONGEST_LINE = 10_000  # characters
+LONGEST_NAME = 10_000  # characters
 FACTS = ("version", "inputs", "labels")
 """The keys that describe an output rather than the recipe."""
 
@@ -72,8 +72,8 @@ def _lines(values: Mapping[str, Any], commented: bool, prefix: str = "") -> str:
 
 def parse_recipe(text: str) -> tuple[Recipe | None, dict[str, Any]]:
     """The recipe in a text, if it has one, and the `FACTS` beside it."""
-    if max(map(len, text.split("\n"))) > LONGEST_LINE:
-        raise CurvsegError(f"It has a line of over {LONGEST_LINE:,} characters; give a recipe file.")
+    if max(len(line.partition("=")[0]) for line in text.split("\n")) > LONGEST_NAME:
+        raise CurvsegError(f"It has a name of over {LONGEST_NAME:,} characters; give a recipe file.")
     try:
         return _interpret(_toml(text))
     except RecursionError:
@@ -106,12 +106,20 @@ def _interpret(values: dict[str, Any]) -> tuple[Recipe | None, dict[str, Any]]:
         raise CurvsegError("There is no parameter 'presets'; did you mean 'preset'?")
     for preset, table in tables.items():
         kept = _kept_from_table(preset, table, values)
-        if twice := sorted(values.keys() & kept.keys()):
+        if twice := sorted(
+            name for name in values.keys() & kept.keys() if not _as_written(name, values[name])
+        ):
             raise CurvsegError(f"{twice[0]} is set twice; remove one of the two lines.")
         values |= kept
     if not values:
         return None, facts
     return _recipe({"presets_of": "0.1"} | values if found == 1 else values), facts
+
+
+def _as_written(name: str, value: Any) -> bool:
+    """Whether a line at the top only lists a default, so that one added at the end may overrule it."""
+    field = Recipe.model_fields.get(name)
+    return field is not None and _personal(name) and spelt_out(name, value) == field.default
 
 
 def _recipe(values: Mapping[str, Any]) -> Recipe:

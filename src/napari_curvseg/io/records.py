@@ -1,5 +1,6 @@
 """What an output records about its making, so that it can be made again."""
 
+import os
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -32,6 +33,7 @@ class Source(_Facts):
     file: str = ""
     checksum: str = ""
     series: NonNegativeInt | None = None
+    series_name: str = ""
     axes: str | None = None
     spacing: tuple[float, ...] | None = None
     mask: str | None = None
@@ -63,6 +65,19 @@ class Source(_Facts):
         """Equal for two sources that give the same labels, wherever their files lie."""
         return self.checksum, self.series, self.settings | {"mask": self.mask_checksum}
 
+    def portable(self) -> Self:
+        """Without the user's folders: the file by its name, and the mask as seen from the file."""
+        file, mask = Path(self.file), self.mask and Path(self.mask)
+        seen = relative_path(mask, file.parent) if mask and mask.is_absolute() else self.mask
+        return self.model_copy(update={"file": file.name, "mask": seen})
+
+
+def relative_path(path: Path, folder: Path) -> str:
+    """The way from a folder to a file; only the file's name if there is none."""
+    if not folder.is_absolute() or path.drive != folder.drive:
+        return path.name
+    return Path(os.path.relpath(path, folder)).as_posix()
+
 
 class LabelFacts(_Facts):
     axes: str
@@ -85,7 +100,7 @@ def record_text(
     *,
     commented: bool = False,
 ) -> str:
-    tables: list[tuple[str, _Facts]] = [("[[inputs]]", source) for source in inputs]
+    tables: list[tuple[str, _Facts]] = [("[[inputs]]", source.portable()) for source in inputs]
     tables += [("[labels]", labels)] if labels else []
     text = recipe_text(recipe, commented=commented) + "".join(
         f"\n{header}\n{tomli_w.dumps(facts.model_dump(exclude_defaults=True))}" for header, facts in tables
@@ -101,15 +116,22 @@ def write_recipe(
         draft.write_text(record_text(recipe, inputs, commented=True), encoding="utf-8")
 
 
+def parse_record(text: str) -> Record:
+    recipe, facts = parse_recipe(text)
+    try:
+        return Record(**facts).model_copy(update={"recipe": recipe})
+    except ValidationError as error:
+        key = ".".join(map(str, error.errors()[0]["loc"]))
+        raise CurvsegError(
+            f"{key} is not understood; put the recipe's values above the first [table]."
+        ) from None
+
+
 def read_record(path: PathLike) -> Record:
     """The record in a recipe file, or in labels, ROIs or an outline picture. It is empty if there is none."""
     path = Path(path)
     try:
-        recipe, facts = parse_recipe(_text(path))
-        return Record(**facts).model_copy(update={"recipe": recipe})
-    except ValidationError as error:
-        key = ".".join(map(str, error.errors()[0]["loc"]))
-        reason = f"{key} is not understood; put the recipe's values above the first [table]."
+        return parse_record(_text(path))
     except (OSError, zipfile.BadZipFile) as error:
         reason = f"It cannot be read ({getattr(error, 'strerror', error)}); check the path."
     except CurvsegError as error:

@@ -1,0 +1,60 @@
+"""Get an entry's project, with all the corrections that were made to it or to its labels."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from napari_curvseg.batch.choices import pixel_size_of
+from napari_curvseg.batch.derived import edited_labels
+from napari_curvseg.batch.entries import Entry
+from napari_curvseg.batch.folder import Folder
+from napari_curvseg.batch.sources import new_project, read_source, same_labels
+from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.io.corrections import SUFFIX, read_corrections
+from napari_curvseg.project import ImageFile, Project, read_header
+from napari_curvseg.project.foreign import as_array
+from napari_curvseg.project.images import file_in
+
+
+class Work(NamedTuple):
+    """An entry with its project. If `unchanged`, the outputs that exist already show its cells."""
+
+    entry: Entry
+    project: Project
+    unchanged: bool = False
+
+
+def reopen(folder: Folder, entry: Entry) -> Work:
+    """Labels that were edited in another program become the project's, beneath its own corrections."""
+    path = folder.project(entry.stem)
+    if not path.exists():
+        return _from_labels(folder, entry)
+    file = Path(entry.source.file)
+    linked = file_in(read_header(path).image, path.parent)
+    project = Project.open(path, None if linked and linked.path == file.resolve() else file)
+    if labels := edited_labels(folder, entry.stem):
+        try:
+            if not same_labels(project, edited := as_array(labels, project.image)):
+                project.run(labels=edited, seeds=None)
+                entry = replace(entry, automatic=False)
+        except CurvsegError as error:
+            raise CurvsegError(f"{labels.name} was changed, and cannot be used. {error}") from error
+    return Work(entry, project)
+
+
+def _from_labels(folder: Folder, entry: Entry) -> Work:
+    """A project with exactly the stored labels: our own result if it comes out the same, or else those."""
+    source, path = entry.source, folder.labels(entry.stem)
+    if path is None:
+        raise CurvsegError(f"The project of {entry.stem} has been removed; run the batch again.")
+    if source.mask and not Path(source.mask).exists():
+        source = source.model_copy(update={"mask": None})
+    image, mask = read_source(source)
+    if (edits := path.with_name(entry.stem + SUFFIX)).exists():  # which the viewer saved beside them
+        file = ImageFile(Path(source.file), source.series, source.axes)
+        project = Project.of(read_corrections(edits).reopen(image), file=file)
+    else:
+        project = new_project(source, image, entry.recipe, mask=mask)
+    if not same_labels(project, stored := as_array(path, image)):
+        project.run(labels=stored, seeds=None)
+    return Work(replace(entry, pixel_size=pixel_size_of(image)), project, unchanged=not entry.by_hand)

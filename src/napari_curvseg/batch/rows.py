@@ -1,0 +1,114 @@
+"""How each image of a folder stands: the rows of the summary, the review list and the report."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import median
+from typing import Literal
+
+from napari_curvseg.batch.derived import THUMBNAIL, read_derived
+from napari_curvseg.batch.entries import Entry
+from napari_curvseg.batch.folder import Folder
+from napari_curvseg.batch.state import State
+from napari_curvseg.batch.summary import source_name
+from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.records import Source
+
+Status = Literal["flagged", "failed", "done", "excluded", "outdated", "missing"]
+IN_TABLES = ("flagged", "done")
+FAR_BELOW = 0.2  # a confidence this far below the batch's median is flagged
+FEWEST_COMPARED = 3  # images
+
+
+@dataclass(frozen=True)
+class Row:
+    """One image. An "outdated" one has results of another recipe, and a "missing" one has lost its file.
+
+    `folder` is the image's, below the one that all share. `flag` says why the result is probably wrong.
+    """
+
+    source: Source
+    status: Status
+    stem: str = ""
+    folder: str = ""
+    recipe: Recipe | None = None
+    objects: int | None = None
+    edits: int = 0
+    confidence: float | None = None
+    flag: str = ""
+    reviewed: bool = False
+    error: str = ""
+    project: Path | None = None
+    thumbnail: Path | None = None
+
+    @property
+    def name(self) -> str:
+        return (f"{self.folder}/" if self.folder else "") + source_name(self.source)
+
+
+def rows_of(folder: Folder, state: State) -> list[Row]:
+    """A row for each entry and each failed input, in the order of their paths."""
+    errors = {(os.path.normpath(folder.path / f.file), f.series): f.error for f in state.failures}
+    rows, plan = [], state.plan
+    for entry in folder.entries.values():
+        file, series = entry.source.file, entry.source.series
+        if (file, series) not in errors and (file, None) not in errors:
+            rows.append(_row(folder, entry, outdated=plan is not None and not plan.agrees(entry)))
+    rows += [Row(Source(file=file, series=n), "failed", error=error) for (file, n), error in errors.items()]
+    rows.sort(key=lambda row: (Path(row.source.file).parts, row.source.series or 0))
+    return _with_folders(_flagged(rows))
+
+
+def _row(folder: Folder, entry: Entry, *, outdated: bool) -> Row:
+    derived = read_derived(folder, entry.stem)
+    status: Status = "excluded" if entry.mark == "excluded" else "done"
+    return Row(
+        entry.source,
+        "missing" if not entry.present else "outdated" if outdated else status,
+        entry.stem,
+        recipe=entry.recipe,
+        objects=derived.objects if derived.fingerprint else None,
+        edits=derived.edits,
+        confidence=derived.confidence,
+        flag=derived.advice,
+        reviewed=bool(entry.mark),
+        project=folder.project(entry.stem),
+        thumbnail=folder.cache(entry.stem) / THUMBNAIL,
+    )
+
+
+def _flagged(rows: Sequence[Row]) -> list[Row]:
+    """Flag what its own advice flags, and what is far less sure than the rest. A review settles both."""
+    known = [row.confidence for row in rows if row.status == "done" and row.confidence is not None]
+    usual = median(known) if len(known) >= FEWEST_COMPARED else 0
+
+    def judged(row: Row) -> Row:
+        if not row.flag and row.confidence is not None and row.confidence < usual - FAR_BELOW:
+            flag = f"It is far less sure than the batch's usual {usual:.2f}, so the recipe may not fit it."
+            row = replace(row, flag=flag)
+        return (
+            replace(row, status="flagged") if row.flag and row.status == "done" and not row.reviewed else row
+        )
+
+    return list(map(judged, rows))
+
+
+def _with_folders(rows: Sequence[Row]) -> list[Row]:
+    places = {i: Path(row.source.file).parent.parts for i, row in enumerate(rows) if row.status != "missing"}
+    shared = len(os.path.commonprefix(list(places.values())))  # noqa: RUF071, these are parts, not characters
+    return [replace(row, folder="/".join(places.get(i, ())[shared:])) for i, row in enumerate(rows)]
+
+
+def worst_first(rows: Sequence[Row]) -> list[Row]:
+    """The flagged and the failed, then the others that await review from the least sure, then the rest."""
+    ranks = {"flagged": 0, "failed": 1, "done": 2}
+    return sorted(rows, key=lambda row: (ranks.get(row.status, 4) + row.reviewed, row.confidence or 0))
+
+
+def tally(rows: Sequence[Row]) -> str:
+    """Such as "12 images: 9 done, 2 flagged, 1 excluded"."""
+    counts = Counter("reviewed" if row.status == "done" and row.reviewed else row.status for row in rows)
+    parts = ", ".join(f"{count} {word}" for word, count in counts.most_common())
+    return f"{len(rows)} image{'s' * (len(rows) != 1)}: {parts}"
