@@ -430,6 +430,17 @@ def test_a_truncated_tiff_never_gives_part_of_itself(tif, monkeypatch, kind, com
             assert np.array_equal(np.asarray(image.data), data)
 
 
+def test_damage_that_shows_only_when_the_pixels_are_read_names_the_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(images, "LAZY_BYTES", 0)
+    tifffile.imwrite(tmp_path / "a.tif", noise(64, 64), compression="zlib")
+    zarr.create_array(tmp_path / "a.zarr", data=noise(64, 64))
+    for name, part in [("a.tif", "a.tif"), ("a.zarr", "a.zarr/c/0/0")]:
+        content = (tmp_path / part).read_bytes()
+        (tmp_path / part).write_bytes(content[:-4000].ljust(len(content), b"x") if name == part else b"x")
+        with pytest.raises(CurvsegError, match=f"{name} is damaged"):
+            read_image(tmp_path / name).data.compute()
+
+
 @pytest.mark.parametrize("name", ["a.png", "a.jpg"])
 def test_a_truncated_picture_is_refused(tmp_path, name):
     PIL.Image.fromarray(noise(64, 64)).save(tmp_path / name)
@@ -468,3 +479,20 @@ def test_real_files(name, axes, shape, spacing):
 def test_a_real_nd2_s_frame_times():
     folder = Path(os.environ["CURVSEG_DATA"], "files")
     assert read_image(folder / "cluster.nd2").interval == pytest.approx(10.65, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "options", [{"ome": True}, {"imagej": True}, {"compression": "zlib", "tile": (16, 16)}]
+)
+def test_a_garbled_header_raises_only_our_error(tif, options):
+    tifffile.imwrite(tif, noise(16, 16), **options)
+    content, rng, refused = tif.read_bytes(), np.random.default_rng(0), 0
+    for _ in range(100):
+        garbled = np.frombuffer(content, np.uint8).copy()
+        garbled[rng.integers(250, size=2)] = rng.choice([0, 2, 127, 255], 2)
+        tif.write_bytes(garbled.tobytes())
+        try:
+            np.asarray(read_image(tif).data[..., :16, :16])
+        except CurvsegError:
+            refused += 1
+    assert refused > 10

@@ -7,9 +7,10 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from napari_curvseg.engine.errors import Cancelled, CurvsegError
+from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.resources import free_memory
-from napari_curvseg.io.stored import Series, Stored, Unreadable
+from napari_curvseg.io.messages import plain_errors
+from napari_curvseg.io.stored import Series, Stored
 from napari_curvseg.io.whole import PathLike, is_zarr
 from napari_curvseg.stacks.image import Image
 
@@ -107,7 +108,7 @@ def read_stored(path: PathLike, series: int | None = None, *, lazy: bool = False
 @contextmanager
 def reading(path: Path) -> Iterator[ModuleType]:
     """Give the module for the file's format, and turn whatever its library raises into a plain error."""
-    try:
+    with plain_errors(path):
         if not path.exists():
             raise CurvsegError(f"{path} does not exist: check the path.")
         if not is_image(path):
@@ -118,22 +119,6 @@ def reading(path: Path) -> Iterator[ModuleType]:
         if path.is_file() and path.stat().st_size == 0:
             raise CurvsegError(f"{path.name} is empty: copy or export it again.")
         yield format_module(_format(path))
-    except Unreadable as error:
-        raise CurvsegError(f"{path.name} {error}") from error
-    except (CurvsegError, Cancelled):
-        raise
-    except PermissionError as error:
-        raise CurvsegError(f"{path.name} may not be read: check its permissions.") from error
-    except MemoryError as error:
-        raise CurvsegError(f"{path.name} needs more memory than is free: convert it to OME-Zarr.") from error
-    except Exception as error:
-        # The readers raise these for what they do not know, and the others for bytes that are wrong.
-        unknown = NotImplementedError, LookupError, AttributeError, TypeError, AssertionError, ImportError
-        if isinstance(error, unknown) or re.search("(not |un)supported|requires", str(error)):
-            problem = f"cannot be read ({error}): copy or export it again, as OME-TIFF if you can."
-        else:
-            problem = f"is damaged or incomplete ({error}): copy or export it again."
-        raise CurvsegError(f"{path.name} {problem}") from error
 
 
 def _format(path: Path) -> str:

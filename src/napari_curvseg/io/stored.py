@@ -18,10 +18,6 @@ Steps = dict[str, float | None]
 UNEVEN = 0.05  # frames that stray further from an even pace, in intervals, keep their own times
 
 
-class Unreadable(CurvsegError):
-    """Why a file cannot be read, worded to follow its name."""
-
-
 class Series(NamedTuple):
     """One image of a file: its number there, its name if it has one, and the files that hold its pixels."""
 

@@ -50,7 +50,7 @@ def read(path: Path, number: int, lazy_bytes: int) -> Stored:
     sizes = {axis: len(scene[axis]) for axis in "BVHIRTCZ" if len(scene.get(axis, ())) > 1}
     reader = partial(_read, path.resolve(), scene, "".join(sizes), kind)
     sizes |= {"Y": len(scene["Y"]), "X": len(scene["X"]), "S": 3 if "Bgr" in kind else 1}
-    data = OnDisk(reader, tuple(sizes.values()), np.dtype(_PIXEL_TYPES[kind])).pixels(
+    data = OnDisk(path, reader, tuple(sizes.values()), np.dtype(_PIXEL_TYPES[kind])).pixels(
         "".join(sizes), lazy_bytes
     )
     axes = "".join(axis for axis, size in sizes.items() if size > 1)

@@ -53,7 +53,7 @@ def read(path: Path, number: int, lazy_bytes: int) -> Stored:
         if axis in sizes:
             sizes[axis] += max(corners)
     axes = "".join(axis[0] for axis in sizes)
-    data = OnDisk(partial(_read, path.resolve(), field), tuple(sizes.values()), dtype).pixels(
+    data = OnDisk(path, partial(_read, path.resolve(), field), tuple(sizes.values()), dtype).pixels(
         axes, lazy_bytes
     )
     rgb = "S" in axes and "C" not in axes

@@ -46,7 +46,7 @@ def read(path: Path, number: int, lazy_bytes: int) -> Stored:
                 for frame in frames
                 if not isinstance(frame, dict)
             ]
-    data = OnDisk(partial(_read, path.resolve(), number), tuple(sizes.values()), dtype)
+    data = OnDisk(path, partial(_read, path.resolve(), number), tuple(sizes.values()), dtype)
     rgb = "S" in axes and "C" not in axes
     return Stored(
         data.pixels(axes, lazy_bytes),

@@ -9,7 +9,8 @@ from xml.etree.ElementTree import Element
 import tifffile
 
 from napari_curvseg.io.formats.pixels import check_size
-from napari_curvseg.io.stored import Steps, Unreadable
+from napari_curvseg.io.messages import Unreadable
+from napari_curvseg.io.stored import Steps
 from napari_curvseg.io.units import step_along, unit_size
 
 NOT_IMAGES = ("thumbnail", "label", "macro")

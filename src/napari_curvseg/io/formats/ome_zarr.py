@@ -14,8 +14,9 @@ import numpy as np
 import zarr
 
 from napari_curvseg.engine.progress import step
-from napari_curvseg.io.formats.pixels import check_size
-from napari_curvseg.io.stored import Series, Stored, Unreadable
+from napari_curvseg.io.formats.pixels import OnDisk, check_size
+from napari_curvseg.io.messages import Unreadable
+from napari_curvseg.io.stored import Series, Stored
 from napari_curvseg.io.units import step_along, unit_size
 from napari_curvseg.io.whole import is_zarr
 from napari_curvseg.stacks.blocks import read_blocks
@@ -48,7 +49,7 @@ def read(path: Path, number: int, lazy_bytes: int) -> Stored:
         names = getattr(node.metadata, "dimension_names", None) or node.attrs.get("_ARRAY_DIMENSIONS")
         axes = "".join(_role({"name": name}) for name in names) if isinstance(names, list | tuple) else ""
         axes = axes if {*"YX"} <= {*axes} else "YX".rjust(node.ndim, "?")[-node.ndim :]
-        return Stored(_pixels(node, axes), axes)
+        return Stored(_pixels(path, node, axes), axes)
 
     ome = _ome(node)
     pyramid = ome["multiscales"][0]
@@ -68,7 +69,7 @@ def read(path: Path, number: int, lazy_bytes: int) -> Stored:
     bare = {role: abs(size) for role, size, _, unit in sides if role in "ZYX" and not unit_size(role, unit)}
     channels = ome.get("omero", {}).get("channels", ())
     return Stored(
-        _pixels(node[finest["path"]], axes),
+        _pixels(path, node[finest["path"]], axes),
         axes,
         {role: step_along(role, size, unit) for role, size, _, unit in sides},
         channel_names=tuple(channel.get("label") or "" for channel in channels),
@@ -79,11 +80,11 @@ def read(path: Path, number: int, lazy_bytes: int) -> Stored:
     )
 
 
-def _pixels(array: Any, axes: str) -> Any:
+def _pixels(path: Path, array: Any, axes: str) -> Any:
     if array.ndim != len(axes):
         raise Unreadable(f"names {len(axes)} axes for an array with {array.ndim}: export it again.")
     check_size(array.shape, axes, math.prod(array.chunks) * array.dtype.itemsize, array.nchunks)
-    return da.from_zarr(array)
+    return OnDisk(path, array.__getitem__, array.shape, array.dtype).pixels(axes, -1, array.chunks)
 
 
 def write(path: Path, labels: Image, record: str) -> None:

@@ -1,8 +1,9 @@
 """Read a file's pixels at once or as they are needed, within limits that no real image reaches."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,10 @@ import numpy as np
 from napari_curvseg.engine.arrays import Array
 from napari_curvseg.engine.parallel import Window
 from napari_curvseg.engine.resources import free_memory
-from napari_curvseg.io.stored import Unreadable
+from napari_curvseg.io.messages import Unreadable, plain_errors
 
 MOST_PIXELS = 4 * 10**12
 MOST_ALONG_AXIS = MOST_PLANES = MOST_CHUNKS = 10**7
-CHUNKS: Mapping[str, int | str] = {"Y": 2048, "X": 2048, "S": -1, "Z": "auto"}  # and 1 along other axes
 
 
 def check_size(shape: Sequence[int], axes: str, piece: int = 0, chunks: int = 1) -> None:
@@ -35,10 +35,17 @@ def check_size(shape: Sequence[int], axes: str, piece: int = 0, chunks: int = 1)
         )
 
 
+def chunks_along(axes: str, **sides: int) -> list[int | str]:
+    """The size of a lazy array's chunks along each axis, unless `sides` gives another."""
+    usual: dict[str, int | str] = {"Y": 2048, "X": 2048, "S": -1, "Z": "auto"}
+    return [(usual | sides).get(axis, 1) for axis in axes]
+
+
 @dataclass(frozen=True)
 class OnDisk:
     """An array whose file is opened for each `read`, so that it travels to workers and holds none open."""
 
+    path: Path
     read: Callable[[Window], Array]
     shape: tuple[int, ...]
     dtype: np.dtype
@@ -53,17 +60,20 @@ class OnDisk:
         spans = [pick if isinstance(pick, range) else range(pick, pick + 1) for pick in picks]
         if not all(spans):
             return np.empty([len(pick) for pick in picks if isinstance(pick, range)], self.dtype)
-        values = self.read(tuple(slice(min(span[0], span[-1]), max(span[0], span[-1]) + 1) for span in spans))
+        with plain_errors(self.path):
+            values = self.read(
+                tuple(slice(min(span[0], span[-1]), max(span[0], span[-1]) + 1) for span in spans)
+            )
         return values[tuple(np.s_[:: pick.step] if isinstance(pick, range) else 0 for pick in picks)]
 
-    def pixels(self, axes: str, lazy_bytes: int, chunks: Mapping[str, int | str] = CHUNKS) -> Any:
+    def pixels(self, axes: str, lazy_bytes: int, chunks: Sequence[int | str] = ()) -> Any:
         """A NumPy array, or a Dask array if it is larger than `lazy_bytes`."""
         check_size(self.shape, axes)
         if math.prod(self.shape) * self.dtype.itemsize <= lazy_bytes:
             return self[(slice(None),) * self.ndim]
         import dask.array as da  # a second's start-up that ordinary files do without
 
-        sides, empty = tuple(chunks.get(axis, 1) for axis in axes), np.empty((0,) * self.ndim, self.dtype)
+        sides, empty = tuple(chunks or chunks_along(axes)), np.empty((0,) * self.ndim, self.dtype)
         return da.from_array(self, sides, name=False, fancy=False, meta=empty)
 
 

@@ -19,7 +19,7 @@ from napari_curvseg.engine.parallel import CHUNK, Window, parallel_map
 from napari_curvseg.engine.progress import report, step
 from napari_curvseg.io.formats.ome_xml import NOT_IMAGES, ome_images
 from napari_curvseg.io.formats.ome_xml import description as description
-from napari_curvseg.io.formats.pixels import CHUNKS, OnDisk, check_size
+from napari_curvseg.io.formats.pixels import OnDisk, check_size, chunks_along
 from napari_curvseg.io.formats.tiff_calibration import imagej_scale, stated_steps
 from napari_curvseg.io.stored import Series, Stored
 from napari_curvseg.stacks.axes import as_image
@@ -61,6 +61,8 @@ def _read(path: Path, xml: str | None, number: int, lazy_bytes: int) -> Stored:
         _check_whole(file, image)
         steps, scale = stated_steps(file, file.pages.first if xml else page), imagej_scale(file)
         data = _lazy(path, xml, index, image) if image.nbytes > lazy_bytes else image.asarray()
+        if data.shape != image.shape:
+            raise ValueError("its pixels do not fit its header")
 
     data = data[tuple(position.get(axis, slice(None)) for axis in axes)]
     axes = "".join(axis for axis in axes if axis not in position)
@@ -133,6 +135,11 @@ def _open(path: Path, xml: str | None = None) -> Iterator[tuple[Any, list[Any]]]
     """The file and its images, without thumbnails and slide labels. `xml` replaces its OME metadata."""
     described: dict[str, Any] = {"omexml": xml, "is_mmstack": False, "is_shaped": False} if xml else {}
     with tifffile.TiffFile(path, **described) as file:
+        if file.is_mmstack and (stated := file.micromanager_metadata):  # tifffile lists every plane
+            counts = [
+                stated["Summary"].get(name, 1) for name in ("Channels", "Slices", "Frames", "Positions")
+            ]
+            check_size(np.maximum(counts, stated["IndexMap"][:, :4].max(0)).tolist(), "CZTR")
         shapes = {image.shape for image in file.series}
         appended = file.is_shaped and len(file.series) == len(file.pages) > 1 and len(shapes) == 1
         if not appended:
@@ -184,16 +191,18 @@ def _check_whole(file: Any, image: Any) -> None:
 
 
 def _lazy(path: Path, xml: str | None, index: int, image: Any) -> Any:
-    offset, page, chunks = None if image.is_multifile else image.dataoffset, image.keyframe, dict(CHUNKS)
-    if offset is not None:
+    page, sides = image.keyframe, {}
+    if image.dataoffset is not None and not image.is_multifile:
         dtype = image.dtype.newbyteorder(image.parent.byteorder)
-        read = partial(_mapped, path.resolve(), dtype, offset, image.shape)
-        return OnDisk(read, image.shape, dtype).pixels(image.axes, 0)
-    if not page.is_tiled:  # a compressed strip is decoded whole
-        chunks |= {"Y": page.rowsperstrip * max(1, 2048**2 // (page.rowsperstrip * page.imagewidth)), "X": -1}
-    return OnDisk(partial(_decoded, path.resolve(), xml, index), image.shape, image.dtype).pixels(
-        image.axes, 0, chunks
-    )
+        read = partial(_mapped, path.resolve(), dtype, image.dataoffset, image.shape)
+    else:
+        dtype, read = image.dtype, partial(_decoded, path.resolve(), xml, index)
+        if not page.is_tiled:  # a compressed strip is decoded whole
+            sides = {
+                "Y": page.rowsperstrip * max(1, 2048**2 // (page.rowsperstrip * page.imagewidth)),
+                "X": -1,
+            }
+    return OnDisk(path, read, image.shape, dtype).pixels(image.axes, 0, chunks_along(image.axes, **sides))
 
 
 def _mapped(path: Path, dtype: np.dtype, offset: int, shape: tuple[int, ...], window: Window) -> Array:
