@@ -142,6 +142,20 @@ def test_rois_cover_exactly_their_pixels(tmp_path, monkeypatch, side):
         assert np.array_equal(inside.reshape(12, 14), labels[roi.position - 1] == int(roi.name.split("-")[0]))
 
 
+def test_tables_of_numbers_are_written_and_joined_as_pandas_would(tmp_path):
+    values = [0.1, -1 / 3, np.nan, np.inf, 1e-12, 12345678901.5]
+    table = pd.DataFrame({"nan, 100%": values, "label": range(6), "big": np.float32(values), "on": True})
+    for name, part in {"a": table, "b": table[:0], "c": table}.items():
+        write_table(tmp_path / f"{name}.csv", part)
+    assert (tmp_path / "a.csv").read_bytes() == table.to_csv(index=False, float_format="%.10g").encode(
+        "utf-8-sig"
+    )
+    join_tables(tmp_path / "all.csv", {tmp_path / f"{name}.csv": {"file": f'{name},"\n'} for name in "abc"})
+    joined, one = pd.read_csv(tmp_path / "all.csv"), pd.read_csv(tmp_path / "a.csv")
+    assert joined.pop("file").tolist() == ['a,"\n'] * 6 + ['c,"\n'] * 6
+    assert joined.equals(pd.concat([one, one], ignore_index=True))
+
+
 def test_text_stays_text_in_a_spreadsheet(tmp_path):
     names = ["=1+1.tif", "-ctrl.tif", "+dox.tif", "@é.tif", 'a,"b".tif']
     write_table(tmp_path / "a.csv", pd.DataFrame({"file": names, "value": -1.5}))
@@ -161,5 +175,5 @@ def test_outlines_show_the_middle_plane(tmp_path):
     labels[1, :, 100:] = 2
     data = np.full((3, 2, 400, 400), np.nan)
     write_outlines(tmp_path / "a.png", labels, Image(data, "ZCYX"))
-    picture = np.asarray(PIL.Image.open(tmp_path / "a.png"))
+    picture = np.asarray(PIL.Image.open(tmp_path / "a.png").convert("RGB"))
     assert np.flatnonzero(picture.any(axis=(0, 2))).tolist() == [199]

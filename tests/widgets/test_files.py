@@ -205,14 +205,15 @@ def test_reopening_without_the_boundary_map_says_so(user, tissue, tmp_path, monk
     same(user["a cells"], labels)
 
 
-def test_a_batch_does_not_take_the_viewers_labels_for_its_own(user, folder, tmp_path, monkeypatch):
+def test_a_batch_keeps_the_viewers_labels(user, folder, tmp_path, monkeypatch):
     user.viewer.open(folder / "b.ome.tif", plugin="napari-curvseg")
     user.run(preset="bright-membranes", diameter=24)
     path = tmp_path / "out" / "labels" / "b_labels.ome.tif"
     save_results(user, monkeypatch, path)
-    mine = path.read_bytes()
+    mine = cs.read_labels(path).data.copy()
     summary = cs.run_batch(folder / "b.ome.tif", tmp_path / "out", read_recipe(path), spacing=(0.25, 0.25))
-    assert summary.failed and path.read_bytes() == mine
+    assert [(outcome.status, outcome.objects) for outcome in summary.outcomes] == [("kept", mine.max())]
+    assert np.array_equal(cs.read_labels(path).data, mine)
 
 
 @pytest.mark.parametrize("name", ["x.ome.zarr", "x.ome.tif"])

@@ -2,15 +2,12 @@
 
 import io
 
-import numpy as np
-import PIL.Image
-
+from napari_curvseg.io.outlines import outlined
 from napari_curvseg.project import Project
 
-SIDE = 480  # pixels, at most
+SIDE = 480  # pixels
 MOST_CELLS = 40  # along a side; a larger image shows its centre
 LARGEST_WINDOW = 4096  # pixels a side that are read
-ON_GREY, ON_COLOUR = (255, 0, 160), (0, 255, 0)
 
 
 def thumbnail(project: Project) -> bytes:
@@ -27,18 +24,6 @@ def thumbnail(project: Project) -> bytes:
         layout.frame(index, window),
         layout.annotation(project.labels, "label image", index, window),
     )
-    shape = labels.shape[-2:]
-    counts = [max(round(n * SIDE / max(shape)), 1) for n in shape]
-    shown = frame.colour().reshape(*shape, 3) if frame.rgb else frame.grey().clip(0, 1).reshape(shape)
-    resized = PIL.Image.fromarray((255 * shown).astype(np.uint8)).resize(
-        (counts[1], counts[0]), PIL.Image.Resampling.BOX
-    )
-    picture, colour = np.array(resized.convert("RGB")), ON_COLOUR if frame.rgb else ON_GREY
-    rows, columns = (
-        ((np.arange(count) + 0.5) * n / count).astype(int) for n, count in zip(shape, counts, strict=True)
-    )
-    labels = labels.reshape(shape)[rows][:, columns]
-    picture[:-1][labels[:-1] != labels[1:]] = colour
-    picture[:, :-1][labels[:, :-1] != labels[:, 1:]] = colour
-    PIL.Image.fromarray(picture).save(content := io.BytesIO(), "JPEG", quality=70, subsampling=0)
+    picture = outlined(frame, labels, SIDE).convert("RGB")
+    picture.save(content := io.BytesIO(), "JPEG", quality=70, subsampling=0)
     return content.getvalue()

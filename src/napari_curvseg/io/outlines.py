@@ -20,6 +20,7 @@ from napari_curvseg.stacks.layout import Layout
 from napari_curvseg.stacks.matching import label_layout
 
 _LARGEST, _SMALLEST = 4096, 1000  # pixels a side
+_WHITE = 254  # which leaves one entry of a palette for the outlines
 _ON_GREY, _ON_COLOUR = (255, 0, 160), (0, 255, 0)  # both show on white walls and on black ones
 
 
@@ -45,19 +46,33 @@ def write_outlines(
     info.add_itxt("Description", record_text(recipe, inputs))
 
     def encode() -> bytes:
-        picture = _drawn(layout.frame(index, window), layout.annotation(labels, "label image", index, window))
-        PIL.Image.fromarray(picture).save(content := io.BytesIO(), "PNG", pnginfo=info, compress_level=1)
+        labelled = layout.annotation(labels, "label image", index, window)
+        side = max(labelled.shape)
+        picture = outlined(layout.frame(index, window), labelled, side * max(1, _SMALLEST // side))
+        picture.save(content := io.BytesIO(), "PNG", pnginfo=info, compress_level=1)
         return content.getvalue()
 
     with whole(Path(path), overwrite) as draft:
         draft.write_bytes(in_background(encode))
 
 
-def _drawn(frame: Frame, labels: Array) -> Array:
-    shown = frame.colour() if frame.rgb else frame.grey().clip(0, 1)[..., None]
-    zoom = max(1, _SMALLEST // max(labels.shape))
-    labels, picture = (a.repeat(zoom, 0).repeat(zoom, 1) for a in (labels, (255 * shown).astype(np.uint8)))
-    picture, colour = (picture, _ON_COLOUR) if frame.rgb else (picture.repeat(3, -1), _ON_GREY)
+def outlined(frame: Frame, labels: Array, longest: int) -> PIL.Image.Image:
+    """A plane's outlines on its picture, with so many pixels along the longer side."""
+    shape = labels.shape[-2:]
+    height, width = (max(round(n * longest / max(shape)), 1) for n in shape)
+    shown = frame.colour().reshape(*shape, 3) if frame.rgb else frame.grey().clip(0, 1).reshape(shape)
+    picture = np.array(
+        PIL.Image.fromarray((_WHITE * shown).astype(np.uint8)).resize(
+            (width, height), PIL.Image.Resampling.BOX
+        )
+    )
+    labels = labels.reshape(shape)
+    for axis, count in enumerate((height, width)):
+        labels = labels.take(((np.arange(count) + 0.5) * shape[axis] / count).astype(int), axis)
+    colour = _ON_COLOUR if frame.rgb else _WHITE + 1
     picture[:-1][labels[:-1] != labels[1:]] = colour
     picture[:, :-1][labels[:, :-1] != labels[:, 1:]] = colour
-    return picture
+    drawn = PIL.Image.fromarray(picture)
+    if not frame.rgb:  # a palette leaves a third of the bytes to compress
+        drawn.putpalette([*np.arange(_WHITE + 1).repeat(3).tolist(), *_ON_GREY])
+    return drawn

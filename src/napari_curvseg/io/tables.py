@@ -1,9 +1,13 @@
 """Tables as CSV files that are safe to open in a spreadsheet."""
 
+import csv
+import os
 from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from napari_curvseg.engine.parallel import spans
@@ -12,6 +16,7 @@ from napari_curvseg.io.whole import PathLike, whole
 
 _ENCODING = "utf-8-sig"  # without the mark, Excel garbles accents
 _ROWS = 5000  # in one short step
+_FORMATS = {"f": "%.10g", "i": "%d", "u": "%d", "b": "%s"}  # by NumPy's kind of number
 
 
 def write_table(path: PathLike, table: pd.DataFrame, *, overwrite: bool = False) -> None:
@@ -22,27 +27,41 @@ def write_table(path: PathLike, table: pd.DataFrame, *, overwrite: bool = False)
         whole(Path(path), overwrite) as draft,
         draft.open("w", encoding=_ENCODING, errors="replace", newline="") as file,
     ):
+        csv.writer(file, lineterminator=os.linesep).writerow(safe.columns)
         for rows in spans(len(safe), _ROWS):
             report(rows.start / max(len(safe), 1))
-            safe.iloc[rows].to_csv(file, index=False, header=rows.start == 0, float_format="%.10g")
+            file.write(_lines(safe.iloc[rows]))
+
+
+def _lines(table: pd.DataFrame) -> str:
+    """Plain numbers are formatted a row at a time, which is several times as fast as pandas."""
+    if not all(isinstance(dtype, np.dtype) and dtype.kind in _FORMATS for dtype in table.dtypes):
+        return str(table.to_csv(index=False, header=False, float_format=_FORMATS["f"]))
+    line = ",".join(_FORMATS[dtype.kind] for dtype in table.dtypes) + os.linesep
+    rows = zip(*(column.tolist() for _, column in table.items()), strict=True)
+    return "".join(map(line.__mod__, rows)).replace("nan", "")
 
 
 def join_tables(path: Path, parts: Mapping[Path, Mapping[str, Any]]) -> None:
     """Write CSVs one below the other, each after its leading values, with all the columns that any has."""
     names = [name for leading in parts.values() for name in leading]
-    names += [name for part in parts for name in pd.read_csv(part, nrows=0, encoding=_ENCODING)]
-    header = pd.DataFrame(columns=list(dict.fromkeys(names)))
+    for part in parts:
+        with part.open(encoding=_ENCODING, newline="") as lines:
+            names += next(csv.reader(lines))
+    names = list(dict.fromkeys(names))
     with path.open("w", encoding=_ENCODING, errors="replace", newline="") as file:
-        header.to_csv(file, index=False)
+        writer = csv.writer(file, lineterminator=os.linesep)
+        writer.writerow(names)
         for done, (part, leading) in enumerate(parts.items()):
-            values = {name: _as_text(value) for name, value in leading.items()}
-            with pd.read_csv(
-                part, dtype=object, na_filter=False, encoding=_ENCODING, chunksize=_ROWS
-            ) as steps:
-                for rows in steps:
+            values = list(map(_as_text, leading.values()))
+            with part.open(encoding=_ENCODING, newline="") as lines:
+                reader = csv.reader(lines)
+                own = [*leading, *next(reader)]
+                order = [own.index(name) if name in own else -1 for name in names]
+                while rows := [values + row for row in islice(reader, _ROWS)]:
                     report(done / len(parts))
-                    rows.assign(**values).reindex(columns=header.columns).to_csv(
-                        file, index=False, header=False
+                    writer.writerows(
+                        rows if own == names else ([row[i] if i >= 0 else "" for i in order] for row in rows)
                     )
 
 
