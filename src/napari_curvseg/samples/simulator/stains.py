@@ -1,0 +1,98 @@
+"""Colour: dyes that absorb light, and grains that reflect it."""
+
+import numpy as np
+
+from napari_curvseg.engine.arrays import Floats
+from napari_curvseg.samples.simulator import clutter, fluorescence, shapes
+from napari_curvseg.samples.simulator.canvas import Canvas, bell, ramp
+from napari_curvseg.samples.simulator.cells import Cells
+
+# Optical densities in red, green and blue
+HAEMATOXYLIN, EOSIN, DAB = (0.65, 0.75, 0.32), (0.13, 0.9, 0.3), (0.27, 0.57, 0.78)
+
+
+def _dye(c: Canvas, usual: tuple[float, float, float], density: Floats, variety: float = 0.2) -> Floats:
+    return np.asarray(
+        (usual * np.exp(c.rng.normal(0, variety, 3))).astype(np.float32)[:, None, None] * density
+    )
+
+
+def absorbed(c: Canvas, density: Floats) -> Floats:
+    """Red, green and blue behind a dye of any hue, and a second that tints some parts."""
+    tint = c.sometimes(0.6, 0.02, 0.25) * c.patches(c.spread(0.3, 3), 0.5, 3)
+    return np.asarray(np.exp(-_dye(c, (1, 1, 1), density, c.between(0, 0.5)) - _dye(c, (1, 1, 1), tint, 0.6)))
+
+
+def stained(c: Canvas, haematoxylin: Floats, eosin: Floats, dab: Floats | None = None) -> Floats:
+    density = _dye(c, HAEMATOXYLIN, haematoxylin) + _dye(c, EOSIN, eosin)
+    return np.asarray(np.exp(-density if dab is None else -density - _dye(c, DAB, dab)))
+
+
+def _stroma(c: Canvas, cells: Cells) -> Floats:
+    """Wavy collagen and foamy cytoplasm, with clefts and clear haloes round some nuclei."""
+    collagen = c.warp(c.streaks(c.spread(0.03, 0.1), c.spread(0.3, 1.2), c.between(0, np.pi)), 0.9, 0.35)
+    share = c.patches(2, c.between(0.1, 0.9))
+    pattern = share * collagen + (1.3 - share) * c.texture(c.spread(0.03, 0.1), 0.4)
+    pattern += c.sometimes(0.5, 0.7, 2.5) * (clutter.meshwork(c, c.spread(0.12, 0.4)) - 0.15)
+    tissue = np.exp(c.between(0.18, 0.5) * pattern) * c.uneven(c.spread(0.4, 2), 0.4)
+    clefts = ramp(c.texture(0.1, 1) - 0.7 * pattern - c.between(0.3, 2.5), c.spread(0.3, 1.5))
+    lumen = c.patches(c.spread(0.7, 2), c.spread(0.01, 0.4), 0.15) * ramp(cells.to_wall - 0.2 * c.diameter, 3)
+    haloes = c.blur(cells.some_cells(c.sometimes(0.4, 0.1, 0.8)).astype(np.float32), 0.15)
+    return np.asarray(tissue * (1 - 0.9 * clefts) * (1 - lumen) * (1 - np.minimum(3 * haloes, 0.85)))
+
+
+def _red_cells(c: Canvas) -> Floats:
+    return ramp(1 - clutter.globules(c, 0.5, c.between(0.5, 0.8), c.patches(0.7, 0.1), 1.6), 0.2)
+
+
+def histology(c: Canvas, cells: Cells) -> Floats:
+    """Nuclei from dense to hollow in a stained section, or on a clean slide."""
+    hollow = cells.some_cells(c.sometimes(0.65, 0.1, 1)) * c.between(0.3, 0.75)
+    rim = bell(cells.to_wall, c.between(0.05, 0.1) * c.diameter) * c.uneven(0.12, 0.4)
+    nucleoli = clutter.specks(c, c.between(1, 4), c.between(0.05, 0.09))
+    nuclei = fluorescence.chromatin(c, cells) ** 0.7 * (1 - hollow) + hollow * (0.7 * rim + nucleoli)
+    nuclei *= cells.inside * cells.each_cell(c.between(0.1, 0.35)) * cells.dome ** c.between(0, 0.4)
+    nuclei = c.blur(nuclei, c.spread(0.01, 0.05)) * c.spread(0.9, 3)
+    stroma = _stroma(c, cells) * (1 - c.between(0.3, 1) * cells.inside) * c.maybe(0.88)
+    basophil = c.between(0.1, 0.7) * (0.4 + c.blur(cells.inside, 0.5) + c.patches(c.spread(0.3, 1.2), 0.3))
+    shavings = clutter.specks(c, c.spread(0.1, 1), c.between(0.1, 0.22)) * clutter.mottle(c, 0.05, 0.2, 0.6)
+    basophil += c.sometimes(0.7, 0.15, 0.5) * shavings
+    haematoxylin = nuclei + stroma * basophil + c.sometimes(0.6, 0.2, 0.8) * clutter.debris(c)
+    if c.maybe(0.15):
+        positive = cells.some_cells(c.between(0, 0.7))
+        brown = 1.3 * nuclei * positive + stroma * c.patches(1, 0.4) * c.sometimes(0.5, 0.1, 0.8)
+        return stained(c, 0.6 * haematoxylin * (1 - 0.6 * positive), 0.05 * stroma, brown)
+    blood = c.sometimes(0.25, 0.7, 2) * _red_cells(c) * (1 - cells.inside)
+    eosin = stroma * c.spread(0.2, 1.3) + blood + c.between(0, 0.4) * nuclei
+    glare = c.spread(0.01, 0.2)  # stray light, which flattens the darkest parts
+    return stained(c, haematoxylin, eosin) + glare
+
+
+def scenery(c: Canvas, cells: Cells) -> Floats:
+    """Like a photograph: shaded, textured things in dull colours, some of them out of focus."""
+    things = cells.each_cell(c.between(0.3, 0.9)) * c.uneven(2, 0.7) * (1 + c.between(0, 0.7) * cells.dome)
+    rough = c.texture(c.spread(0.02, 0.08), 0.5) + clutter.grain(c, cells, 0.03, c.spread(0.1, 0.6))
+    things *= np.exp(c.spread(0.04, 0.3) * rough * cells.each_cell(0.6) * c.patches(3, 0.7))
+    tints = np.stack([cells.each_cell(c.spread(0.03, 0.25)) * c.uneven(3, 0.35) for _ in range(3)])
+    sharp = c.patches(4, 0.75, 0.3)
+    light = things * tints * sharp + c.blur(things * tints, c.spread(0.15, 1.5)) * (1 - sharp)
+    return np.asarray(np.tanh(light / (2 * np.median(light))), np.float32)
+
+
+def grains(c: Canvas, cells: Cells) -> Floats:
+    """Regions that differ in colour and texture, with no line between them: metals, rocks, photographs."""
+    count, contrast = cells.labels.max() + 1, c.spread(0.1, 0.6)
+    palette = c.rng.normal(0, contrast, (3, 3)) * [1, c.between(0, 0.8), c.between(0, 0.4)] + [contrast, 0, 0]
+    shades = c.rng.normal(size=(3, count))[:, cells.labels] + c.spread(0.1, 0.6) * np.stack(
+        [c.texture(0.08, 1) for _ in range(3)]
+    )
+    if c.maybe(0.5):
+        parts = shapes.neurites(Canvas(c.rng, c.shape, c.diameter * c.spread(2, 5)))[
+            :: shapes.ZOOM, :: shapes.ZOOM
+        ]
+        shades += c.between(0.5, 2) * c.rng.normal(size=(3, parts.max() + 1))[:, parts]
+    relief = clutter.grain(c, cells, c.spread(0.015, 0.05), c.spread(0.03, 0.4)) * cells.each_cell(0.7)
+    relief = c.spread(0.1, 0.8) * relief - c.sometimes(0.5, 0.5, 2) * clutter.debris(c)
+    relief -= c.sometimes(0.3, 0.2, 1) * bell(cells.to_wall, 0.7) * cells.each_wall()
+    light = np.tensordot(palette, shades, 1) + contrast * relief + c.rng.normal(0, 0.4, (3, 1, 1))
+    return np.asarray(1 / (1 + np.exp(-light)), np.float32)
