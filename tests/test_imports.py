@@ -13,6 +13,7 @@ SOURCE = Path(cs.__file__).parent
 ORDER = [
     "engine",
     "samples",
+    "training",
     "tracking",
     "stacks",
     "api",

@@ -77,7 +77,8 @@ def test_a_broken_wall_leaks_without_completion_and_holds_with_it():
     image[::40], image[:, ::40] = 1, 1
     image[43:78, 80] = 0
     image = ndi.gaussian_filter(image, 1) + noise(0.01, 0, image.shape)
-    leaky, closed = (cs.segment(image, "bright-membranes", 60, gap=gap).labels for gap in (0, 0.6))
+    filters = cs.Recipe(preset="bright-membranes", diameter=60, edge_method="contours")
+    leaky, closed = (cs.segment(image, recipe=filters, gap=gap).labels for gap in (0, 0.6))
     assert leaky[60, 60] == leaky[60, 100]
     assert closed[60, 60] != closed[60, 100]
     assert closed[60, 77] == closed[60, 60]

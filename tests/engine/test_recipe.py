@@ -35,7 +35,10 @@ def test_a_method_sees_only_its_own_parameters():
 def test_no_parameter_that_is_hidden_changes_the_result(values):
     image, recipe = epithelium((48, 48), 16)[0], Recipe(**values, diameter=16)
     numbers = [name for name, value in recipe if type(value) is float and name not in recipe.in_effect]
-    other = recipe.replace(**dict.fromkeys(numbers, 0.77))
+    valid = {
+        name: np.clip(0.77, schema(name).get("minimum", 0), schema(name).get("maximum")) for name in numbers
+    }
+    other = recipe.replace(**valid, edge_method=recipe.edge_method)
     assert numbers and other.in_effect == recipe.in_effect
     first, second = (cs.segment(image, recipe=r).hierarchy for r in (recipe, other))
     assert all(np.array_equal(first.labels(level), second.labels(level)) for level in (0.1, 0.5, 0.9))

@@ -212,7 +212,9 @@ def test_3d_beats_plane_by_plane_on_a_volume_with_gaps(broken):
 
 
 def test_completion_closes_gaps_in_3d():
-    truth, volume, _ = truth_volume_and_planes(1)
-    image, _ = epithelium((24, 96, 96), 24, broken=1, spacing=(3, 1, 1))
-    without = cs.segment(image, "bright-membranes", 24, axes="ZYX", spacing=(3, 1, 1), gap=0).labels
+    image, truth = epithelium((24, 96, 96), 24, broken=1, spacing=(3, 1, 1))
+    filters = {"edge_method": "contours", "axes": "ZYX", "spacing": (3, 1, 1)}
+    volume, without = (
+        cs.segment(image, "bright-membranes", 24, gap=gap, **filters).labels for gap in (None, 0)
+    )
     assert object_f1(truth, volume) > object_f1(truth, without) + 0.02

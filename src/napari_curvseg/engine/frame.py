@@ -29,6 +29,7 @@ class Frame:
     `limits` holds each channel's dark and bright value. It is the only thing that the stages know of
     the frame as a whole, so tiles that share it agree. `pixel_size` is in micrometres along X.
     `walls` marks boundaries that the user drew, and `nuclei` is a frame of the nuclear channel.
+    A tile starts at `origin` in the whole frame.
     """
 
     pixels: Array
@@ -39,6 +40,7 @@ class Frame:
     mask: Mask | None = None
     walls: Mask | None = None
     nuclei: "Frame | None" = None
+    origin: tuple[int, ...] = ()
 
     @property
     def shape(self) -> tuple[int, ...]:

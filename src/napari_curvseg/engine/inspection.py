@@ -25,7 +25,7 @@ def pictures(stage: Edges | Affinity | Segmentation) -> Pictures:
             found["completed energy"] = lambda: stage.completed
         if stage.scales:
             found["edges by scale"] = lambda: np.stack(stage.scales)
-        return found | {"orientation": lambda: stage.orientation}
+        return found | {"orientation": lambda: stage.orientation, **stage.evidence}
     if isinstance(stage, Affinity):
         stacks = {name: stack.copy for name, stack in stage.by_scale.items()}
         return {"border strength": stage.border_strength, **stacks}

@@ -29,7 +29,7 @@ def _mix_rows(values: Floats, sources: Ints, weights: Floats, first: int, out: F
         outer, index = (outer, index + 1) if index + 1 < len(sources) else (outer + 1, 0)
 
 
-def _mix(array: Floats, axis: int, sources: Array, weights: Floats) -> Floats:
+def mix(array: Floats, axis: int, sources: Array, weights: Floats) -> Floats:
     """Make each new pixel along an axis the weighted mean of its row of `sources`."""
     before, length, after = array.shape[:axis], array.shape[axis], array.shape[axis + 1 :]
     values = np.require(array, np.float32, ["C", "W"]).reshape(-1, length, math.prod(after))
@@ -78,7 +78,7 @@ def blur(array: Floats, sigma: float, spacing: Spacing | None = None) -> Floats:
                 array = _blur_along_x(array, mirrored, (taps / taps.sum()).astype(np.float32))
             else:
                 sources = np.lib.stride_tricks.sliding_window_view(mirrored, len(taps))
-                array = _mix(array, axis, sources, np.tile(taps, (length, 1)))
+                array = mix(array, axis, sources, np.tile(taps, (length, 1)))
     return array
 
 
@@ -87,7 +87,7 @@ def shrink(array: Floats, factors: Sequence[int]) -> Floats:
     for axis, factor in enumerate(factors):
         if factor > 1:
             sources = np.arange(0, array.shape[axis], factor)[:, None] + np.arange(factor)
-            array = _mix(array, axis, sources, np.ones(sources.shape))
+            array = mix(array, axis, sources, np.ones(sources.shape))
     return array
 
 
@@ -99,5 +99,5 @@ def enlarge(array: Floats, factors: Sequence[int], shape: Sequence[int]) -> Floa
             sources = np.rint(position) + np.arange(-1, 2)
             distance = abs(sources - position)
             weights = np.where(distance < 0.5, 0.75 - distance**2, (1.5 - distance) ** 2 / 2)
-            array = _mix(array, axis, sources, weights)
+            array = mix(array, axis, sources, weights)
     return array

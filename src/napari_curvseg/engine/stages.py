@@ -11,6 +11,7 @@ from napari_curvseg.engine.cut.kway import MOST_WAYS, direct_cut
 from napari_curvseg.engine.cut.levels import size_filters
 from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.frame import Frame
+from napari_curvseg.engine.margins import imaged_area
 from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import SMALLEST_DIAMETER, Recipe
 from napari_curvseg.engine.recipe.fields import Stage
@@ -26,6 +27,7 @@ def _run(stage: Stage, recipe: Recipe, frame: Frame, earlier: object, *more: obj
 
 
 def detect_edges(frame: Frame, recipe: Recipe) -> Edges:
+    frame = replace(frame, mask=imaged_area(frame.pixels, frame.mask)) if recipe.margins else frame
     frame = frame if recipe.nuclei_channel is None else frame.parted()
     edges: Edges = _run("edges", recipe, frame, frame)
     return edges
@@ -39,7 +41,7 @@ def _nuclei(frame: Frame, recipe: Recipe) -> Ints:
 
 
 def build_affinity(edges: Edges, recipe: Recipe, seeds: Ints | None = None) -> Affinity:
-    if edges.frame.nuclei is not None:
+    if edges.frame.nuclei is not None and recipe.nuclei_method != "none":
         seeds = with_nuclei(seeds, _nuclei(edges.frame.nuclei, recipe))
     affinity: Affinity = _run("affinity", recipe, edges.frame, edges, seeds)
     return affinity

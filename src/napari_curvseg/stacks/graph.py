@@ -66,7 +66,7 @@ class RegionGraph:
 
     - For each pixel: `nodes`; `completed`, where a contour was more completed than seen; and `nuclei`,
       where those steered the cut.
-    - For each node: its `parent` and `step` in the `Hierarchy`, its `Extents`, its `seeds`, and the id
+    - For each node: its `parent` and `step` in the `Hierarchy`, its `Extents`, its `seeds`, its `confidence`, and the id
       `given` to it by labels from elsewhere.
     - For each merge: `levels`. For each border: the fields of `Borders`. For each channel: `limits`.
     """
@@ -77,6 +77,7 @@ class RegionGraph:
     def of(cls, cut: Segmentation, **more: Array) -> "RegionGraph":
         affinity = cut.affinity
         arrays = {"nodes": affinity.nodes, "completed": affinity.edges.imagined, "seeds": affinity.seeds}
+        arrays["confidence"] = cut.confidence
         return cls(arrays | affinity.borders._asdict() | merge_arrays(cut.hierarchy) | more)
 
     def __getitem__(self, name: str) -> Array:

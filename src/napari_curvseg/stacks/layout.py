@@ -12,6 +12,7 @@ import numpy as np
 from napari_curvseg.engine.arrays import Array, Floats, Spacing
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.frame import Frame, intensity_limits
+from napari_curvseg.engine.margins import imaged_area
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.surface import Read, Surface, find_surface, project
@@ -195,9 +196,12 @@ class Layout:
         """Read a frame, or a window on it. `limits` are the intensities' own unless given."""
         pixels = self.pixels(index, self.channels, window)
         inside = None if mask is None else self.annotation(mask, "mask", index, window) != 0
-        limits = intensity_limits(pixels, inside, rgb=self.rgb) if limits is None else limits
+        if limits is None:
+            imaged = imaged_area(pixels, inside) if self.recipe.margins else inside
+            limits = intensity_limits(pixels, imaged, rgb=self.rgb)
         drawn = None if walls is None else self.annotation(walls, "wall image", index, window) != 0
-        return Frame(pixels, limits, self.spacing, self.rgb, self.pixel_size, inside, drawn)
+        origin = tuple(part.start for part in self._pixels_in(window))
+        return Frame(pixels, limits, self.spacing, self.rgb, self.pixel_size, inside, drawn, origin=origin)
 
     def assemble(self, frames: Sequence[Array]) -> Array:
         """One array with the labels' axes, from one array for each frame."""

@@ -7,16 +7,22 @@ from typing import Any
 import numpy as np
 
 from napari_curvseg.engine.frame import Frame
+from napari_curvseg.engine.margins import imaged_area
+from napari_curvseg.engine.network.layers import KINDS
 from napari_curvseg.engine.progress import report, step
 from napari_curvseg.engine.recipe import Recipe
-from napari_curvseg.engine.survey.diameter import estimate_diameter
-from napari_curvseg.engine.survey.kinds import VARIANTS, choose_preset, variant
+from napari_curvseg.engine.survey import choose
+from napari_curvseg.engine.survey.channels import choose_channels
+from napari_curvseg.engine.survey.variants import has_dark_nuclei, is_computed_map
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.layout import Index, Layout
 from napari_curvseg.stacks.sheets import with_z
 
 SIDE = 1280  # pixels of a patch
 MOST_FRAMES = 5
+SECTION = 2 / 3**0.5  # a ball's diameter over that of its median section
+WITH_NUCLEI = "bright-membranes", "dark-membranes", "cytoplasm", "transmitted-light"
+FOR_FILTERS = set(KINDS) - {"cytoplasm", "transmitted-light"}
 
 
 def _contrast(frame: Frame) -> float:
@@ -44,10 +50,11 @@ def _patch(layout: Layout, index: Index, mask: Any, side: int, most: int) -> Fra
     frames = list(map(read, places[: most * most]))
     contrasts = np.array(list(map(_contrast, frames)))
     frame = frames[np.argmax(contrasts >= contrasts.max() / 2)]
-    frame = frame if layout.recipe.nuclei_channel is None else frame.parted()
     inside = None if frame.mask is None else frame.mask.reshape(sizes[-2:])
     pixels = frame.pixels.reshape(-1, *sizes[-2:])
-    return Frame(pixels, frame.limits, frame.spacing[-2:], frame.rgb, frame.pixel_size, inside)
+    inside = imaged_area(pixels, inside) if layout.recipe.margins else inside
+    plane = Frame(pixels, frame.limits, frame.spacing[-2:], frame.rgb, frame.pixel_size, inside)
+    return plane if layout.recipe.nuclei_channel is None else plane.parted()
 
 
 def _patches(layouts: Sequence[Layout], mask: Any, side: int, most: int) -> list[Frame]:
@@ -57,42 +64,76 @@ def _patches(layouts: Sequence[Layout], mask: Any, side: int, most: int) -> list
     return [_patch(*frames[(2 * i + 1) * len(frames) // (2 * count)], mask, side, most) for i in range(count)]
 
 
-def _choice(patches: Sequence[Frame], recipe: Recipe) -> str:
-    """The commonest kind. A recipe that names the boundaries, or a nuclei channel, has narrowed it down."""
+def _with_channels(patches: Sequence[Frame], recipe: Recipe) -> Recipe:
+    """Under `auto`, an evident channel of nuclei steers the cells of another."""
+    unnamed = recipe.preset == "auto" and recipe.channel is None and recipe.nuclei_channel is None
+    alike = len({(len(patch.pixels), patch.rgb) for patch in patches}) == 1
+    if unnamed and alike and recipe.presets_of == "latest" and (found := choose_channels(patches)):
+        return recipe.replace(channel=found[0], nuclei_channel=found[1])
+    return recipe
+
+
+def _kinds(recipe: Recipe) -> list[str]:
+    """The kinds of image that a recipe leaves possible."""
+    if recipe.boundary == "map":
+        return ["bright-membranes"]
+    if recipe.preset != "auto":
+        named = Recipe(preset=recipe.preset)
+        own = "histology-nuclei" if recipe.dark_nuclei else named.network_kind
+        return [own if named.edge_method == "network" else "regions"]
+    kinds = KINDS if recipe.nuclei_channel is None else WITH_NUCLEI
+    if recipe.presets_of != "latest" or recipe.overrides.get("edge_method", "network") != "network":
+        return [kind for kind in kinds if kind in FOR_FILTERS]
+    return list(kinds)
+
+
+def _preset(kind: str, patches: Sequence[Frame], recipe: Recipe) -> str:
     if recipe.boundary == "map":
         return "boundary-map"
-    preset = mode(map(choose_preset, patches))
-    return "bright-membranes" if recipe.nuclei_channel is not None and "membranes" not in preset else preset
+    plain = not patches[0].rgb or recipe.presets_of != "latest"
+    return "dark-nuclei" if kind == "histology-nuclei" and plain else kind
 
 
-def _with_diameter(patches: Sequence[Frame], recipe: Recipe) -> Recipe:
-    if recipe.diameter is not None:
-        return recipe
-    plain = Recipe(preset=recipe.preset, boundary=recipe.boundary, dark_nuclei=recipe.dark_nuclei)
-    sizes = [
-        (plain.diameter or estimate_diameter(p, plain)) / recipe.pixels(1, p.pixel_size) for p in patches
-    ]
-    return recipe.replace(diameter=float(f"{np.median(sizes):.2g}"))
+def _settled(patches: Sequence[Frame], recipe: Recipe, depth: float) -> Recipe:
+    """The recipe with a preset and a diameter. A cell is `depth` times as wide as its typical section."""
+    units = [recipe.pixels(1, patch.pixel_size) / depth for patch in patches]
+    given = recipe.diameter or Recipe(preset=recipe.preset).diameter
+    if recipe.preset != "auto" and given and not recipe.diameter:  # the papers' presets, in micrometres
+        return recipe.replace(diameter=float(f"{given / np.median(units) / depth:.2g}"))
+    kind, diameters = choose(patches, _kinds(recipe), [given and given * unit for unit in units])
+    preset = _preset(kind, patches, recipe) if recipe.preset == "auto" else recipe.preset
+    return recipe.replace(
+        preset=preset, diameter=given or float(f"{np.median(np.divide(diameters, units)):.2g}")
+    )
+
+
+def _variant(layouts: Sequence[Layout], recipe: Recipe, mask: Any) -> str:
+    """The preset, or its variant if the images plainly show that."""
+    if recipe.preset == "nuclei" and not (recipe.dark_nuclei or recipe.taught):
+        variant, shows = "dark-nuclei", has_dark_nuclei
+    elif recipe.preset == "bright-membranes" and recipe.boundary == "bright-ridge" and not recipe.taught:
+        variant, shows = "boundary-map", is_computed_map
+    else:
+        return recipe.preset
+    diameter = recipe.diameter_in_pixels(layouts[0].pixel_size)
+    patches = _patches(layouts, mask, min(int(12 * diameter), SIDE), 1)
+    return variant if mode(shows(patch, diameter) for patch in patches) else recipe.preset
 
 
 def resolve(images: Sequence[Any], recipe: Recipe, mask: Any = None, *drawings: Any) -> Recipe:
     """The recipe with a preset and a reading of Z in place of `auto`, and a diameter. One answer holds for
     all the images. `drawings` are the other arrays that must have the shape of the labels."""
-    recipe = with_z(
-        list(map(as_image, images)), recipe, [mask, *drawings], lambda r: resolve(images, r, mask)
-    )
-    layouts = [Layout(as_image(image), recipe) for image in images]
+    images = list(map(as_image, images))
+    recipe = settled = with_z(images, recipe, [mask, *drawings], lambda r: resolve(images, r, mask))
+    layouts = [Layout(image, recipe) for image in images]
     with step(0, 1, "Looking at the image"):
-        unsettled = recipe.preset == "auto" or recipe.diameter is None
-        patches = _patches(layouts, mask, SIDE, 5) if unsettled else []
-        recipe = recipe.replace(preset=_choice(patches, recipe)) if recipe.preset == "auto" else recipe
-        settled = _with_diameter(patches, recipe)
-        if not (recipe.variants and recipe.preset in VARIANTS and recipe.boundary == "bright-ridge"):
+        if recipe.preset == "auto" or recipe.diameter is None:
+            patches = _patches(layouts, mask, SIDE, 5)
+            if (steered := _with_channels(patches, recipe)) is not recipe:
+                return resolve(images, steered, mask)
+            settled = _settled(patches, recipe, SECTION if len(layouts[0].space) > 2 else 1)
+        if not (settled.variants and settled.applies("variants")):
             return settled
-        diameter = settled.diameter_in_pixels(layouts[0].pixel_size)
-        side = min(int(12 * diameter), SIDE)
-        patches = patches or _patches(layouts, mask, side, 1)
-        preset = mode(variant(patch.middle(side), recipe.preset, diameter) for patch in patches)
-        if preset == recipe.preset:  # and no single image may say otherwise later
-            return settled.replace(variants=False)
-        return _with_diameter(patches, recipe.replace(preset=preset))
+        if (variant := _variant(layouts, settled, mask)) == settled.preset:
+            return settled.replace(variants=False)  # and no single image may say otherwise later
+        return resolve(images, recipe.replace(preset=variant), mask)

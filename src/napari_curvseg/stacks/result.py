@@ -11,6 +11,7 @@ from napari_curvseg.engine import stages
 from napari_curvseg.engine.affinity import Affinity
 from napari_curvseg.engine.arrays import Array, Ints, Mask
 from napari_curvseg.engine.cut import Segmentation
+from napari_curvseg.engine.cut.confidence import advice, overall_confidence
 from napari_curvseg.engine.cut.hierarchy import NO_FILTERS, Filters
 from napari_curvseg.engine.cut.levels import size_filters
 from napari_curvseg.engine.edges import Edges
@@ -148,6 +149,31 @@ class Result:
             return None
         inside = self.draw(lambda index, window: self.graph(index).arrays["nuclei"][window], bool)
         return inside * self.draw_labels([self.segments(index) for index in self.layout.indices])
+
+    @cached_property
+    def frame_confidence(self) -> list[float]:
+        """Each frame's `confidence`."""
+        parts = zip(self.graphs, self.tables, strict=True)
+        return [overall_confidence(graph["confidence"], table, graph.extents.sizes) for graph, table in parts]
+
+    @property
+    def confidence(self) -> float:
+        """About the share of the cells that are right, from 0 to 1."""
+        return float(np.mean(self.frame_confidence))
+
+    @property
+    def confidence_map(self) -> Any:
+        """float32, shaped like the labels: the chance that each pixel's cell is right."""
+        chances = {index: self.graph(index)["confidence"] for index in self.layout.indices}
+        return self.draw(
+            lambda index, window: chances[index].take(self.graph(index).nodes(window)), np.float32
+        )
+
+    @property
+    def advice(self) -> str:
+        """What to try if the result is probably wrong; otherwise empty."""
+        judged = self.steering.labels is None and self.n_segments is None
+        return advice(self.confidence, self.count, self.recipe) if judged else ""
 
     @property
     def hierarchy(self) -> "Levels":

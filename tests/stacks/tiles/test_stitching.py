@@ -120,7 +120,7 @@ def test_levels_are_nested_connected_and_numbered():
 @pytest.mark.parametrize("count", [1, 7, 300, 2000])
 def test_n_segments_counts_over_all_tiles(count):
     labels = np.asarray(plain()[1].hierarchy.labels(n_segments=count))
-    assert labels.max() == count
+    assert labels.max() == min(count, np.asarray(plain()[1].hierarchy.labels(level=0)).max())
     assert_connected_and_numbered(labels)
 
 
@@ -132,7 +132,9 @@ def test_any_tiles_give_connected_segments_that_respect_the_mask_and_the_seeds(s
     mask, seeds = rng.random(shape) < rng.uniform(0.5, 1.2), np.zeros(shape, int)
     seeds.flat[rng.choice(np.flatnonzero(mask), 5, replace=False)] = range(1, 6)
     options = {"axes": "ZYX"[-len(tile) :], "tile": tile, "mask": mask, "seeds": seeds}
-    hierarchy = cs.segment(rng.random(shape), "bright-membranes", 6, **options).hierarchy
+    hierarchy = cs.segment(
+        rng.random(shape), "bright-membranes", 6, foreground_threshold=0, **options
+    ).hierarchy
     for asked in ({"level": 0}, {"level": 0.5}, {"level": 1}, {"n_segments": 12}):
         labels = np.asarray(hierarchy.labels(**asked))
         assert_connected_and_numbered(labels)

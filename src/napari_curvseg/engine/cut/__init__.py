@@ -8,6 +8,7 @@ import numpy as np
 from napari_curvseg.engine.affinity import Affinity
 from napari_curvseg.engine.affinity.borders import draw_borders
 from napari_curvseg.engine.arrays import Floats, Ints
+from napari_curvseg.engine.cut.confidence import node_confidence
 from napari_curvseg.engine.cut.hierarchy import Hierarchy, look_up
 from napari_curvseg.engine.cut.solver import Spectrum
 from napari_curvseg.engine.recipe import Recipe
@@ -31,6 +32,11 @@ class Segmentation:
     @cached_property
     def labels(self) -> Ints:
         return look_up(self.table, self.hierarchy.nodes)
+
+    @cached_property
+    def confidence(self) -> Floats:
+        """For each node, the chance that its segment is a right one."""
+        return node_confidence(self.affinity, self.hierarchy)
 
     def boundary_map(self) -> Floats:
         """An image of the level at which each border disappears."""

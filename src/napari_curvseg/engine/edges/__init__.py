@@ -1,5 +1,6 @@
 """First stage: where the contours are, seen or completed."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,9 +15,10 @@ from napari_curvseg.engine.recipe import Recipe
 class Edges:
     """Soft contours at the frame's own resolution. A clear one has energy near 1.
 
-    `energy` is what the filters saw, and `completed` the energy after contour completion. `direction`
-    indexes the filters' normals. `foreground` is where objects can be; None if that is everywhere.
-    `scales` holds the energy at each scale, where there are several.
+    `energy` is what the network or the filters saw, and `completed` that after contour completion.
+    `direction` indexes the filters' normals. `foreground` is where objects can be; None if that is
+    everywhere. `scales` holds the energy at each scale, where there are several. `evidence` draws the
+    maps that the energy was made from, by name.
     """
 
     frame: Frame
@@ -25,6 +27,7 @@ class Edges:
     completed: Floats
     foreground: Mask | None
     scales: tuple[Floats, ...] = ()
+    evidence: Mapping[str, Callable[[], Floats]] = field(default_factory=dict)
     recipe: Recipe = field(default_factory=Recipe)  # noted once the method has run
 
     @property

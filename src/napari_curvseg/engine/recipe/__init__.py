@@ -11,7 +11,7 @@ from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe.fields import STAGES, Parameters, Stage, Use
 from napari_curvseg.engine.recipe.flat import USES
 from napari_curvseg.engine.recipe.methods import CHOICES, PIXEL_GRAPH, Demands, Method
-from napari_curvseg.engine.recipe.presets import PRESETS, preset_values
+from napari_curvseg.engine.recipe.presets import PRESETS, filter_values, preset_values
 
 if TYPE_CHECKING:
     from napari_curvseg.engine.recipe.common import InputParameters, LabelParameters, SeedParameters
@@ -46,7 +46,7 @@ class Recipe(FlatParameters):
             values["diameter_unit"] = next(
                 (u for u, known in UNIT_SPELLINGS.items() if spelling in known), unit
             )
-        base = preset_values(preset, values.get("presets_of"))
+        base = preset_values(preset, values.get("presets_of"), _edge_method(preset, values))
         if values.get("diameter") is None and "diameter" in base:  # which is in pixels
             values["diameter"] = None if values.get("diameter_unit") == "um" else base["diameter"]
         try:
@@ -60,9 +60,13 @@ class Recipe(FlatParameters):
     @property
     def overrides(self) -> dict[str, Any]:
         """The values that the preset does not give. Under `auto`, those are all that were set."""
-        plain = dict(Recipe(preset=self.preset, presets_of=self.presets_of), presets_of="latest")
+        named = {"preset": self.preset, "presets_of": self.presets_of}
+        plain = dict(Recipe(**named, edge_method=self.edge_method), presets_of="latest")
         given = self.model_fields_set if self.preset == "auto" else set()
-        return {k: v for k, v in self if k != "preset" and (k in given or v != plain[k])}
+        own = {k: v for k, v in self if k != "preset" and (k in given or v != plain[k])}
+        if self.edge_method != Recipe(**named).edge_method or _edge_method(self.preset, own):
+            own["edge_method"] = self.edge_method
+        return own
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some values changed. A new preset changes all but the `overrides`."""
@@ -137,6 +141,15 @@ class Recipe(FlatParameters):
                 f" to {LARGEST_DIAMETER}; check its unit, or resize the image."
             )
         return diameter
+
+
+def _edge_method(preset: str, values: dict[str, Any]) -> Any:
+    """The edge method that the values ask for, if any. Setting what only the filters read asks for them."""
+    if "edge_method" in values or "network_kind" not in PRESETS[preset]:
+        return values.get("edge_method")
+    filters = filter_values(preset).get("edge_method")
+    readers = [use(name).methods.get("edge_method", ()) for name in values if name in USES]
+    return filters if any(filters in names and "network" not in names for names in readers) else None
 
 
 def use(name: str) -> Use:

@@ -43,6 +43,11 @@ class InputParameters(Parameters):
         ge=0,
         main=True,
     )
+    margins: bool = parameter(
+        True,
+        "Leave out constant margins",
+        "Areas of one value with straight sides, left by rotation, registration or stitching, get label 0.",
+    )
     variants: bool = parameter(
         True,
         "Recognise variants",

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from napari_curvseg.engine.network.layers import KINDS
 from napari_curvseg.engine.recipe.fields import Parameters, parameter
 
 RIDGES = {"boundary": ("bright-ridge", "dark-ridge")}
@@ -22,12 +23,15 @@ class WidthParameters(Parameters):
     )
 
 
-class FilterParameters(WidthParameters):
+class OrientationParameters(Parameters):
+    orientations: int = parameter(
+        12, "Orientations", "How many directions a contour may take in a plane.", ge=4, le=32
+    )
+
+
+class FilterParameters(OrientationParameters, WidthParameters):
     elongation: float = parameter(
         5.0, "Filter elongation", "Longer filters find fainter, straighter contours (λ).", ge=1, le=8
-    )
-    orientations: int = parameter(
-        12, "Orientations", "How many directions the filters try in a plane.", ge=4, le=32
     )
 
 
@@ -41,7 +45,7 @@ class ContrastParameters(Parameters):
     )
 
 
-class ElasticaParameters(FilterParameters):
+class ElasticaParameters(OrientationParameters):
     gap: float = parameter(
         0.45,
         "Close gaps up to (diameters)",
@@ -79,7 +83,7 @@ class AppearanceParameters(WidthParameters):
     )
 
 
-class ContourParameters(ContrastParameters, CompletionParameters, BoundaryParameters):
+class ContourParameters(ContrastParameters, CompletionParameters, FilterParameters, BoundaryParameters):
     contrast_floor: float = parameter(
         0.013,
         "Ignore contrast below",
@@ -118,7 +122,46 @@ class ContourParameters(ContrastParameters, CompletionParameters, BoundaryParame
     )
 
 
-class NucleiParameters(CompletionParameters):
+class NetworkParameters(CompletionParameters):
+    network_kind: str = parameter(
+        KINDS[0],
+        "Network looks for",
+        "The kind of image that the network is told to expect.",
+        pattern=f"^({'|'.join(KINDS)})$",
+        json_schema_extra={"enum": list(KINDS)},
+    )
+    network_scales: int = parameter(
+        1,
+        "Network's scales",
+        "At how many scales the network looks. More are slower, and better where the cells differ in size.",
+        ge=1,
+        le=5,
+        main=True,
+    )
+    foreground_threshold: float = parameter(
+        0.5,
+        "Background below",
+        "A pixel whose chance of lying in a cell is lower gets label 0. At 0, cells fill the image.",
+        ge=0,
+        lt=1,
+        main=True,
+    )
+    least_background: float = parameter(
+        0.0,
+        "Background from (diameters)",
+        "A smaller area without cells is shared out among its neighbours, as suits a closed tissue.",
+        ge=0,
+        le=20,
+    )
+    weights: Literal["contours-1"] = parameter(
+        "contours-1", "Network's weights", "Which of the shipped weights. Those of a name never change."
+    )
+    taught: str = parameter(
+        "", "Taught", "What `tune` has added to the weights: plain numbers, packed as text.", repr=False
+    )
+
+
+class NucleiParameters(CompletionParameters, FilterParameters):
     faintest_nucleus: float = parameter(
         0.045,
         "Faintest nucleus",
@@ -162,7 +205,7 @@ class RegionParameters(AppearanceParameters, FilterParameters):
     )
 
 
-class PropagationParameters(ElasticaParameters, BoundaryParameters):
+class PropagationParameters(ElasticaParameters, FilterParameters, BoundaryParameters):
     """Leung and Malik's filters and completion."""
 
 

@@ -42,7 +42,8 @@ class Method(NamedTuple):
 
 
 EDGE_METHODS = {
-    "contours": Method(edges.ContourParameters, "edges.contours:find_contours", "contours of even contrast"),
+    "contours": Method(edges.ContourParameters, "edges.contours:find_contours", "oriented filters"),
+    "network": Method(edges.NetworkParameters, "edges.network:find_network_contours", "the contour network"),
     "nuclei": Method(edges.NucleiParameters, "edges.nuclei:find_nuclei", "bright objects and their necks"),
     "regions": Method(
         edges.RegionParameters,

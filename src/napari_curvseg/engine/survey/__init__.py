@@ -1,1 +1,58 @@
-"""What `auto` sees in a 2D patch of an image, and how wide its objects are."""
+"""What `auto` sees in patches of the images: their kind, their cells' diameter, and a channel of nuclei.
+
+The network names the likely kinds and a diameter. Each is then tried on a few dozen cells, which sharpens
+the diameter and shows which kind gives the most confident cells.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_curvseg.engine.frame import Frame
+from napari_curvseg.engine.network.impression import Impression, impression
+from napari_curvseg.engine.network.layers import KINDS, UNKNOWN
+from napari_curvseg.engine.network.maps import Shown
+from napari_curvseg.engine.survey.trials import region_diameter, trial
+
+LIKELY = 0.12  # a kind is tried if its chance is this share of the likeliest one's
+MOST_TRIED = 3
+CONFIDENCE_POWER = 5  # how much a trial's confidence counts beside the chance of its kind
+BLANK = 0.9  # chance of no cells, from which nothing is tried
+BLANK_KIND = "nuclei"
+
+
+class Choice(NamedTuple):
+    """A kind, and for each patch the cells' diameter in its pixels."""
+
+    kind: str
+    diameters: list[float]
+
+
+def _tried(
+    kind: str, patches: Sequence[Frame], seen: Sequence[Impression], fixed: bool
+) -> tuple[Choice, float]:
+    """The kind with its diameters, and the confidence of its cells."""
+    trials = [trial(patch, kind, first.diameter) for patch, first in zip(patches, seen, strict=True)]
+    diameters = [found.diameter for found in (seen if fixed else trials)]
+    return Choice(kind, diameters), float(np.mean([found.confidence for found in trials]))
+
+
+def choose(patches: Sequence[Frame], kinds: Sequence[str], diameters: Sequence[float | None]) -> Choice:
+    """The best of some `kinds`. Diameters that are given stay."""
+    seen = [impression(Shown.of(patch), given) for patch, given in zip(patches, diameters, strict=True)]
+    chances = np.mean([found.kinds for found in seen], 0)
+    odds = {kind: chances[KINDS.index(kind)] for kind in kinds}
+    likely = [
+        kind for kind in sorted(odds, key=odds.__getitem__)[::-1] if odds[kind] >= LIKELY * max(odds.values())
+    ]
+    fixed = None not in diameters
+    if likely[0] == "regions" and (chances[UNKNOWN] < BLANK or len(kinds) == 1):
+        return Choice("regions", [d or region_diameter(p) for p, d in zip(patches, diameters, strict=True)])
+    if chances[UNKNOWN] >= BLANK:
+        return Choice(BLANK_KIND if BLANK_KIND in kinds else likely[0], [found.diameter for found in seen])
+    likely = [kind for kind in likely[:MOST_TRIED] if kind != "regions"]
+    if fixed and len(likely) == 1:
+        return Choice(likely[0], [found.diameter for found in seen])
+    trials = [_tried(kind, patches, seen, fixed) for kind in likely]
+    return max(trials, key=lambda tried: odds[tried[0].kind] * tried[1] ** CONFIDENCE_POWER)[0]

@@ -1,0 +1,149 @@
+"""The network's maps of a picture or a volume: block by block, at several scales, and from three sides."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage as ndi
+
+from napari_curvseg.engine.arrays import Floats, Spacing
+from napari_curvseg.engine.frame import Frame
+from napari_curvseg.engine.network.layers import DIAMETER, MAPS, STRIDE
+from napari_curvseg.engine.network.planes import network_input
+from napari_curvseg.engine.network.resampling import Resampling
+from napari_curvseg.engine.network.runtime import Network
+from napari_curvseg.engine.parallel import Window, by_slabs, in_background, parallel_map, spans
+from napari_curvseg.engine.progress import each, step
+
+BLOCK = 704  # pixels along a side, at most
+STACK = 1 << 17  # pixels of several small planes that go through the network together
+HALO = 48  # pixels; what lies further away hardly changes a map
+STEPS = 4  # working resolutions in an octave
+SCALE_RATIO = 2**0.5  # between one scale and the next
+FINEST = {2: 0.35, 3: 0.7}  # the working pixels are never smaller than this share of the frame's
+PLANE_STEP = 2  # working pixels between the planes of a volume that the network sees
+THINNEST = 3  # planes; cells that span fewer are not looked at from the side
+SEAM = 2  # pixels beside a masked area, which may be blended with it
+RANGE = -50, 200  # of the scaled intensities
+
+
+class Shown(NamedTuple):
+    """A frame as the network sees it: one grey channel or three colours, and perhaps the nuclei."""
+
+    channels: Floats
+    nuclei: Floats | None
+
+    @classmethod
+    def of(cls, frame: Frame) -> "Shown":
+        """Pixels that are not valid take the nearest valid one's value, so that their rim is no contour."""
+        nearest = None
+        if frame.valid is not None and frame.valid.any():
+            sound = in_background(ndi.minimum_filter, frame.valid, 2 * SEAM + 1)
+            holes = ~(sound if sound.sum() > frame.valid.sum() / 2 else frame.valid)
+            nearest = tuple(in_background(ndi.distance_transform_edt, holes, None, False, True))
+
+        def scaled(pixels: Floats, limits: Floats) -> Floats:
+            dark, span = limits[0], (limits[1] - limits[0]) or 1
+            values = by_slabs(lambda part: np.fmin(np.fmax((part - dark) / span, RANGE[0]), RANGE[1]), pixels)
+            return values if nearest is None else values[nearest]
+
+        channels = list(map(scaled, frame.pixels, frame.limits))
+        nuclei = frame.nuclei and scaled(frame.nuclei.pixels[0], frame.nuclei.limits[0])
+        if frame.rgb:
+            return cls(np.stack(channels), nuclei)
+        return cls((channels[0] if len(channels) == 1 else np.mean(channels, 0))[None], nuclei)
+
+    def onto(self, grid: Resampling) -> "Shown":
+        channels = np.stack([grid.onto(channel) for channel in self.channels])
+        return Shown(channels, None if self.nuclei is None else grid.onto(self.nuclei))
+
+    def planes(self, *index: slice | None) -> Floats:
+        """The network's input, for an index that gives a stack of planes."""
+        return network_input(self.channels[:, *index], None if self.nuclei is None else self.nuclei[index])
+
+
+def _blocks(count: int, height: int, width: int) -> list[Window]:
+    """Blocks of planes that start at multiples of the network's stride."""
+    rows, columns = (
+        [slice(STRIDE * p.start, min(STRIDE * p.stop, n)) for p in spans(-(-n // STRIDE), BLOCK // STRIDE)]
+        for n in (height, width)
+    )
+    planes = spans(count, STACK // (rows[0].stop * columns[0].stop))
+    return [(part, row, column) for part in planes for row in rows for column in columns]
+
+
+def plane_maps(network: Network, stack: Shown, turns: int = 0) -> Floats:
+    """The chances of boundary, depth and foreground in each plane, seen after so many quarter turns."""
+    maps = np.empty((MAPS.size, *stack.channels.shape[1:]), np.float32)
+
+    def fill(block: Window) -> None:
+        wide = block[0], *(slice(max(part.start - HALO, 0), part.stop + HALO) for part in block[1:])
+        inner = [slice(a.start - b.start, a.stop - b.start) for a, b in zip(block[1:], wide[1:], strict=True)]
+        logits = network(stack.planes(*wide), turns)[:, : MAPS.size, *inner]
+        maps[:, *block] = 0.5 + 0.5 * np.tanh(0.5 * logits.swapaxes(0, 1))
+
+    parallel_map(fill, _blocks(*maps.shape[1:]))
+    return maps
+
+
+class Working(NamedTuple):
+    """The grid of the finest scale over a frame. Its `spacing` and `diameter` are in its own pixels."""
+
+    grid: Resampling
+    spacing: Spacing
+    diameter: float
+    coarsenings: list[float]
+
+    @classmethod
+    def of(cls, frame: Frame, diameter: float, scales: int) -> "Working":
+        """The scales lie around that at which the cells are `DIAMETER` pixels wide."""
+        wanted = diameter / DIAMETER * SCALE_RATIO ** (np.arange(scales) - (scales - 1) / 2)
+        sizes = np.maximum(2 ** (np.rint(STEPS * np.log2(wanted)) / STEPS), FINEST[len(frame.shape)]).tolist()
+        factors = [sizes[0] / gap for gap in frame.spacing]
+        factors[:-2] = [max(factor, 1) for factor in factors[:-2]]  # no planes are made up
+        spacing = tuple(gap * factor / sizes[0] for gap, factor in zip(frame.spacing, factors, strict=True))
+        grid = Resampling(frame.shape, frame.origin or (0,) * len(factors), tuple(factors))
+        return cls(grid, spacing, diameter / sizes[0], [size / sizes[0] for size in sizes])
+
+
+def _view(network: Network, shown: Shown, working: Working, scale: int, normal: int | None) -> Floats:
+    """The maps at one scale; in a volume, from the planes across the `normal` axis."""
+    factors = [round(working.coarsenings[scale] / gap, 6) for gap in working.spacing]
+    if normal is not None:
+        factors[normal] = max(PLANE_STEP * factors[normal], 1)
+    grid = Resampling(shown.channels.shape[1:], working.grid.start, tuple(factors))
+
+    def stacked(array: Floats) -> Floats:
+        return np.expand_dims(array, -3) if normal is None else np.moveaxis(array, normal - 3, -3)
+
+    channels, nuclei = shown.onto(grid)
+    maps = plane_maps(network, Shown(stacked(channels), None if nuclei is None else stacked(nuclei)), scale)
+    maps = maps[:, 0] if normal is None else np.moveaxis(maps, 1, normal + 1)
+    return (
+        maps if maps.shape[1:] == grid.shape and max(factors) == 1 else np.stack(list(map(grid.back, maps)))
+    )
+
+
+def network_maps(network: Network, shown: Shown, working: Working) -> Floats:
+    """The chances of boundary, depth and foreground, for what is `shown` on the working grid.
+
+    The scales are averaged. So are a volume's sides, except that the one that sees a wall face on, and
+    so least, has no say in the boundary.
+    """
+    scales, flat = range(len(working.coarsenings)), len(working.spacing) == 2
+    normals = [None] if flat else range(3 if working.diameter >= THINNEST * working.spacing[0] else 1)
+    total, least = np.zeros((), np.float32), np.ones((), np.float32)
+
+    def add(normal: int | None) -> None:
+        nonlocal total, least
+        first, *others = each(lambda scale: _view(network, shown, working, scale, normal), scales)
+        maps = sum(others, first) / len(scales) if others else first
+        total, least = (
+            (maps, maps[MAPS.boundary]) if not normal else (total + maps, np.minimum(least, maps[0]))
+        )
+
+    with step(0, 1, "Finding contours"):
+        each(add, normals)
+    if len(normals) > 1:
+        total[MAPS.boundary] = (total[MAPS.boundary] - least) * len(normals) / (len(normals) - 1)
+        total /= len(normals)
+    return total

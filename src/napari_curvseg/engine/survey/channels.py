@@ -1,0 +1,51 @@
+"""Which channel shows the cells, and which their nuclei."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from napari_curvseg.engine.frame import Frame, intensity_limits
+from napari_curvseg.engine.network.impression import impression
+from napari_curvseg.engine.network.layers import KINDS, UNKNOWN
+from napari_curvseg.engine.network.maps import Shown
+
+FLUORESCENT = [KINDS.index(kind) for kind in ("bright-membranes", "nuclei", "cytoplasm")]
+WITH_CELLS = [KINDS.index(kind) for kind in ("bright-membranes", "cytoplasm", "transmitted-light")]
+NUCLEI = KINDS.index("nuclei")
+EVIDENT = 0.5  # chance
+SAME_STAIN = 0.97  # correlation, from which two colours show one stain
+MOST_CHANNELS = 8  # with more, all are combined
+
+
+def _alone(patch: Frame, channel: int) -> Frame:
+    pixels = patch.pixels[channel : channel + 1]
+    return replace(patch, pixels=pixels, limits=intensity_limits(pixels, patch.mask), rgb=False)
+
+
+def _stains(patches: Sequence[Frame]) -> list[int]:
+    """The channels that show something of their own. The colours of a photograph are no stains."""
+    pixels = np.nan_to_num(np.hstack([p.pixels[:, ::4, ::4].reshape(len(p.pixels), -1) for p in patches]))
+    varied = np.flatnonzero(pixels.max(1) > pixels.min(1)).tolist()
+    if len(varied) < 2 or not patches[0].rgb:
+        return list(varied)
+    alike = np.triu(np.corrcoef(pixels[varied]), 1) > SAME_STAIN
+    own = [channel for channel, repeats in zip(varied, alike.any(0), strict=True) if not repeats]
+    glows = (
+        len(own) > 1
+        and np.mean([impression(Shown.of(p)).kinds[FLUORESCENT].sum() for p in patches]) > EVIDENT
+    )
+    return own if glows else []
+
+
+def choose_channels(patches: Sequence[Frame]) -> tuple[int, int] | None:
+    """The cells' channel and the nuclei's, if one evidently shows nuclei and another cells."""
+    if not 2 <= len(patches[0].pixels) <= MOST_CHANNELS or len(stains := _stains(patches)) < 2:
+        return None
+    chances = np.mean([[impression(Shown.of(_alone(p, c))).kinds for c in stains] for p in patches], 0)
+    cells, nuclei = chances[:, WITH_CELLS].sum(1), chances[:, NUCLEI]
+    pairs = np.outer(cells, nuclei) * (1 - np.eye(len(stains)))
+    first, second = np.unravel_index(pairs.argmax(), pairs.shape)
+    present = 1 - chances[:, UNKNOWN]
+    evident = cells[first] > EVIDENT and nuclei[second] - nuclei[first] > EVIDENT / 2 * present[second]
+    return (stains[first], stains[second]) if evident else None

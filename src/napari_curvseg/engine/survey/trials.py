@@ -1,0 +1,87 @@
+"""Trial segmentations of a few dozen cells."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from napari_curvseg.engine import stages
+from napari_curvseg.engine.arrays import Floats
+from napari_curvseg.engine.cut import Segmentation
+from napari_curvseg.engine.cut.confidence import overall_confidence
+from napari_curvseg.engine.frame import Frame
+from napari_curvseg.engine.network.impression import lively_windows
+from napari_curvseg.engine.network.layers import DIAMETER
+from napari_curvseg.engine.network.maps import Shown
+from napari_curvseg.engine.progress import step
+from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.smoothing import shrink
+
+ACROSS = 14  # diameters along a trial's side, at most
+SMALLEST = 5.0  # pixels
+SETTLED, MOST_ROUNDS = 1.2, 3  # a trial is repeated until its diameter changes by less than this factor
+ENOUGH = 5  # whole cells, from which those that the rim cuts are left out
+REGIONS = 27  # pixels; suits photographs and micrographs whose boundaries are a few pixels wide
+REGIONS_FIT = 0.65, 1.6  # of that: the least width of the smaller regions, and the greatest of the median
+
+
+class Trial(NamedTuple):
+    diameter: float
+    confidence: float
+
+
+def _cut(frame: Frame, recipe: Recipe) -> Segmentation:
+    with step(0, 0):
+        return stages.cut(stages.build_affinity(stages.detect_edges(frame, recipe), recipe), recipe)
+
+
+def _widths(cut: Segmentation, whole: bool) -> Floats:
+    """The segments' diameters, in pixels along X."""
+    areas = np.bincount(cut.table, cut.hierarchy.sizes)[1:]
+    inner = np.bincount(cut.table, cut.hierarchy.on_border)[1:] == 0
+    areas = areas[inner] if whole and inner.sum() >= ENOUGH else areas
+    return np.asarray(2 * np.sqrt(areas * np.prod(cut.affinity.edges.frame.spacing) / np.pi))
+
+
+def _sample(patch: Frame, diameter: float, factor: int) -> Frame:
+    """The liveliest part of a patch, shrunk. Its nuclei stay its last channel."""
+    shown = Shown.of(patch)
+    pixels = shown.channels if shown.nuclei is None else np.concatenate([shown.channels, shown.nuclei[None]])
+    pixels = shrink(pixels, (1, factor, factor))
+    (window,) = lively_windows(pixels[0], int(ACROSS * diameter / factor), 1)
+    inside = None if patch.valid is None else patch.valid[::factor, ::factor][window]
+    return Frame(
+        pixels[:, *window], np.tile([0.0, 1], (len(pixels), 1)), patch.spacing, patch.rgb, mask=inside
+    )
+
+
+def trial(patch: Frame, kind: str, diameter: float) -> Trial:
+    """The median diameter of the cells that the network finds from this one, and their confidence."""
+    recipe = Recipe(
+        preset=kind, network_scales=1, gap=0, nuclei_channel=patch.nuclei and 1, nuclei_method="none"
+    )
+    for _ in range(MOST_ROUNDS):
+        factor = max(int(diameter / DIAMETER), 1)
+        cut = _cut(_sample(patch, diameter, factor), recipe.replace(diameter=diameter / factor))
+        widths, before = factor * _widths(cut, whole=True), diameter
+        diameter = max(float(np.median(widths)), SMALLEST) if len(widths) else diameter
+        if 1 / SETTLED < diameter / before < SETTLED:
+            break
+    return Trial(diameter, overall_confidence(cut.confidence, cut.table, cut.hierarchy.sizes))
+
+
+def region_diameter(patch: Frame) -> float:
+    """A photograph has no typical object, and grains vary widely, so only a clear misfit changes the size."""
+
+    def widths(diameter: float, across: int) -> Floats:
+        recipe = Recipe(preset="regions", diameter=max(diameter, SMALLEST))
+        return _widths(_cut(patch.middle(max(int(across * diameter), 200)), recipe), whole=False)
+
+    if len(first := widths(REGIONS, 9)) < 2:
+        return REGIONS
+    smaller, median = (
+        np.percentile(first, 30, weights=first**2, method="inverted_cdf"),
+        float(np.median(first)),
+    )
+    if smaller > REGIONS_FIT[0] * REGIONS and median < REGIONS_FIT[1] * REGIONS:
+        return REGIONS
+    return max(float(np.median(second)), SMALLEST) if len(second := widths(median, 12)) > 1 else median
