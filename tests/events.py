@@ -32,7 +32,7 @@ def true_events(movie, shortest):
     """(kind, frame, ids) of the simulator's events. Exchanges are read from its labels: among four cells, a
     junction of `shortest` pixels or more between one pair is followed by one between the other."""
     present = [set(np.unique(frame).tolist()) for frame in movie.labels]
-    found, last_pair = set(), {}
+    found, last_seen = set(), {}
     for t, labels in enumerate(movie.labels):
         born = {movie.parents.get(i) for i in present[t] - present[t - 1]} & present[t - 1] - present[t]
         found |= {
@@ -46,12 +46,13 @@ def true_events(movie, shortest):
                 faces.setdefault(frozenset([i, j]), [0, 0])[axis] += 1
                 around.setdefault(i, set()).add(j)
                 around.setdefault(j, set()).add(i)
-        for pair, counts in faces.items():
-            four = pair | set.intersection(*(around[i] for i in pair))
-            if len(four) == 4 and np.hypot(*counts) > shortest:
-                if last_pair.get(four, pair) != pair:
-                    found.add(("exchange", t, four))
-                last_pair[four] = pair
+        clear = [pair for pair, counts in faces.items() if np.hypot(*counts) > shortest]
+        for pair in clear:
+            ends = frozenset(set.intersection(*(around[i] for i in pair)))
+            lost = last_seen.get(ends, -1)
+            if lost > last_seen.get(pair, -1) and pair <= present[lost]:
+                found.add(("exchange", t, pair | ends))
+        last_seen |= dict.fromkeys(clear, t)
     return found
 
 

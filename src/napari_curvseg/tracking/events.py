@@ -41,27 +41,58 @@ def _extruded(lineage: Lineage) -> Mask:
     )
 
 
-def _exchanges(lineage: Lineage) -> tuple[Ints, Ints]:
-    """The cells of the lost and of the new junction, when that is first seen, and the frame of that.
+def _clear_junctions(lineage: Lineage) -> tuple[Ints, Ints]:
+    """The junctions of a sheet that are long enough and are seen in two frames running.
 
-    Four cells have a junction between one pair or the other. An exchange is a change of which.
+    Returns a row for each: the cells at its ends, or -1, then its own two; and a number that orders them by
+    their pair of tracks, then by time.
     """
-    quartets = [np.zeros((0, 4), np.int32)]
-    for frame in lineage.chain.frames:
-        cells = lineage.chain.cells[frame]
+    chain, rows, steps, long = (
+        lineage.chain,
+        [np.zeros((0, 4), np.int32)],
+        [np.zeros(0, int)],
+        [np.zeros(0, bool)],
+    )
+    for number, frame in enumerate(chain.frames):
+        cells = chain.cells[frame]
         if cells.ndim == 2 and len(cells.contacts):
-            clear = (cells.contact_sizes > CLEAR_JUNCTION * cells.pitch) & (cells.flanks[:, 0] >= 0)
-            quartets.append(
-                (np.c_[cells.flanks, cells.contacts][clear] + lineage.starts[frame]).astype(np.int32)
-            )
-    members = np.concatenate(quartets)
-    tracks = np.sort(lineage.founder[members].reshape(-1, 2, 2), 2)
-    pairs = tracks[..., 0] * len(lineage.source) + tracks[..., 1]
-    low, high = pairs.min(1), pairs.max(1)
-    order = np.lexsort((low, high))  # stable, so each quartet stays in the order of time
-    same = (np.diff(low[order]) == 0) & (np.diff(high[order]) == 0)
-    flipped = members[np.sort(order[1:][same & (np.diff(pairs[order, 0]) != 0)])]
-    return flipped, lineage.frame[flipped[:, 0]]
+            four = np.c_[cells.flanks, cells.contacts]
+            rows.append(np.where(four < 0, -1, four + lineage.starts[frame]).astype(np.int32))
+            steps.append(np.full(len(four), number))
+            long.append(cells.contact_sizes > CLEAR_JUNCTION * cells.pitch)
+    members, step = np.concatenate(rows), np.concatenate(steps)
+    keys = _pair_keys(lineage, members[:, 2:]) + step
+    order = np.argsort(keys)
+    running = np.diff(keys[order], prepend=-9, append=-9) == 1
+    lasting = running[1:] | running[:-1] | np.isin(step[order], [0, len(chain.frames) - 1])
+    order = order[np.concatenate(long)[order] & lasting]
+    return members[order], keys[order]
+
+
+def _pair_keys(lineage: Lineage, pairs: Ints) -> Ints:
+    """A number for each pair of tracks, with room after it for the frames."""
+    low, high = np.sort(lineage.founder[pairs], 1).T
+    return np.asarray((low * len(lineage.source) + high) * (lineage.chain.length + 1))
+
+
+def _exchanges(lineage: Lineage) -> Ints:
+    """The cells of each lost and of each new junction, when that is first clear.
+
+    A junction is new if the cells at its ends had one between them more lately than its own cells did.
+    """
+    members, keys = _clear_junctions(lineage)
+    room = lineage.chain.length + 1
+    step, earlier = keys % room, np.r_[-1, keys]
+
+    def last_seen(pairs: Ints) -> Ints:
+        found = earlier[np.searchsorted(keys, pairs + step)]
+        return np.where(found >= pairs, found - pairs, -1)
+
+    lost, frames = last_seen(_pair_keys(lineage, members[:, :2])), np.array(lineage.chain.frames)
+    born = lineage.frame[lineage.founder[members[:, 2:]]].max(1)
+    return np.asarray(
+        members[(members[:, 0] >= 0) & (lost > last_seen(keys - step)) & (frames[lost] >= born)]
+    )
 
 
 def events(lineage: Lineage) -> pd.DataFrame:
@@ -69,11 +100,11 @@ def events(lineage: Lineage) -> pd.DataFrame:
     track, centres, source = lineage.track, lineage.column("centres"), lineage.source
     born = np.flatnonzero((source >= 0) & (lineage.children[source] == 2))
     one, other = born[np.argsort(source[born], kind="stable")].reshape(-1, 2).T
-    gone, (four, frames) = np.flatnonzero(_extruded(lineage)), _exchanges(lineage)
+    gone, four = np.flatnonzero(_extruded(lineage)), _exchanges(lineage)
     a, b, c, d = np.sort(track[four].reshape(-1, 2, 2), 2).reshape(-1, 4).T
     daughters = {"new_a": track[one], "new_b": track[other]}
     parts = [
-        _rows("exchange", frames, centres[four].mean(1), id_a=a, id_b=b, new_a=c, new_b=d),
+        _rows("exchange", lineage.frame[four[:, 0]], centres[four].mean(1), id_a=a, id_b=b, new_a=c, new_b=d),
         _rows(
             "division",
             lineage.frame[one],
