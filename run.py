@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parent
 PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 TASKS = {
     "demo": ("qt,teach", ["napari_curvseg", "demo"]),
-    "test": ("dev,teach", ["pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]),
+    "test": ("dev,teach", ["pytest", "--numprocesses=logical", "--maxprocesses=4", "--dist=loadfile"]),
 }
 
 # What Qt and OpenGL need on Debian and Ubuntu, and a screen for the tests.

@@ -4,6 +4,7 @@ import json
 import struct
 
 import numpy as np
+import pandas as pd
 import pytest
 import tifffile
 
@@ -178,3 +179,13 @@ def test_micromanager_s_positions_are_series(tmp_path, description):
     image = cs.read_image(path, series=1)
     assert (image.axes, image.spacing, image.interval) == ("TYX", (2, 2), 5)
     assert image.data[:, 0, 0].tolist() == [10, 11, 12]
+
+
+def test_a_batch_takes_each_position_of_a_set_once(write_set, tmp_path):
+    write_set("".join(described(n, [(f"p{n}.tif", 0)]) for n in range(3)), lazy=False)
+    recipe = cs.Recipe(preset="bright-membranes", diameter=12, diameter_unit="um")
+    cs.run_batch(tmp_path, tmp_path / "out", recipe, save=[])
+    summary = pd.read_csv(tmp_path / "out/summary.csv")
+    assert summary[["file", "series_name", "status"]].to_numpy().tolist() == [
+        [f"p{n}.tif", f"Pos{n}", "done"] for n in range(3)
+    ]

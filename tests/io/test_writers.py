@@ -10,6 +10,7 @@ import tifffile
 import zarr
 from skimage.measure import points_in_poly
 
+import napari_curvseg as cs
 from napari_curvseg.engine.errors import Cancelled, CurvsegError
 from napari_curvseg.engine.progress import watching
 from napari_curvseg.io.export import write_outputs
@@ -19,6 +20,7 @@ from napari_curvseg.io.outlines import write_outlines
 from napari_curvseg.io.outputs import paths_beside
 from napari_curvseg.io.rois import write_rois
 from napari_curvseg.io.tables import join_tables, write_table
+from napari_curvseg.samples.tissue import epithelium
 from napari_curvseg.stacks import blocks
 from napari_curvseg.stacks.image import Image
 
@@ -177,3 +179,16 @@ def test_outlines_show_the_middle_plane(tmp_path):
     write_outlines(tmp_path / "a.png", labels, Image(data, "ZCYX"))
     picture = np.asarray(PIL.Image.open(tmp_path / "a.png").convert("RGB"))
     assert np.flatnonzero(picture.any(axis=(0, 2))).tolist() == [199]
+
+
+@pytest.mark.parametrize("tile", [None, 100])
+@pytest.mark.parametrize("filters", [{"drop_border": True}, {"min_diameter": 22, "max_diameter": 26}])
+def test_filters_leave_the_rows_of_the_other_cells_as_they_were(tmp_path, filters, tile):
+    def rows(name, **options):
+        result = cs.segment(epithelium((160, 160), 24)[0], "bright-membranes", 24, tile=tile, **options)
+        return pd.read_csv(cs.export(result, tmp_path / name, save=["cells"])["cells"]).drop(columns="label")
+
+    every, kept = rows("a.tif"), rows("b.tif", **filters)
+    assert 5 < len(kept) < len(every)
+    same = every.merge(kept[["centroid_y_px", "centroid_x_px"]])
+    pd.testing.assert_frame_equal(kept, same, atol=1e-3)
