@@ -24,6 +24,9 @@ contributions:
     - id: napari-curvseg.read
       title: Open with axes and pixel size
       python_name: napari_curvseg.widgets.layers.reader:get_reader
+    - id: napari-curvseg.read_project
+      title: Open a project
+      python_name: napari_curvseg.widgets.dropping:get_reader
     - id: napari-curvseg.write
       title: Save calibrated labels
       python_name: napari_curvseg.widgets.layers.writer:write_layer
@@ -81,6 +84,9 @@ contributions:
     - command: napari-curvseg.read
       accepts_directories: false
       filename_patterns: ["*.ome.tif", "*.ome.tiff", "*.ome", "zarr.json", ".zattrs", "*.nd2", "*.czi", "*.lif"]
+    - command: napari-curvseg.read_project
+      accepts_directories: false
+      filename_patterns: ["*.curvseg"]
 
   writers:
     - command: napari-curvseg.write

@@ -4,6 +4,8 @@ import pytest
 from widgets.user import User
 
 from napari_curvseg.samples.tissue import epithelium
+from napari_curvseg.stacks.pipeline import Pipeline
+from napari_curvseg.widgets import autosave
 from napari_curvseg.widgets import session as sessions
 
 
@@ -20,8 +22,15 @@ def window(qapp):
     viewer.close()
 
 
+@pytest.fixture(autouse=True)
+def backups(tmp_path_factory, monkeypatch):
+    """The folder for unsaved work, in place of the user's own."""
+    monkeypatch.setattr(autosave, "FOLDER", tmp_path_factory.mktemp("unsaved"))
+    return autosave.FOLDER
+
+
 @pytest.fixture
-def user(window, qtbot):
+def user(window, qtbot, backups):
     """Someone in front of an empty viewer, with no widget open and no memory of other tests."""
     user = User(window)
     yield user
@@ -36,6 +45,18 @@ def user(window, qtbot):
     window.layers.selection.events.active.disconnect(session)
     window.dims.ndisplay = 2
     gc.collect(1)
+
+
+@pytest.fixture
+def small_tiles(monkeypatch):
+    """The viewer takes the tissue for a huge image, but for a view of it."""
+
+    def pipeline(image, **steering):
+        return Pipeline(image, tile=96 if image.data.shape == (128, 160) else None, **steering)
+
+    monkeypatch.setattr("napari_curvseg.widgets.job.Pipeline", pipeline)
+    monkeypatch.setattr("napari_curvseg.widgets.layers.outputs.OVERVIEW", 64)
+    monkeypatch.setattr("napari_curvseg.widgets.layers.source.WIDEST_VIEW", 80)
 
 
 @pytest.fixture(scope="session")

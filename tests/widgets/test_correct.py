@@ -73,10 +73,8 @@ def test_the_whole_job_with_mouse_and_keys(user, tissue, tmp_path, monkeypatch):
 
     user.viewer.layers.clear()
     user.set("Segment", level=0.9, preset="dark-membranes")
-    answer(monkeypatch, path)
-    user.press("Segment", "open")
-    answer(monkeypatch, tmp_path / "out.corrections.npz")
-    user.press("Correct", "open_corrections")
+    answer(monkeypatch, tmp_path / "out.curvseg")
+    user.press("Correct", "open_project")
     same(user[CELLS], final)
     assert "with 1 correction" in user.status
 

@@ -116,9 +116,17 @@ def save_results(user, monkeypatch, path):
     assert not user.session.alarmed, user.status
 
 
+def save_corrections(user, monkeypatch, path):
+    """The results, with a corrections file beside them as release 0.1 saved one."""
+    save_results(user, monkeypatch, path)
+    corrections, source = user.session.project.corrections, user.session.job.cells.run.source
+    recipe = source.general(corrections.result.recipe)
+    cs.write_corrections(path.with_name("x.corrections.npz"), corrections, recipe=recipe)
+
+
 def open_corrections(user, monkeypatch, path):
     answer(monkeypatch, path)
-    user.press("Segment", "open_corrections")
+    user.press("Segment", "open_project")
 
 
 def rerun(image, labels):
@@ -134,7 +142,7 @@ def test_saved_results_name_the_files_channel_whatever_layers_are_left(user, fol
     user.viewer.layers.remove(dapi)
     user.run(preset="bright-membranes", diameter=24)
     labels = user["E-cad of b cells"]
-    save_results(user, monkeypatch, tmp_path / "x.ome.tif")
+    save_corrections(user, monkeypatch, tmp_path / "x.ome.tif")
     same(rerun(folder / "b.ome.tif", tmp_path / "x.ome.tif").data, labels)
     user.viewer.layers["E-cad of b cells"].save(str(tmp_path / "layer.ome.tif"))
     assert read_recipe(tmp_path / "layer.ome.tif").channel == 1
@@ -156,7 +164,7 @@ def test_chosen_axes_and_pixel_size_hold_for_a_rerun_and_on_reopening(
     user.session.set_inputs(spacing=(0.5, 0.5))
     user.run(preset="bright-membranes", diameter_unit="um", diameter=12)
     labels = user["a cells"]
-    save_results(user, monkeypatch, tmp_path / "x.ome.tif")
+    save_corrections(user, monkeypatch, tmp_path / "x.ome.tif")
     again = rerun(path, tmp_path / "x.ome.tif")
     same(again.data, labels)
     assert (again.axes, again.spacing) == ("TYX", (0.5, 0.5))
@@ -174,7 +182,7 @@ def test_corrections_reopen_at_their_resolution_with_their_mask(user, tissue, tm
     mask = user.viewer.add_labels(np.kron(tissue[1] > 9, np.ones((2, 2), int)))
     user.run(preset="bright-membranes", diameter=48, resolution=1, mask=mask)
     labels = user["a cells"]
-    save_results(user, monkeypatch, tmp_path / "x.ome.tif")
+    save_corrections(user, monkeypatch, tmp_path / "x.ome.tif")
     user.viewer.layers.clear()
     user.viewer.add_image(scales, name="a", multiscale=True)
     open_corrections(user, monkeypatch, tmp_path / "x.corrections.npz")
@@ -183,7 +191,7 @@ def test_corrections_reopen_at_their_resolution_with_their_mask(user, tissue, tm
 
 def test_another_images_corrections_change_nothing(segmented, tissue, tmp_path, monkeypatch):
     user = segmented
-    save_results(user, monkeypatch, tmp_path / "x.ome.tif")
+    save_corrections(user, monkeypatch, tmp_path / "x.ome.tif")
     user.viewer.add_image(tissue[0][::-1].copy(), name="other")
     user.run(level=0.7)
     labels, names = user["other cells"], user.names
@@ -192,12 +200,18 @@ def test_another_images_corrections_change_nothing(segmented, tissue, tmp_path, 
     same(user["other cells"], labels)
 
 
-def test_reopening_without_the_boundary_map_says_so(user, tissue, tmp_path, monkeypatch):
+def test_corrections_reopen_without_their_boundary_map_if_their_labels_lie_beside_them(
+    user, tissue, tmp_path, monkeypatch
+):
     image = user.viewer.add_image(tissue[0], name="a")
     grid = user.viewer.add_image((np.indices(tissue[0].shape) % 16 == 0).any(0).astype(float))
-    user.run(image=image, boundary_map=grid, diameter=16)
+    user.run(image=image, boundary_map=grid, diameter=16, level=0.4)
     labels = user["a cells"]
-    save_results(user, monkeypatch, tmp_path / "x.ome.tif")
+    save_corrections(user, monkeypatch, tmp_path / "x.ome.tif")
+    user.set("Segment", boundary_map=None)
+    open_corrections(user, monkeypatch, tmp_path / "x.corrections.npz")
+    same(user["a cells"], labels)
+    (tmp_path / "x.ome.tif").unlink()
     for chosen in (None, grid):
         user.set("Segment", boundary_map=chosen)
         open_corrections(user, monkeypatch, tmp_path / "x.corrections.npz")
@@ -217,15 +231,7 @@ def test_a_batch_keeps_the_viewers_labels(user, folder, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["x.ome.zarr", "x.ome.tif"])
-def test_a_tiled_result_is_saved_in_full(user, tissue, tmp_path, monkeypatch, name):
-    from functools import partial
-
-    from napari_curvseg.widgets import job, run
-    from napari_curvseg.widgets.layers import outputs
-
-    monkeypatch.setattr(job, "Pipeline", partial(job.Pipeline, tile=96))
-    monkeypatch.setattr(run, "MOST_KEPT", 0)
-    monkeypatch.setattr(outputs, "OVERVIEW", 64)
+def test_a_tiled_result_is_saved_in_full(user, tissue, tmp_path, monkeypatch, name, small_tiles):
     user.viewer.add_image(da.from_array(tissue[0], 64), name="a", scale=(0.5, 0.5), units=("um", "um"))
     user.run(preset="bright-membranes", diameter=24)
     user.set("Segment", level=0.8)
@@ -238,13 +244,16 @@ def test_a_tiled_result_is_saved_in_full(user, tissue, tmp_path, monkeypatch, na
     same(pd.read_csv(tmp_path / "x_cells.csv")["area_um2"], np.bincount(labels.ravel())[1:] / 4)
 
 
-def test_results_are_not_saved_with_a_pixel_size_that_was_since_corrected(segmented, tmp_path, monkeypatch):
-    user = segmented
-    user.session.set_inputs(spacing=(0.5, 0.5))
-    answer(monkeypatch, tmp_path / "x.ome.tif")
-    user.press("Segment", "save_and_load")
-    user.press("Segment", "save_results")
-    assert "press Run" in user.status and not any(tmp_path.iterdir())
-    user.run()
+@pytest.mark.parametrize("typed", [True, False])
+def test_a_pixel_size_that_is_corrected_after_run_is_the_one_saved(segmented, tmp_path, monkeypatch, typed):
+    user, areas = segmented, segmented.features("tissue cells")["area_px2"]
+    if typed:
+        user.session.set_inputs(spacing=(0.5, 0.5))
+    else:
+        user.viewer.layers["tissue"].scale, user.viewer.layers["tissue"].units = (0.5, 0.5), "um"
     save_results(user, monkeypatch, tmp_path / "x.ome.tif")
-    assert read_labels(tmp_path / "x.ome.tif").spacing == (0.5, 0.5)
+    user.viewer.layers["tissue cells"].save(str(tmp_path / "layer.ome.tif"))
+    for saved in (read_labels(tmp_path / "x.ome.tif"), read_labels(tmp_path / "layer.ome.tif")):
+        assert saved.spacing == cs.Project.open(tmp_path / "x.curvseg").image.spacing == (0.5, 0.5)
+    same(pd.read_csv(tmp_path / "x_cells.csv")["area_um2"], areas / 4)
+    same(user.features("tissue cells")["area_um2"], areas / 4)

@@ -45,7 +45,7 @@ def test_axes_and_spacing_come_from_the_layer_or_else_from_its_file(user, tmp_pa
     metadata = {"axes": "ZYX", "spacing": 1.5, "unit": "um"}
     tifffile.imwrite(tmp_path / "b.tif", volume, imagej=True, resolution=(2, 2), metadata=metadata)
     user.viewer.open(tmp_path / "b.tif", plugin=None)
-    user.run()
+    user.run(**SETTINGS)
     same(user["b cells"], labels)
     assert user.control("Segment", "spacing").native.placeholderText() == "1.5, 0.5, 0.5"
 
@@ -139,22 +139,30 @@ def test_a_preview_uses_what_auto_chooses_for_the_whole(user, tissue):
     assert not user.session.alarmed
 
 
-def test_a_tiled_result_stays_lazy_and_follows_the_slider(user, tissue, monkeypatch):
-    from functools import partial
-
-    from napari_curvseg.widgets import job, run
-    from napari_curvseg.widgets.layers import outputs
-
-    monkeypatch.setattr(job, "Pipeline", partial(job.Pipeline, tile=96))
-    monkeypatch.setattr(run, "MOST_KEPT", 0)
-    monkeypatch.setattr(outputs, "OVERVIEW", 64)
+def test_a_tiled_result_stays_lazy_under_the_slider_and_the_tools(user, tissue, small_tiles):
     user.viewer.add_image(da.from_array(tissue[0], 64), name="a")
     user.run("Segment", **SETTINGS)
     user.set("Segment", level=0.9)
     full, _, coarsest = user.viewer.layers["a cells"].data
     assert isinstance(full, da.Array) and isinstance(coarsest, np.ndarray)
     same(full, expected(tissue[0], tile=96, level=0.9))
-    assert not user.control("Correct", "merge").enabled
+    user.set("Segment", level=0.5)
+    before = np.asarray(user.viewer.layers["a cells"].data[0])
+    user.press("Correct", "delete")
+    user.click((64, 96))
+    full, _, coarsest = user.viewer.layers["a cells"].data
+    same(full, before * (before != before[64, 96]))
+    same(coarsest, np.asarray(full)[::4, ::4])
+
+
+@pytest.mark.parametrize(("widget", "view"), [("Edges", "edge energy"), ("Cut", "boundary map")])
+def test_the_stages_of_a_tiled_image_are_shown_for_the_area_on_view(user, tissue, small_tiles, widget, view):
+    user.viewer.add_image(da.from_array(tissue[0], 64), name="a")
+    user.set("Segment", **SETTINGS)
+    user.run(widget)
+    layer = user.viewer.layers[f"a {view}"]
+    assert layer.data.shape == (80, 80) and layer.data.any() and tuple(layer.translate) == (24, 40)
+    assert "area on view" in user.status and "a preview" not in user.names
 
 
 def test_drawn_seeds_walls_and_mask_steer_the_run(user, tissue):

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from itertools import count, islice
 from typing import Any, NamedTuple, Self
 
@@ -22,6 +23,7 @@ from napari_curvseg.stacks.layout import Index, Layout
 from napari_curvseg.stacks.result import Result
 from napari_curvseg.stacks.windows import around
 
+VIEWED_SIDE = 1024  # pixels along Y and X in a chunk of `thinned`
 MOST_DRAWN = 2**27  # pixels; larger labels are drawn only by windows
 
 
@@ -140,6 +142,11 @@ class History:
         number = self.result.number(index)
         return FrameLabels(self.result.graphs[number], self._names[index].take(self.result.tables[number]))
 
+    def thinned(self, step: int) -> Any:
+        """A Dask array of every `step`-th pixel along Y and X. It shows each edit, as `labels` does."""
+        size = *self.result.tiling.size[:-2], VIEWED_SIDE, VIEWED_SIDE
+        return drawn_lazily(self._layout, lambda i, w: self.frame_labels(i).draw(w), np.int32, size, step)
+
     def undo(self) -> Change | None:
         """Take back the last edit; None if there is none."""
         return self._move(self._done, self._undone)
@@ -165,7 +172,21 @@ class History:
     def on(self, result: Result) -> Self:
         """The same edits on another result of the same image. This object stays as it is."""
         check_extent(_checked(result).layout, extent(self._layout))
-        return type(self)(result, self._done, self._undone)
+        other = copy(self)
+        other._show(result)
+        return other
+
+    def __copy__(self) -> Self:
+        """A history that goes its own way from here, and so may go on in another thread."""
+        other = type(self).__new__(type(self))
+        vars(other).update(vars(self), _done=[*self._done], _undone=[*self._undone], _labels=None)
+        other._frames = {index: copy(frame) for index, frame in self._frames.items()}
+        for frame in other._frames.values():
+            frame.pieces = copy(frame.pieces)
+        start = next(self._fresh)
+        self._fresh, other._fresh = count(start), count(start)
+        other._brushes, other.versions = {**self._brushes}, {**self.versions}
+        return other
 
     def adjust(self, *, n_segments: int | None = None, **parameters: Any) -> Any:
         """Change `level`, `min_diameter`, `max_diameter` or `drop_border`, and return the new labels."""

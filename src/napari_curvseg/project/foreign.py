@@ -14,7 +14,7 @@ from napari_curvseg.project.images import in_order
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.layout import Layout
 from napari_curvseg.stacks.matching import label_layout
-from napari_curvseg.stacks.stages import HIGHEST_ID
+from napari_curvseg.stacks.stages import HIGHEST_ID, Steering
 
 AS_GIVEN = {"level": DEFAULT_LEVEL, "min_diameter": 0, "max_diameter": None, "drop_border": False}
 """The values under which labels from elsewhere come back unchanged."""
@@ -36,7 +36,16 @@ def as_array(source: Any, image: Image) -> Any:
     return data.reshape(fitting[0]) if fitting else data.squeeze()
 
 
-def as_labels(labels: Any, image: Image) -> Any:
+def checked(steering: Steering, image: Image) -> Steering:
+    """The steering with its labels as the stages take them."""
+    if steering.labels is None:
+        return steering
+    if steering.seeds is not None:
+        raise CurvsegError("Seeds cannot steer labels from elsewhere; give one of the two.")
+    return steering._replace(labels=_as_labels(steering.labels, image))
+
+
+def _as_labels(labels: Any, image: Image) -> Any:
     """Whole numbers. Each connected object of a black and white mask gets its own."""
     if labels.dtype.kind == "f":  # as Fiji saves labels of 32 bits
         labels = np.asarray(labels)

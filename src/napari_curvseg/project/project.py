@@ -87,13 +87,13 @@ class Project:
         **options: Any,
     ) -> None:
         if isinstance(image, str | os.PathLike):
-            self._begin(ImageFile(Path(image).absolute(), series, axes))
-            image = as_image(ImageFile(Path(image), series, axes).read(spacing))
+            file = ImageFile(Path(image).absolute(), series, axes)
+            image = as_image(file.read(spacing))
+            self._begin(file, image.data)
         else:
             image = as_image(image, axes, spacing)
             folder = zarr_file(image.data)
-            file = folder and ImageFile(folder.absolute(), None, image.axes)
-            self._begin(file if file and holds(file, image) else None)
+            self._begin(folder and ImageFile(folder.absolute(), None, image.axes))
         options = {"preset": preset, "diameter": diameter, "labels": labels, **options}
         given = {name: value for name, value in options.items() if value is not None}
         with watching(progress):
@@ -125,10 +125,11 @@ class Project:
             found, file = find_image(header.image, path.parent, embedded if image is None else image)
             corrections = Corrections.restored(restore(header, contents, arrays, found))
             project = cls.of(corrections, header.recipe, file or file_in(header.image, path.parent))
-        project.path, project.notes, project._embed = path, dict(header.notes), embedded is not None
-        project._pipeline.tile = header.tile
+        project.path, project.notes = path, dict(header.notes)
+        project._embed = embedded is not None and project.source is not None
+        project._pipeline.tile, project._checked = header.tile, (project.source, found.data, True)
         project._packed = {k: (a, arrays[k]) for k, a in project._inputs().items() if k in arrays}
-        project._saved = project._moment() if image is None else None
+        project._saved = project.moment if image is None else None
         return project
 
     @property
@@ -169,7 +170,15 @@ class Project:
     @property
     def unsaved(self) -> bool:
         """Whether anything has changed since the project was saved or opened."""
-        return self._saved != self._moment()
+        return self._saved != self.moment
+
+    @property
+    def moment(self) -> object:
+        """Differs after any change to what is saved."""
+        return self.corrections, self.corrections.version, self.source, repr(self.notes)
+
+    def mark_unsaved(self) -> None:
+        self._saved = None
 
     def run(self, recipe: Recipe | None = None, *, progress: Progress | None = None, **options: Any) -> None:
         """Segment again. The corrections, their undo and the notes stay, and only stale stages run.
@@ -241,8 +250,8 @@ class Project:
     ) -> Path:
         """Write the project to a `.curvseg` file, by default its own, which it alone replaces unasked.
 
-        The file finds its image by a relative path. It holds the image if that has no file, or if you
-        choose to `embed` it.
+        The file finds its image by a relative path. It holds the image if no file has its pixels, or if
+        you choose to `embed` it.
         """
         return self.saver(path, embed=embed, overwrite=overwrite)()
 
@@ -263,11 +272,9 @@ class Project:
         target = Path(path if Path(path).suffix.lower() == SUFFIX else f"{path}{SUFFIX}").absolute()
         overwrite = overwrite or (self.path is not None and target.resolve() == self.path.resolve())
         check_free(target, overwrite)
-        embed = (self._embed or self.source is None) if embed is None else embed
-        if not embed and self.source is None:
-            raise CurvsegError("The image has no file, so the project must hold it; leave out embed=False.")
-        state, moment, source, image = self.corrections.state, self._moment(), self.source, self.image
-        inputs = {name: array for name, array in self._inputs().items() if embed or name != "image"}
+        embed = self._embed if embed is None else embed
+        state, moment, source, image = self.corrections.state, self.moment, self.source, self.image
+        inputs = self._inputs()
         facts: dict[str, Any] = {
             "asked": recipe_text(self.recipe),
             "used": recipe_text(state.result.recipe),
@@ -280,7 +287,10 @@ class Project:
 
         def write() -> Path:
             with step(0, 1, "Saving the project"):
-                entry = describe(image, source, target.parent)
+                file = source if source and self._holds(source, image) else None
+                if file and not embed:
+                    del inputs["image"]
+                entry = describe(image, file, target.parent)
                 header = Header(format=FORMAT, version=__version__, image=entry, **facts)
                 contents, arrays = flatten(state)
                 packed = {name: pack(array) for name, array in arrays.items()} | self._pack(inputs)
@@ -291,15 +301,18 @@ class Project:
 
         return write
 
-    def _begin(self, source: ImageFile | None) -> None:
+    def _begin(self, source: ImageFile | None, read_from_it: Any = None) -> None:
+        self._checked = source, read_from_it, True
         self.source, self.notes = source, dict[str, Any]()
         self.path: Path | None = None
         self._saved: object = None
         self._embed = False
         self._packed: dict[str, tuple[Any, Packed]] = {}
 
-    def _moment(self) -> object:
-        return self.corrections, self.corrections.version, self.source, repr(self.notes)
+    def _holds(self, source: ImageFile, image: Image) -> bool:
+        if self._checked[0] != source or self._checked[1] is not image.data:
+            self._checked = source, image.data, holds(source, image)
+        return self._checked[2]
 
     def _inputs(self) -> dict[str, Any]:
         arrays = {"image": self.image.data, **self.result.steering._asdict()}
@@ -319,9 +332,7 @@ def _segmented(
     """The recipe and the pipeline with the options in them, and their result."""
     image, options = pipeline.image, {**options}
     drawn = {name: foreign.as_array(options.pop(name), image) for name in Steering._fields if name in options}
-    if drawn.get("labels") is not None:
-        drawn["labels"] = foreign.as_labels(drawn["labels"], image)
-    steering = pipeline.steering._replace(**drawn)
+    steering = foreign.checked(pipeline.steering._replace(**drawn), image) if drawn else pipeline.steering
     if drawn.keys() - {"seeds"} or "tile" in options:
         pipeline = Pipeline(image, tile=options.pop("tile", pipeline.tile), **steering._asdict())
     elif drawn:
@@ -329,8 +340,6 @@ def _segmented(
     n_segments, recipe = options.pop("n_segments", None), merged_recipe(recipe, {})
     if steering.labels is None:
         recipe = recipe.replace(**options)
-    elif steering.seeds is not None:
-        raise CurvsegError("Seeds cannot steer labels from elsewhere; give one of the two.")
     else:
         unchanged = foreign.AS_GIVEN if new_recipe or "labels" in drawn else {}
         recipe = foreign.recipe_for(steering.labels, image, recipe.replace(**unchanged | options))

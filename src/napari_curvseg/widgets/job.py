@@ -1,4 +1,4 @@
-"""One image layer's inputs, stages and results."""
+"""One image layer's settings, stages and project."""
 
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import replace
@@ -7,7 +7,9 @@ from typing import Any
 from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.recipe.fields import STAGES, Stage
+from napari_curvseg.project import Project, foreign
 from napari_curvseg.stacks.pipeline import Pipeline
+from napari_curvseg.stacks.stages import Steering
 from napari_curvseg.widgets.layers.calibration import file_header
 from napari_curvseg.widgets.layers.cells import OPACITY, Cells
 from napari_curvseg.widgets.layers.drawings import drawing
@@ -15,17 +17,18 @@ from napari_curvseg.widgets.layers.fingerprint import fingerprint
 from napari_curvseg.widgets.layers.outputs import Outputs, set_visible
 from napari_curvseg.widgets.layers.source import Inputs, Source
 from napari_curvseg.widgets.layers.views import VIEWS
-from napari_curvseg.widgets.run import Correct, Run, run_stages
+from napari_curvseg.widgets.run import Correct, Run, run_stages, with_labels
 
 
 class Job:
-    """`settled` holds the user's recipe at the last run, and what it became.
+    """`recipe` and `inputs` are what the widgets show, and `cells` has the project that Run made of them.
 
-    `latest` is the last run of any stage, and `tuned` a recipe that is on offer.
+    `settled` holds the recipe at the last run, and what it became. `latest` is the last run of any stage,
+    and `tuned` a recipe that is on offer.
     """
 
-    def __init__(self, layers: Any, layer: Any) -> None:
-        self.layer, self.inputs, self.header = layer, Inputs(), file_header(layer)
+    def __init__(self, layers: Any, layer: Any, recipe: Recipe) -> None:
+        self.layer, self.recipe, self.inputs, self.header = layer, recipe, Inputs(), file_header(layer)
         self.outputs = Outputs(layers, layer)
         self.cells = Cells(self.outputs)
         self.settled: tuple[Recipe, Recipe] | None = None
@@ -33,24 +36,31 @@ class Job:
         self._outlined = False
         self.latest: Run | None = None
         self._preview: Run | None = None
-        self._pipelines: dict[bool, tuple[Hashable, Hashable, Pipeline]] = {}
+        self._pipelines: dict[bool, tuple[object, Hashable, Pipeline]] = {}
 
     def source(self, viewer: Any, recipe: Recipe, **changes: Any) -> Source:
+        """A look at the layers. If the recipe leaves open how to read Z, that is as in the last run."""
+        if recipe.z == "auto" and self.settled and self.settled[0].z == "auto":
+            recipe = recipe.replace(z=self.settled[1].z)
         return Source(viewer, self.layer, replace(self.inputs, **changes), self.header, recipe)
 
     def prepare(
-        self,
-        viewer: Any,
-        recipe: Recipe,
-        stage: Stage,
-        views: Collection[str],
-        correct: Correct | None = None,
+        self, viewer: Any, stage: Stage, views: Collection[str], correct: Correct | None = None, **inputs: Any
     ) -> Callable[[], Run]:
-        """Look at the layers now, and give the work for the thread. Views on show are drawn anew too."""
-        source = self.source(viewer, recipe)
-        stages = self._stages(source)
-        all_stages = None if source.whole else self._stages(self.source(viewer, recipe, extent="whole"))
-        carry, local = correct or self.cells.carrier(source), source.local(recipe)
+        """Look at the layers now, and give the work for the thread. Views on show are drawn anew too.
+
+        With other `inputs` than the user's, the run is only for its views.
+        """
+        recipe = self.recipe
+        whole, first = self.source(viewer, recipe, extent="whole"), self.source(viewer, recipe, **inputs)
+        sources = [first]
+        if recipe.z == "auto" and first.sizes.get("Z", 1) > 1:  # the survey may read Z the other way
+            sources.append(
+                self.source(viewer, recipe.replace(z="3d" if first.projected else "surface"), **inputs)
+            )
+        readers = [self._reader(source) for source in sources]
+        read_whole = readers[0] if first.whole else self._reader(whole)
+        carry, local = correct or self.cells.carrier(first), first.local(recipe)
         wanted = [
             name
             for name, view in VIEWS.items()
@@ -59,57 +69,72 @@ class Job:
         ]
 
         def work() -> Run:
-            asked = local
-            if all_stages:  # a preview is to show what the whole run will do
-                with step(0, 0):
-                    settled = all_stages().resolve(local)
-                asked = local.replace(preset=settled.preset, diameter=settled.diameter, variants=False)
-            return run_stages(source, stages(), asked, stage, wanted, carry)
+            pipeline, asked = read_whole(), local
+            with step(0, 0.05):
+                if pipeline.steering.labels is not None:
+                    asked = foreign.recipe_for(pipeline.steering.labels, pipeline.image, local)
+                settled = pipeline.resolve(asked)
+            which = int(len(sources) > 1 and pipeline.layout(settled).flat != first.projected)
+            if not first.whole:  # a preview is to show what the whole run will do
+                pipeline, asked = readers[which](), settled.replace(variants=False)
+            elif which and any(array is not None for array in pipeline.steering):
+                pipeline, asked = readers[which](), asked.replace(z=settled.z)
+            with step(0.05, 1):
+                run = run_stages(sources[which], pipeline, asked, stage, wanted)
+                return replace(run, result=None) if inputs else with_labels(run, carry)
 
         return work
 
-    def _stages(self, source: Source) -> Callable[[], Pipeline]:
-        mask = drawing(self.inputs.mask, source, filled=True)
-        seeds, walls = drawing(self.inputs.seeds, source), drawing(self.inputs.walls, source)
+    def _reader(self, source: Source) -> Callable[[], Pipeline]:
+        drawn = [
+            drawing(getattr(self.inputs, name), source, filled=name == "mask") for name in Steering._fields
+        ]
 
         def read() -> Pipeline:
             with step(0, 0, "Reading the image"):
-                return self._pipeline(source, mask(), seeds(), walls())
+                return self._pipeline(source, Steering(*(draw() for draw in drawn)))
 
         return read
 
-    def _pipeline(self, source: Source, mask: Any, seeds: Any, walls: Any) -> Pipeline:
+    def _pipeline(self, source: Source, steering: Steering) -> Pipeline:
         """The last pipeline, unless a pixel that it read has changed. A preview has its own."""
-        arrays = map(fingerprint, [*source.arrays, mask, walls])
-        key, seeded = (
-            (source.axes, source.placement, source.spacing, *source.names, *arrays),
-            fingerprint(seeds),
-        )
-        old_key, old_seeded, pipeline = self._pipelines.get(source.whole, (None, None, None))
+        arrays = map(fingerprint, [*source.arrays, *steering._replace(seeds=None)])
+        key = source.axes, source.window, source.spacing, source.proportions, *source.names, *arrays
+        old_key, old_seeds, pipeline = self._pipelines.get(source.whole, (None, None, None))
+        seeds = fingerprint(steering.seeds)
         if pipeline is None or key != old_key:
-            pipeline = Pipeline(source.read(), mask=mask, seeds=seeds, walls=walls)
-        elif seeded != old_seeded:
-            pipeline = pipeline.with_seeds(seeds)
-        self._pipelines[source.whole] = key, seeded, pipeline
+            image = source.read()
+            pipeline = Pipeline(image, **foreign.checked(steering, image)._asdict())
+        elif seeds != old_seeds:
+            pipeline = pipeline.with_seeds(foreign.checked(steering, pipeline.image).seeds)
+        self._pipelines[source.whole] = key, seeds, pipeline
         return pipeline
 
-    def land(self, run: Run, *, replacing: bool = False) -> None:
-        """Show a run's layers, in the main thread. `replacing` says that it brings its own corrections."""
-        self.latest = run
+    def land(self, run: Run, project: Project | None = None) -> None:
+        """Show a run's layers, in the main thread. A `project` takes the place of the present one."""
+        self.latest = replace(run, labels=None)
         for name, view in VIEWS.items():
             if name in run.pictures:
                 self.outputs.show(name, run.pictures[name], run.source.placement, **view.style)
             elif name not in run.possible and STAGES.index(view.stage) <= STAGES.index(run.stage):
                 self.outputs.discard(name)
-        if run.result is None:
-            return
+        if run.result:
+            self.show_labels(run, project)
+
+    def show_labels(self, run: Run, project: Project | None = None) -> None:
         self._preview = None if run.source.whole else run
         if run.source.whole:
             self.outputs.discard("preview")
-            self.cells.land(run, replacing=replacing)
+            self.cells.land(run, project)
         else:
             set_visible(self.outputs.show("preview", run.labels, run.source.placement, opacity=OPACITY))
         set_visible(self.cells.layer, run.source.whole)
+        set_visible(self.inputs.labels, False)
+
+    def calibrate(self) -> None:
+        """Give the project the pixel size that the layer, or the user, now gives the image."""
+        if (run := self.cells.run) and self.inputs.axes in (None, run.source.axes):
+            self.cells.calibrate(run.source.recalibrated(self.inputs.spacing))
 
     def bring_forward(self, stage: Stage, views: Collection[str]) -> None:
         """Clear the view for what a run was asked to show. Over an earlier stage, cells become outlines."""

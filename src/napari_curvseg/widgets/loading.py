@@ -1,17 +1,90 @@
-"""Take over a saved recipe, or saved corrections with all that their result was made from."""
+"""Take over a saved project, a recipe, or a corrections file with all that its result was made from."""
 
-from typing import Any
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 import numpy as np
+from napari.layers import Layer
 
+from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.corrections import STEERING, Saved
+from napari_curvseg.io.images import IMAGE_SUFFIXES, image_stem
+from napari_curvseg.project import ImageNotFound, Project
 from napari_curvseg.widgets.job import Job
-from napari_curvseg.widgets.layers.source import CHANNEL, Source, channel_layers, levels
-from napari_curvseg.widgets.session import Session
+from napari_curvseg.widgets.layers.outputs import pyramid
+from napari_curvseg.widgets.layers.reader import ZARR_HEADERS, LayerData, image_layers
+from napari_curvseg.widgets.layers.source import CHANNEL, FILE, GROUP, Source, channel_layers, levels
+from napari_curvseg.widgets.panels import dialogs
+from napari_curvseg.widgets.run import Run, layer_data
+
+if TYPE_CHECKING:
+    from napari_curvseg.widgets.session import Session
 
 
-def adopt(session: Session, recipe: Recipe) -> None:
+def project_layers(project: Project, name: str | None = None) -> list[LayerData]:
+    """A layer for each channel of a project's image."""
+    axes = project.result.layout.axes
+    if axes != "".join(role for role in "TZYX" if role in axes):
+        raise CurvsegError(f"This project's axes are in the order {axes}; the viewer needs T, Z, Y, X.")
+    file = project.file if project.file and project.file.exists() else None
+    metadata = {GROUP: uuid4().hex} | ({FILE: (str(file), project.series or 0)} if file else {})
+    name = name or (image_stem(file) if file else Path(project.path or "project").stem)
+    return image_layers(project.image, {"name": name, "metadata": metadata})
+
+
+def open_project(session: "Session", path: Path, name: str | None = None) -> Project | None:
+    """Add a project's layers, or choose its image if it is open already. None if the user gives up."""
+    for job in session.features:
+        project = job.cells.project if job.cells.layer is not None else None
+        if project and project.path and project.path.resolve() == path.resolve():
+            session.choose(job.layer)
+            return project
+    if (project := _opened(path)) is None:
+        return None
+    layers = [session.viewer.add_layer(Layer.create(*layer)) for layer in project_layers(project, name)]
+    session.choose(layers[0])
+    adopt(session, project.recipe)
+    job, result = session.current, project.result
+    job.settled = project.recipe, result.recipe
+    source = job.source(session.viewer, result.recipe)
+    drawn = {
+        name: _layer(session, job, source, name, array) for name, array in result.steering._asdict().items()
+    }
+    job.inputs = replace(job.inputs, **drawn)
+    labels = layer_data(project.corrections)
+    job.land(
+        Run(
+            source,
+            project.recipe,
+            result.layout,
+            result=result,
+            corrections=project.corrections,
+            labels=labels,
+        ),
+        project,
+    )
+    session.choose(job.layer)
+    return project
+
+
+def _opened(path: Path) -> Project | None:
+    image = None
+    while True:
+        try:
+            return Project.open(path, image)
+        except ImageNotFound as error:
+            if not dialogs.confirm(None, f"{error} Look for it?"):
+                return None
+        image = dialogs.ask_to_open(None, "Find the project's image", "Images", IMAGE_SUFFIXES + ZARR_HEADERS)
+        if image is None:
+            return None
+        image = image.parent if image.name in ZARR_HEADERS else image
+
+
+def adopt(session: "Session", recipe: Recipe) -> None:
     """Take over a recipe. Where the channels are layers, its channel numbers choose among those.
 
     A boundary map or nuclei that the user chose from another image stay chosen.
@@ -27,12 +100,12 @@ def adopt(session: Session, recipe: Recipe) -> None:
     session.set_recipe(recipe)
 
 
-def reopen(session: Session, saved: Saved) -> None:
+def reopen(session: "Session", saved: Saved) -> None:
     """Segment the chosen image as it was when saved. Another image's corrections change nothing."""
     inputs = _reading(session, saved)
     source = session.current.source(session.viewer, saved.recipe, **inputs)
     saved.check(source.read())
-    if saved.spacing and saved.spacing != source.spacing:
+    if saved.spacing and saved.spacing != source.proportions:
         factors = [source.factors[role] for role in "ZYX" if role in source.axes]
         inputs["spacing"] = tuple(np.divide(saved.spacing, factors).tolist())
     adopt(session, saved.recipe)
@@ -45,7 +118,7 @@ def reopen(session: Session, saved: Saved) -> None:
     session.run("cut", saved=saved)
 
 
-def _reading(session: Session, saved: Saved) -> dict[str, Any]:
+def _reading(session: "Session", saved: Saved) -> dict[str, Any]:
     """The inputs under which the chosen layer has the saved axes and size, as far as it can."""
     job, inputs = session.current, dict[str, Any](extent="whole", spacing=session.current.inputs.spacing)
     for axes in (saved.axes, saved.axes.removeprefix("C"), session.axes or ""):
@@ -57,17 +130,17 @@ def _reading(session: Session, saved: Saved) -> dict[str, Any]:
     return inputs
 
 
-def _layer(session: Session, job: Job, full: Source, name: str, array: Any) -> Any:
-    """A saved mask, seeds or walls as a Labels layer at the image's full resolution."""
+def _layer(session: "Session", job: Job, full: Source, name: str, array: Any) -> Any:
+    """One of the saved drawings as a Labels layer at the image's full resolution."""
     if array is None:
         return None
     shape = [full.placement.shape[axis] for axis in full.placement.own]
     array = array[(None,) * (len(shape) - array.ndim)].astype(np.int32)
-    nearest = (
-        ((np.arange(n) + 0.5) * own / n).astype(int) for own, n in zip(array.shape, shape, strict=True)
+    for axis, (own, length) in enumerate(zip(array.shape, shape, strict=True)):
+        if own != length:
+            array = np.take(array, ((np.arange(length) + 0.5) * own / length).astype(int), axis)
+    scales = pyramid(full.placement.padded(array), full.placement.shown_axes)
+    options = full.placement.arguments(job.layer) | {"visible": name in ("seeds", "walls")}
+    return session.viewer.add_labels(
+        scales if scales[1:] else scales[0], name=f"{job.layer.name} {name}", **options
     )
-    options = full.placement.arguments(job.layer) | {
-        "name": f"{job.layer.name} {name}",
-        "visible": name != "mask",
-    }
-    return session.viewer.add_labels(full.placement.padded(array[np.ix_(*nearest)]), **options)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,72 +14,76 @@ from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import each, step
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.recipe.fields import Stage
+from napari_curvseg.stacks.layout import Layout
 from napari_curvseg.stacks.pipeline import Pipeline
 from napari_curvseg.stacks.result import Result
-from napari_curvseg.stacks.tiles.plan import FINEST_UP_TO
-from napari_curvseg.widgets.layers.fingerprint import in_memory
-from napari_curvseg.widgets.layers.outputs import pyramid
+from napari_curvseg.stacks.tiles.plan import plan
+from napari_curvseg.widgets.layers.outputs import thinning_steps
 from napari_curvseg.widgets.layers.source import Source
 from napari_curvseg.widgets.layers.views import VIEWS, offered, picture
 
-MOST_KEPT = 2**25  # pixels of a movie whose stages are kept, so that the next run and each edit are quick
+MOST_KEPT = 2**25  # pixels of a movie whose stages are kept, so that the next run is quick
 
 Correct = Callable[[Result], Corrections]
 
 
 @dataclass(frozen=True)
 class Run:
-    """`recipe` is `asked` resolved; both are local to the source.
+    """`layout` has the recipe `asked`, resolved; both are local to the source.
 
-    A preview or a tiled result has no `corrections`.
-    `labels` is the array for the layer, which nothing else holds, and `overview` the coarsest level of a
-    lazy one. `possible` names the views that there are, and `pictures` holds those that were asked for.
+    `possible` names the views that there are, and `pictures` holds those that were asked for. A preview
+    has no `corrections`. `labels` is the layer's data, which nothing else holds.
     """
 
     source: Source
-    pipeline: Pipeline
     asked: Recipe
-    recipe: Recipe
-    stage: Stage
-    possible: set[str]
-    pictures: dict[str, Array]
+    layout: Layout
+    stage: Stage = "cut"
+    possible: set[str] = field(default_factory=set)
+    pictures: dict[str, Array] = field(default_factory=dict)
     affinities: Sequence[Any] = ()
     result: Result | None = None
     corrections: Corrections | None = None
     labels: Any = None
-    overview: Array | None = None
 
 
-def run_stages(
-    source: Source, pipeline: Pipeline, asked: Recipe, stage: Stage, views: list[str], correct: Correct
-) -> Run:
+def keeps_stages(pipeline: Pipeline, layout: Layout) -> bool:
+    """Whether the viewer computes the stages of all of an image, and not only of the area on view."""
+    with suppress(CurvsegError):
+        return math.prod(layout.shape) <= MOST_KEPT and plan(layout, pipeline.tile).whole
+    return True  # the stages themselves will say what is wrong
+
+
+def run_stages(source: Source, pipeline: Pipeline, asked: Recipe, stage: Stage, views: list[str]) -> Run:
+    """Nothing is computed for an early stage of an image that is too large for it."""
     with step(0, 0.1):
-        recipe = pipeline.resolve(asked)
+        layout = pipeline.layout(pipeline.resolve(asked))
     with step(0.1, 0.95):
-        frames, result = _compute(pipeline, asked, stage)
+        frames, result = _compute(pipeline, asked, stage, keeps_stages(pipeline, layout))
     with step(0.95, 1, "Drawing layers"):
         possible = {
             name
             for name, view in VIEWS.items()
             if frames[view.stage] and all(name in offered(frame) for frame in frames[view.stage])
         }
-        views, layout = [name for name in views if name in possible], pipeline.layout(recipe)
+        views = [name for name in views if name in possible]
         drawn = each(lambda name: picture(name, layout, frames[VIEWS[name].stage]), views)
         pictures = dict(zip(views, drawn, strict=True))
-        run = Run(source, pipeline, asked, recipe, stage, possible, pictures, frames["affinity"], result)
-        return run if result is None else _with_labels(run, result, correct)
+    return Run(source, asked, layout, stage, possible, pictures, frames["affinity"], result)
 
 
-def _compute(pipeline: Pipeline, asked: Recipe, stage: Stage) -> tuple[dict[Stage, Sequence[Any]], Any]:
+def _compute(
+    pipeline: Pipeline, asked: Recipe, stage: Stage, keep: bool
+) -> tuple[dict[Stage, Sequence[Any]], Result | None]:
     """Each stage's value for each frame, as far as they are kept, and the result of a cut."""
     if stage == "edges":
-        return {"edges": pipeline.edges(asked), "affinity": (), "cut": ()}, None
+        return {"edges": pipeline.edges(asked) if keep else (), "affinity": (), "cut": ()}, None
     result, cuts = None, list[Any]()
     if stage == "affinity":
-        affinities = pipeline.affinities(asked)
+        affinities = pipeline.affinities(asked) if keep else []
     else:
-        share = 0.65 * (math.prod(pipeline.layout(asked).shape) <= MOST_KEPT)
-        if share:  # `result` goes on from edges that are there, and finds its own way if they do not fit
+        share = 0.65 * keep
+        if keep:  # `result` goes on from edges that are there, and finds its own way if they do not fit
             with step(0, share), suppress(CurvsegError):
                 pipeline.edges(asked)
         with step(share, 1):
@@ -89,13 +93,26 @@ def _compute(pipeline: Pipeline, asked: Recipe, stage: Stage) -> tuple[dict[Stag
     return {"edges": [affinity.edges for affinity in affinities], "affinity": affinities, "cut": cuts}, result
 
 
-def _with_labels(run: Run, result: Result, correct: Correct) -> Run:
-    layout = result.layout
-    if result.tiled or not (result.keeps_stages or in_memory(layout.image.data)):
-        flat = len(layout.indices) == 1 and layout.space == "YX"
-        overview = np.asarray(pyramid(result.labels, layout.axes)[-1]) if flat else None
-        return replace(run, labels=result.labels, overview=overview)
-    if run.source.whole and math.prod(layout.shape) <= FINEST_UP_TO:
-        corrections = correct(result)
-        return replace(run, corrections=corrections, labels=corrections.labels.copy())
-    return replace(run, labels=np.asarray(result.labels))
+def with_labels(run: Run, correct: Correct) -> Run:
+    """The run with its labels drawn, under the corrections if it is of the whole image."""
+    if run.result is None:
+        return run
+    with step(1, 1, "Drawing layers"):
+        if not run.source.whole:
+            return replace(run, labels=np.asarray(run.result.labels))
+        corrections = correct(run.result)
+        return replace(
+            run, result=corrections.result, corrections=corrections, labels=layer_data(corrections)
+        )
+
+
+def layer_data(corrections: Corrections) -> Any:
+    """A copy of the labels, or lazy ones at each scale. The coarsest of a single plane is drawn now."""
+    layout = corrections.result.layout
+    corrections.prepare([0] * len(layout.axes))
+    if not corrections.lazy:
+        return corrections.labels.copy()
+    scales = [corrections.thinned(step) for step in thinning_steps(layout.shape, layout.axes)]
+    if len(scales) > 1 and len(layout.indices) == 1 and layout.space == "YX":
+        scales[-1] = np.asarray(scales[-1])
+    return scales

@@ -1,4 +1,4 @@
-"""The state that a viewer's widgets share: one recipe, one worker, and a job for each image."""
+"""The state that a viewer's widgets share: one worker, and a job for each image."""
 
 import inspect
 import time
@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,17 @@ from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.recipe.fields import Stage
 from napari_curvseg.io.corrections import Saved
+from napari_curvseg.project import Project, foreign
 from napari_curvseg.samples import PRESET
+from napari_curvseg.stacks.sheets import NOTICE
+from napari_curvseg.stacks.stages import Steering
+from napari_curvseg.widgets import loading
+from napari_curvseg.widgets.autosave import Autosave, holds_work
 from napari_curvseg.widgets.job import Job
 from napari_curvseg.widgets.layers.calibration import known_axes
 from napari_curvseg.widgets.layers.cells import Cells
 from napari_curvseg.widgets.layers.features import Features
+from napari_curvseg.widgets.layers.provenance import image_file
 from napari_curvseg.widgets.layers.source import channel_layers, is_image
 from napari_curvseg.widgets.run import Run
 from napari_curvseg.widgets.slider import live_values, read_out
@@ -32,6 +39,7 @@ NOT_AS_SAVED = (
     "The uncorrected cells differ from the saved ones; if those had a nuclei layer or a boundary map,"
     " choose it and open the corrections again."
 )
+AS_SAVED = "Segmenting now gives other cells than were saved, so those come from the saved labels."
 
 _sessions: weakref.WeakKeyDictionary[Any, "Session"] = weakref.WeakKeyDictionary()
 
@@ -45,20 +53,26 @@ def session_of(viewer: Any) -> "Session":
 
 
 class Session(QObject):
-    """`job` is that of the chosen image. `status` is the line below Run, and an error if `alarmed`."""
+    """`job` is that of the chosen image. `status` is the line below Run, and an error if `alarmed`.
+
+    `earlier` holds the settings of the image that was chosen before, which a new image does not take unasked.
+    """
 
     changed = Signal()
 
     def __init__(self, viewer: Any) -> None:
         super().__init__()
         self._viewer = weakref.ref(viewer)
-        self.recipe, self.status, self.alarmed = Recipe(), EMPTY, False
-        self._shown: tuple[Recipe, dict[str, Any], Recipe] = self.recipe, {}, self.recipe
+        self.status, self.alarmed = EMPTY, False
+        self.earlier = self._waiting = Recipe()  # what is set before there is an image waits for the first
+        self._shown: tuple[Recipe, dict[str, Any], Recipe] = self.earlier, {}, self.earlier
         self.job: Job | None = None
         self.features: dict[Job, Features] = {}
         self._working_on: Job | None = None
         self.worker, self.slider_worker = Worker(), Worker()
         self._slider = delayed(0, self._on_slide)  # only the last of the queued moves is drawn
+        self.autosave = Autosave(self._projects)
+        self.autosave.failed.connect(self._alarm)
         for worker in (self.worker, self.slider_worker):
             worker.failed.connect(self._alarm)
             worker.toggled.connect(self._on_toggle)
@@ -79,6 +93,19 @@ class Session(QObject):
         return self.job
 
     @property
+    def recipe(self) -> Recipe:
+        """The chosen image's settings."""
+        return self.job.recipe if self.job else self._waiting
+
+    @property
+    def project(self) -> Project | None:
+        return self.job.cells.project if self.job else None
+
+    @property
+    def unsaved(self) -> bool:
+        return self.project is not None and holds_work(self.project)
+
+    @property
     def axes(self) -> str | None:
         return self.job.inputs.axes or known_axes(self.job.layer, self.job.header) if self.job else None
 
@@ -89,11 +116,11 @@ class Session(QObject):
 
     @property
     def chosen(self) -> dict[str, Any]:
-        """The preset and the diameter that the last run settled on, while the recipe still asks as it did."""
+        """The values that the last run settled on, while the recipe still asks as it did."""
         if self.job is None or self.job.settled is None:
             return {}
         asked, used = self.job.settled
-        names = ("preset", "diameter") if asked.diameter_unit == self.recipe.diameter_unit else ("preset",)
+        names = ["preset", "z"] + ["diameter"] * (asked.diameter_unit == self.recipe.diameter_unit)
         return {
             name: getattr(used, name)
             for name in names
@@ -123,38 +150,55 @@ class Session(QObject):
             self.changed.emit()
 
     def choose(self, layer: Any) -> None:
-        """Go on with another image. The slider and the filters show that image's result."""
-        self.job = next((job for job in self.features if job.layer is layer), None)
+        """Go on with another image, and with its own settings. The channels of one image start alike."""
+        before, self.job = self.job, next((job for job in self.features if job.layer is layer), None)
+        if before and before is not self.job:
+            self.earlier = before.recipe
         if self.job is None and layer is not None:
-            self.job = job = Job(self.viewer.layers, layer)
-            self.features[job] = Features(job.cells)
-            self.features[job].changed.connect(self.changed)
-            self.features[job].worker.failed.connect(self._alarm)
-            job.cells.undo_asked.connect(partial(self._retrace, job, self.undo, Corrections.undo))
-            job.cells.redo_asked.connect(partial(self._retrace, job, self.redo, Corrections.redo))
-            job.cells.painted.connect(partial(self.attempt, partial(self._absorb, job)))
+            alike = before and before.layer in channel_layers(self.viewer, layer)
+            self.job = self._new_job(layer, self.earlier if alike else self._waiting)
+            self._waiting = Recipe()
         if self.job and self.job.cut:
-            shown, asked = (
-                live_values(self.job.cut.source.general(self.job.result.recipe)),
-                live_values(self.recipe),
-            )
-            self.recipe = self.recipe.replace(**dict(shown.items() - asked.items()))
             self._recount(self.job)
         else:
             meant = layer and layer.metadata.get(PRESET)
             hint = f"Set Image shows to {meant} for this sample, and press Run." if meant else "Press Run."
             self.say(hint if self.job else EMPTY)
 
+    def _new_job(self, layer: Any, recipe: Recipe) -> Job:
+        job = Job(self.viewer.layers, layer, recipe)
+        self.features[job] = Features(job.cells)
+        self.features[job].changed.connect(self.changed)
+        self.features[job].worker.failed.connect(self._alarm)
+        job.cells.undo_asked.connect(partial(self._retrace, job, self.undo, Corrections.undo))
+        job.cells.redo_asked.connect(partial(self._retrace, job, self.redo, Corrections.redo))
+        job.cells.painted.connect(partial(self.attempt, partial(self._absorb, job)))
+        job.cells.changed.connect(self.autosave.note_change)
+        job.cells.leaving.connect(partial(self._leave, job))
+        return job
+
     def set_inputs(self, **changes: Any) -> None:
+        """A pixel size reaches the measurements at once; the other inputs wait for Run."""
+        job = self.current
         if "axes" in changes:  # which may need another count of pixel sizes
             changes.setdefault("spacing", None)
-        self.current.inputs = replace(self.current.inputs, **changes)
-        self.say("Press Run.")
+            job.settled = None
+        if changes.get("labels") is not None:
+            job.recipe = job.recipe.replace(**foreign.AS_GIVEN)
+        job.inputs = replace(job.inputs, **changes)
+        if changes.keys() == {"spacing"} and job.cells.project:
+            job.calibrate()
+            self.say("The measurements use this pixel size now. Press Run to segment with it, too.")
+        else:
+            self.say("Press Run.")
 
     def set_recipe(self, recipe: Recipe) -> None:
         """The level and the filters act at once; the other parameters wait for Run."""
         stale = recipe.up_to("cut") != self.recipe.up_to("cut")
-        self.recipe = recipe
+        if self.job:
+            self.job.recipe = recipe
+        else:
+            self._waiting = recipe
         self._slider.start()
         if stale and self.job:
             self.say("Press Run to apply the change." if self.job.latest else "Press Run.")
@@ -176,32 +220,63 @@ class Session(QObject):
         self.say("Cancelled.")
 
     def run(self, stage: Stage, views: Collection[str] = (), saved: Saved | None = None) -> None:
-        """Run a stage on the chosen image. `saved` corrections take the place of the present ones."""
+        """Run a stage on the chosen image. `saved` corrections take the place of the present ones.
+
+        An image that is too large to keep its stages gets their views for the area on view.
+        """
         job, recipe, started = self.current, self.recipe, time.perf_counter()
 
         def done(run: Run) -> None:
-            job.land(run, replacing=saved is not None)
-            job.bring_forward(stage, views)
-            job.settled = recipe, run.source.general(run.recipe)
+            own = saved and run.corrections
+            job.land(run, Project.of(own, run.asked, image_file(run.source)) if own else None)
+            job.settled = recipe, run.source.general(run.layout.recipe)
             took = f"in {time.perf_counter() - started:.1f} s"
-            text = f"{describe(job)} {took}." if run.result else f"The {stage} stage ran {took}."
-            if run.result and not run.result.keeps_stages and views:
-                text += " For the layers of an image this large, run on the visible area."
-            if saved and run.result and not saved.made_on(run.result):
-                text += f" {NOT_AS_SAVED}"
-            self._tell(job, " ".join(filter(None, [text, auto_choice(*job.settled), cue_weights(run)])))
+            notes = [f"{describe(job)} {took}." if run.result else f"The {stage} stage ran {took}."]
+            if saved and run.result and run.result.steering.labels is not None:
+                job.recipe = recipe.replace(**live_values(run.result.recipe))
+                notes.append(AS_SAVED)
+            elif saved and run.result and not saved.made_on(run.result):
+                notes.append(NOT_AS_SAVED)
+            notes += [auto_choice(*job.settled), cue_weights(run)]
+            if recipe.z == "auto" and run.layout.z == "surface":
+                notes.append(NOTICE)
+            if views and not run.possible:
+                self.start(job.prepare(self.viewer, stage, views, extent="middle"), partial(show, notes), job)
+            else:
+                show(notes)
 
-        self.start(job.prepare(self.viewer, recipe, stage, views, saved.apply if saved else None), done, job)
+        def show(notes: list[str], on_view: Run | None = None) -> None:
+            if on_view:
+                job.land(on_view)
+                notes.append("The layers show the area on view; move it and press Run for another.")
+            job.bring_forward(stage, views)
+            self._tell(job, " ".join(filter(None, notes)))
+
+        self.start(job.prepare(self.viewer, stage, views, saved.restore if saved else None), done, job)
+
+    def open_project(
+        self, path: Path, then: Callable[[Project], None] | None = None, name: str | None = None
+    ) -> None:
+        """Show a saved project with its image and drawings, and `then` pass it on. This asks for an image
+        that has moved."""
+        self.check_idle()
+        if project := loading.open_project(self, path, name):
+            if then:
+                then(project)
+            self._recount(self.current, f"Opened {name or path.name}:")
+
+    def close_project(self) -> None:
+        """Remove the chosen image's layers. Unsaved work goes on offer."""
+        job = self.current
+        drawn = [getattr(job.inputs, name) for name in Steering._fields]
+        for layer in [*channel_layers(self.viewer, job.layer), *job.outputs.layers, *drawn]:
+            if layer is not None and layer in self.viewer.layers:
+                self.viewer.layers.remove(layer)
 
     def edit(self, action: Callable[[Corrections], Change | None], text: str) -> None:
         """Correct the chosen image's cells."""
-        job = self.current
-
-        def act(_: Any) -> None:
-            job.cells.edit(action)
-            self._recount(job, text)
-
-        self.in_frame(act)
+        self.cells_to_correct().edit(action)
+        self._recount(self.current, text)
 
     def undo(self) -> None:
         self.edit(Corrections.undo, "Undone." if self.current.cells.editable.can_undo else "Nothing to undo.")
@@ -209,16 +284,14 @@ class Session(QObject):
     def redo(self) -> None:
         self.edit(Corrections.redo, "Redone." if self.current.cells.editable.can_redo else "Nothing to redo.")
 
-    def in_frame(self, action: Callable[[Any], None]) -> None:
-        """Call `action` with a point of the frame on view. A long movie's frame is segmented again first."""
-        cells = self.cells_to_correct()
-        corrections = cells.editable
-        point = cells.in_labels(cells.layer.world_to_data(self.viewer.dims.point))
-        point = np.clip(point, 0, np.subtract(corrections.labels.shape, 1))
-        if corrections.result.keeps_stages:
-            action(point)
-        else:
-            self.start(lambda: corrections.prepare(point), lambda _: action(point), self.job)
+    @property
+    def point_on_view(self) -> Any:
+        """The place in the chosen image's labels that the middle of the canvas shows."""
+        cells, place = self.cells_to_correct(), np.array(self.viewer.dims.point)
+        shown = list(self.viewer.dims.displayed)
+        place[shown] = self.viewer.scene.camera.center[-len(shown) :]
+        point = cells.in_labels(cells.layer.world_to_data(place))
+        return np.clip(point, 0, np.subtract(cells.result.layout.shape, 1))
 
     def cells_to_correct(self) -> Cells:
         job = self.current
@@ -226,6 +299,13 @@ class Session(QObject):
             raise CurvsegError("A preview cannot be corrected; run on the whole image first.")
         job.cells.editable  # noqa: B018  # raises if there are none
         return job.cells
+
+    def _projects(self) -> dict[Project, str]:
+        return {job.cells.project: job.layer.name for job in self.features if job.cells.project}
+
+    def _leave(self, job: Job) -> None:
+        if job.cells.project:
+            self.autosave.release(job.cells.project)
 
     def _recount(self, job: Job, before: str = "") -> None:
         if job.cut:
@@ -251,7 +331,7 @@ class Session(QObject):
 
     def _on_slide(self) -> None:
         if (job := self.job) and not self.worker.busy:
-            self.attempt(partial(read_out, job, self.recipe, self.slider_worker, partial(self._recount, job)))
+            self.attempt(partial(read_out, job, self.slider_worker, partial(self._recount, job)))
 
     def _on_toggle(self) -> None:
         if not self.alarmed:
@@ -287,6 +367,7 @@ class Session(QObject):
             gone: Any = {name: None for name, value in vars(job.inputs).items() if value is event.value}
             job.inputs = replace(job.inputs, **gone)
             if job.layer is event.value:
+                self._leave(job)
                 self.features.pop(job).stop()
                 self.slider_worker.cancel()
                 if job is self._working_on:

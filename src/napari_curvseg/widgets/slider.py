@@ -1,12 +1,14 @@
 """Bring the result on show to another level or other filters, without recomputing it."""
 
+import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from napari_curvseg.engine.recipe import Recipe, use
 from napari_curvseg.widgets.job import Job
 from napari_curvseg.widgets.layers.cells import QUICK
-from napari_curvseg.widgets.run import Run, run_stages
+from napari_curvseg.widgets.run import Run, with_labels
 from napari_curvseg.widgets.worker import Worker
 
 
@@ -15,26 +17,28 @@ def live_values(recipe: Recipe) -> dict[str, Any]:
     return {name: value for name, value in recipe if use(name).stage == "labels"}
 
 
-def read_out(job: Job, recipe: Recipe, worker: Worker, then: Callable[[], None]) -> None:
+def read_out(job: Job, worker: Worker, then: Callable[[], None]) -> None:
     """Call `then` if the labels changed. Those of a preview or a large image are drawn by the `worker`."""
-    run = job.cut
+    run, result, recipe = job.cut, job.result, job.recipe
     if run is None or worker.busy:
         return
-    shown = job.result.recipe
-    same_unit = recipe.diameter_unit == shown.diameter_unit  # if not, the filters wait for Run
-    values = (
-        live_values(run.source.local(recipe)) if same_unit else live_values(shown) | {"level": recipe.level}
-    )
-    if values == live_values(shown):
+    shown = live_values(result.recipe)
+    same_unit = recipe.diameter_unit == result.recipe.diameter_unit  # if not, the filters wait for Run
+    values = live_values(run.source.local(recipe)) if same_unit else shown | {"level": recipe.level}
+    if not (changes := dict(values.items() - shown.items())):
         return
-    if run.corrections and run.labels.size <= QUICK:
-        job.cells.adjust(values)
+    if run.corrections and not run.corrections.lazy and math.prod(run.layout.shape) <= QUICK:
+        job.cells.adjust(changes)
         then()
         return
-    asked, carry = run.asked.replace(**values), job.cells.carrier(run.source)
+    carry, n_segments = job.cells.carrier(run.source), None if "level" in changes else result.n_segments
+
+    def work() -> Run:
+        again = result.read_out(result.recipe.replace(**changes), n_segments)
+        return with_labels(replace(run, asked=run.asked.replace(**changes), pictures={}, result=again), carry)
 
     def done(again: Run) -> None:
-        job.land(again)
+        job.show_labels(again)
         then()
 
-    worker.start(lambda: run_stages(run.source, run.pipeline, asked, "cut", [], carry), done)
+    worker.start(work, done)

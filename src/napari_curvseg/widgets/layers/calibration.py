@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.io.images import FORMATS, read_stored
+from napari_curvseg.io.images import is_image, read_stored
 from napari_curvseg.io.stored import Stored
 from napari_curvseg.io.units import step_along
 from napari_curvseg.stacks.axes import plain_axes, valid_axes
@@ -35,12 +35,13 @@ def named_axes(names: Sequence[Any], units: Sequence[Any]) -> str | None:
 
 
 def file_header(layer: Any) -> Stored | None:
-    """The header of the TIFF that the layer shows. napari's own reader leaves it unread."""
+    """The header of the file that the layer shows. napari's own reader leaves it unread."""
     path = Path(layer.source.path or "")
     with suppress(CurvsegError):
-        if layer.source.reader_plugin == "napari" and FORMATS.get(path.suffix.lower()) == "tiff":
+        if layer.source.reader_plugin == "napari" and is_image(path):
             stored = read_stored(path, lazy=True)
-            return stored if stored.data.shape == layer.data.shape else None
+            picture = stored.rgb and layer.rgb and stored.data.shape[:-1] == layer.data.shape[:-1]
+            return stored if picture or stored.data.shape == layer.data.shape else None
     return None
 
 

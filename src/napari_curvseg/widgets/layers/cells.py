@@ -1,6 +1,8 @@
-"""The Labels layer of a whole image's result, kept in step with its corrections."""
+"""The Labels layer of a whole image's project, kept in step with its corrections."""
 
 from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,48 +10,51 @@ from qtpy.QtCore import QObject, QTimer, Signal  # type: ignore[attr-defined]
 
 from napari_curvseg.edits import Change, Corrections
 from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.project import Project
 from napari_curvseg.widgets.layers.outputs import Outputs
-from napari_curvseg.widgets.layers.source import MARK
-from napari_curvseg.widgets.run import Correct, Run
+from napari_curvseg.widgets.layers.provenance import image_file
+from napari_curvseg.widgets.layers.source import MARK, Source, levels
+from napari_curvseg.widgets.run import Correct, Run, layer_data
 
 QUICK = 2**23  # pixels that the main thread can go over between two frames
 OPACITY = 0.45
 
 
 class Cells(QObject):
-    """The layer has its own copy of the labels. Wherever it differs, the user has painted.
+    """The layer has its own copy of the labels, unless they are lazy. Where it differs, the user has painted.
 
-    `changed` gives the ids whose measurements are stale, or None for all.
+    `changed` gives the ids whose measurements are stale, or None for all. `leaving` comes before
+    the `project` is replaced by another.
     """
 
     changed = Signal(object)
-    painted, undo_asked, redo_asked = Signal(), Signal(), Signal()
+    painted, undo_asked, redo_asked, leaving = Signal(), Signal(), Signal(), Signal()
 
     def __init__(self, outputs: Outputs) -> None:
         super().__init__()
         self._outputs = outputs
         self.version = 0  # counts the changes
         self.run: Run | None = None
-        self.corrections: Corrections | None = None
+        self.project: Project | None = None
 
     @property
     def layer(self) -> Any:
         return self._outputs.get("cells")
 
     @property
+    def corrections(self) -> Corrections | None:
+        return self.project.corrections if self.project else None
+
+    @property
     def result(self) -> Any:
         """The result at the level on show, without the corrections."""
-        return self.corrections.result if self.corrections else self.run and self.run.result
+        return self.project.result if self.project else None
 
     @property
     def editable(self) -> Corrections:
-        if self.layer is None:
+        if self.layer is None or self.project is None:
             raise CurvsegError("There are no cells yet; press Run in Segment, on the whole image.")
-        if self.corrections is None:
-            raise CurvsegError(
-                "This result is too large to correct; crop the image, or lower its resolution."
-            )
-        return self.corrections
+        return self.project.corrections
 
     def in_labels(self, point: Any) -> Any:
         """A place in the layer, which may have a channel axis, as one in the labels."""
@@ -59,22 +64,31 @@ class Cells(QObject):
         axes = self.layer.metadata[MARK]["axes"]
         return np.insert(point, axes.index("C"), 0) if "C" in axes else np.array(point)
 
-    def carrier(self, source: Any) -> Correct:
+    def carrier(self, source: Source) -> Correct:
         """The function with which the worker lays the present corrections over a new result."""
         self.absorb_paint()
         fits = self.run is not None and _same_pixels(self.run.source, source)
-        return self.corrections.on if self.corrections and fits else Corrections
+        return copy(self.corrections).on if self.corrections and fits else Corrections
 
-    def land(self, run: Run, *, replacing: bool = False) -> None:
-        """Show a new result. Corrections that it cannot take over stay behind, in a layer of their own."""
+    def land(self, run: Run, project: Project | None = None) -> None:
+        """Show a new result, or another `project`. Corrections that it cannot take over stay behind, in a
+        layer of their own."""
+        assert run.corrections is not None
         self.absorb_paint()
         old, new, labels = self.corrections, run.corrections, run.labels
-        if old and new and self.run and _same_pixels(self.run.source, run.source) and not replacing:
-            if [*map(id, old.edits)] != [*map(id, new.edits)]:  # the user went on while the worker ran
-                labels, new = old.follow(new.result).copy(), old
-        elif old and old.edits:
-            self._outputs.set_aside("cells")
-        self.run, self.corrections = run, new
+        if self.project and old and self.run and _same_pixels(self.run.source, run.source) and not project:
+            if (old.edits, old.can_redo) != (new.edits, new.can_redo):  # the user went on during the run
+                old.take(new.result)
+                new, labels = old, layer_data(old)
+            self.project.adopt(new, run.asked)
+            if run.source is not self.run.source:
+                self.project.source = image_file(run.source) or self.project.source
+        else:
+            self.leaving.emit()
+            if old and old.edits:
+                self._outputs.set_aside("cells")
+            self.project = project or Project.of(new, run.asked, image_file(run.source))
+        self.run = replace(run, corrections=new, labels=None)
         self._show(labels)
 
     def adjust(self, values: dict[str, Any]) -> None:
@@ -82,9 +96,15 @@ class Cells(QObject):
         self.absorb_paint()
         self._show(self.editable.adjust(**values).copy())
 
+    def calibrate(self, source: Source) -> None:
+        """Take the pixel size from a later look at the same layers."""
+        if self.project and self.run and self.run.source.spacing != source.spacing:
+            self.project.calibrate(source.spacing)
+            self.run = replace(self.run, source=source)
+            self._describe()
+
     def edit(self, action: Callable[[Corrections], Change | None]) -> Change | None:
-        corrections = self.editable
-        if corrections.labels.size <= QUICK:
+        if self.editable.labels.size <= QUICK:
             self.absorb_paint()
         change = action(self.editable)
         self._redraw(change)
@@ -92,7 +112,7 @@ class Cells(QObject):
 
     def absorb_paint(self) -> None:
         """Turn whatever was painted on the layer into a correction, which outlives the slider and reruns."""
-        if self.layer is None or self.corrections is None or self.run is None:
+        if self.layer is None or self.corrections is None or self.run is None or self.corrections.lazy:
             return
         if self.layer.data.shape != self.run.source.placement.padded(self.corrections.labels).shape:
             self._outputs.set_aside("cells")
@@ -104,44 +124,51 @@ class Cells(QObject):
 
     def _redraw(self, change: Change | None) -> None:
         if change and change.region and self.run:
-            shown = self.run.source.placement.unpadded(self.layer.data)
-            shown[change.region] = self.editable.labels[change.region]
+            corrections, scales = self.editable, levels(self.layer)
+            if isinstance(scales[-1], np.ndarray):  # lazy scales show the change by themselves
+                step, axes = 2 ** (len(scales) - 1), corrections.result.layout.axes
+                region = tuple(
+                    slice(part.start // step, -(-part.stop // step)) if role in "YX" else part
+                    for role, part in zip(axes, change.region, strict=True)
+                )
+                labels = corrections.thinned(step) if corrections.lazy else corrections.labels
+                self.run.source.placement.unpadded(scales[-1])[region] = labels[region]
             self.layer.refresh(extent=False)
         self.version += 1
         self.changed.emit((*change.ids, *change.neighbours) if change else ())
 
     def _show(self, labels: Any) -> None:
         assert self.run is not None
-        source, old = self.run.source, self.layer
-        layer = self._outputs.show(
-            "cells",
-            labels,
-            source.placement,
-            guard=not self.corrections,
-            overview=self.run.overview,
-            opacity=OPACITY,
-        )
-        recipe = source.general(self.result.recipe)
-        spacing = source.spacing if source.calibrated else None
-        layer.metadata[MARK] |= {"recipe": recipe, "spacing": spacing, "interval": source.interval}
+        old, placement = self.layer, self.run.source.placement
+        layer = self._outputs.show("cells", labels, placement, guard=False, opacity=OPACITY, cache=False)
+        if isinstance(labels, list):
+            layer.editable = False
         if layer is not old:
             layer.events.paint.connect(self._on_paint)
             layer.bind_key("Control-Z", self._undo)
             layer.bind_key("Control-Shift-Z", self._redo)
-        self.version += 1
-        self.changed.emit(None)
+        self._describe()
+
+    def _describe(self) -> None:
+        """Note on the layer what File > Save records."""
+        if self.layer is not None and self.run:
+            source = self.run.source
+            facts = {"spacing": source.spacing, "interval": source.interval}
+            self.layer.metadata[MARK] |= facts | {"recipe": source.general(self.result.recipe)}
+            self.version += 1
+            self.changed.emit(None)
 
     def _undo(self, layer: Any) -> None:
         """One history holds for the brush and the tools. A layer that was set aside has napari's."""
-        self.undo_asked.emit() if layer is self.layer and self.corrections else layer.undo()
+        self.undo_asked.emit() if layer is self.layer else layer.undo()
 
     def _redo(self, layer: Any) -> None:
-        self.redo_asked.emit() if layer is self.layer and self.corrections else layer.redo()
+        self.redo_asked.emit() if layer is self.layer else layer.redo()
 
     def _on_paint(self) -> None:
         QTimer.singleShot(0, self.painted.emit)  # napari may announce a stroke before it writes it
 
 
-def _same_pixels(old: Any, new: Any) -> bool:
+def _same_pixels(old: Source, new: Source) -> bool:
     """Whether two sources read the same pixels along the same axes, in depth or projected."""
     return (old.axes, old.sizes) == (new.axes, new.sizes)

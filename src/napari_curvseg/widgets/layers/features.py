@@ -8,21 +8,25 @@ import numpy as np
 from napari.utils.colormaps import CyclicLabelColormap, DirectLabelColormap, ensure_colormap
 from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
 
-from napari_curvseg.io.units import step_along
-from napari_curvseg.stacks.measure import measure
+from napari_curvseg.io.units import unit_size
 from napari_curvseg.widgets.layers.cells import Cells
+from napari_curvseg.widgets.layers.source import Source
 from napari_curvseg.widgets.worker import Worker, delayed
 
 REST = 150  # milliseconds without a change before the cells are measured
+MOST_MEASURED = 2**27  # pixels; larger labels are measured only when their tables are saved
 LONGEST_CYCLE = 2**16 - 2
 
 
-def in_units(table: Any, unit: str) -> Any:
-    """A table in micrometres, in a layer's own unit. A scale that has none only renames the columns."""
-    micrometres = step_along("X", 1, unit) or 1
-    lengths = {name: found for name in table if (found := re.fullmatch(r"(?!mean_)(.+_)um([23]?)", name))}
-    scaled = {name: table[name] / micrometres ** int(found[2] or 1) for name, found in lengths.items()}
-    return table.assign(**scaled).rename(columns={name: f"{m[1]}{unit}{m[2]}" for name, m in lengths.items()})
+def in_units(table: Any, source: Source) -> Any:
+    """A table in micrometres or in pixels, in the unit of the source's layer."""
+    own, factor = (
+        ("um", 1 / unit_size("X", source.unit)) if source.spacing else ("px", source.proportions[-1])
+    )
+    lengths = {name: m for name in table if (m := re.fullmatch(rf"(?!mean_|total_)(.+_){own}([23]?)", name))}
+    scaled = {name: table[name] * factor ** int(found[2] or 1) for name, found in lengths.items()}
+    names = {name: f"{found[1]}{source.unit}{found[2]}" for name, found in lengths.items()}
+    return table.assign(**scaled).rename(columns=names)
 
 
 class Features(QObject):
@@ -65,14 +69,13 @@ class Features(QObject):
         self._timer.start()
 
     def _measure(self) -> None:
-        run, layer, corrections = self._cells.run, self._cells.layer, self._cells.corrections
-        if run is None or layer is None or (corrections is None and not isinstance(run.labels, np.ndarray)):
+        run, layer, project = self._cells.run, self._cells.layer, self._cells.project
+        if run is None or layer is None or project is None or project.labels.size > MOST_MEASURED:
             return
-        labels = corrections.labels if corrections else run.labels
 
         def work() -> Any:
-            table, _ = measure(labels, run.pipeline.image, planes=run.recipe.z == "planes")
-            return in_units(table, run.source.unit).assign(index=table["label"]).drop(columns="label")
+            table, _ = project.measure()
+            return in_units(table, run.source).assign(index=table["label"]).drop(columns="label")
 
         def done(table: Any) -> None:
             self.columns = [

@@ -1,6 +1,6 @@
 """The layers that hold one image's results."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,13 +15,18 @@ ROLES = (*VIEWS, "affinity field", "cells", "preview")  # from the bottom of the
 OVERVIEW = 2048  # pixels; a lazy result gets coarser levels down to this size
 
 
+def thinning_steps(shape: Sequence[int], axes: str) -> list[int]:
+    """The steps along Y and X of the scales without which napari would draw all of a large lazy array."""
+    steps, widest = [1], max(shape[axes.index(role)] for role in "YX")
+    while widest > OVERVIEW * steps[-1]:
+        steps.append(2 * steps[-1])
+    return steps
+
+
 def pyramid(array: Any, axes: str) -> list[Any]:
-    """The array, and for a large lazy one the coarser levels without which napari would draw all of it."""
-    arrays = [array]
-    halve = tuple(slice(None, None, 2 if role in "YX" else 1) for role in axes)
-    while not in_memory(array) and max(arrays[-1].shape[axes.index(role)] for role in "YX") > OVERVIEW:
-        arrays.append(arrays[-1][halve])
-    return arrays
+    """The array, and the coarser scales of a large lazy one."""
+    steps = [] if in_memory(array) else thinning_steps(array.shape, axes)[1:]
+    return [array, *(array[tuple(slice(None, None, n if r in "YX" else 1) for r in axes)] for n in steps)]
 
 
 def set_visible(layer: Any, visible: bool = True) -> None:
@@ -44,31 +49,24 @@ class Outputs:
         layer = self._shown.get(role)
         return layer if layer is not None and layer in self._layers else None
 
+    @property
+    def layers(self) -> list[Any]:
+        return [layer for layer in map(self.get, ROLES) if layer is not None]
+
     def __contains__(self, layer: Any) -> bool:
         return any(layer is shown for shown in self._shown.values())
 
-    def show(
-        self,
-        role: str,
-        array: Any,
-        placement: Placement,
-        *,
-        guard: bool = True,
-        overview: Any = None,
-        **style: Any,
-    ) -> Any:
-        """Show an array with the labels' axes, or a stack of them. `style` applies to a new layer only.
+    def show(self, role: str, array: Any, placement: Placement, *, guard: bool = True, **style: Any) -> Any:
+        """Show an array with the labels' axes, a stack of them, or a list of scales.
 
-        Without `guard`, the caller has seen to the user's paint. `overview` is the coarsest level, computed.
+        `style` applies to a new layer only. Without `guard`, the caller has seen to the user's paint.
         """
-        stacked = len(array.shape) > len(placement.own)
-        arguments, kind = (
-            placement.arguments(self._image, stacked),
-            Labels if array.dtype.kind in "iu" else Image,
+        arrays = [placement.padded(scale) for scale in (array if isinstance(array, list) else [array])]
+        stacked, kind = (
+            arrays[0].ndim > len(placement.shown_axes),
+            Labels if arrays[0].dtype.kind in "iu" else Image,
         )
-        arrays = pyramid(placement.padded(array), "S" * stacked + placement.shown_axes)
-        if overview is not None:
-            arrays[-1] = placement.padded(overview)
+        arguments = placement.arguments(self._image, stacked)
         data, old = (arrays if len(arrays) > 1 else arrays[0]), self.get(role)
         if old is not None and (
             self._painted(role) or (old.ndim, old.multiscale) != (arrays[0].ndim, len(arrays) > 1)

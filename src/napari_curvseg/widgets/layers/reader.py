@@ -12,7 +12,7 @@ from napari_curvseg.io.records import read_record
 from napari_curvseg.io.stored import Series
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.widgets.layers.outputs import pyramid
-from napari_curvseg.widgets.layers.source import CHANNEL, FILE, NAMES
+from napari_curvseg.widgets.layers.source import CHANNEL, FILE, NAMES, TIMES
 
 LayerData = tuple[Any, dict[str, Any], str]
 COLOURS = ("green", "magenta", "cyan", "yellow", "red", "blue")
@@ -53,9 +53,15 @@ def _layers(path: Path, series: int, name: str, visible: bool) -> list[LayerData
         image = read_labels(path) if is_labels else stored.image(path.name, None, None)
     except CurvsegError:  # the file does not name its axes, so Segment will ask for them
         return [(stored.data, common | {"rgb": stored.rgb}, "image")]
-    axes = "".join(role for role in "TZYX" if role in image.axes)
+    return image_layers(image, common, is_labels=is_labels)
+
+
+def image_layers(image: Image, common: dict[str, Any], *, is_labels: bool = False) -> list[LayerData]:
+    """A calibrated layer for each channel. `common` holds the name, and metadata with the image's `FILE`."""
+    axes, name = "".join(role for role in "TZYX" if role in image.axes), common["name"]
+    metadata = common["metadata"] | ({TIMES: image.times} if image.times else {})
     data = image.data.transpose([image.axes.index(role) for role in axes + "C" if role in image.axes])
-    common |= _calibration(image, axes)
+    common = common | _calibration(image, axes) | {"metadata": metadata}
     if is_labels:
         return [_layer(data, axes, common, "labels")]
     if "C" not in image.axes or image.rgb:
@@ -66,7 +72,7 @@ def _layers(path: Path, series: int, name: str, visible: bool) -> list[LayerData
         style = {"name": f"{own or f'channel {channel}'} of {name}", "colormap": colour, "rgb": False}
         style |= {"blending": "additive" if channel else "translucent_no_depth"}
         names = style["name"], own or f"c{channel}"
-        style |= {"metadata": {FILE: (str(path), series), CHANNEL: channel, NAMES: names}}
+        style |= {"metadata": metadata | {CHANNEL: channel, NAMES: names}}
         layers.append(_layer(data[..., channel], axes, common | style, "image"))
     return layers
 

@@ -1,5 +1,6 @@
 """From an image layer, and the user's choices about it, to the pixels that are segmented."""
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -10,7 +11,7 @@ from napari.layers import Image as ImageLayer
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.stored import Stored
-from napari_curvseg.io.units import step_along
+from napari_curvseg.io.units import unit_size
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.widgets.layers.calibration import calibration, known_axes, possible_roles
@@ -20,8 +21,11 @@ from napari_curvseg.widgets.layers.placement import Placement
 MARK = "curvseg"  # the key, in a layer's metadata, that marks it as a result
 FILE, CHANNEL = "curvseg_file", "curvseg_channel"  # the reader's keys: (path, series), and a channel's number
 NAMES = "curvseg_names"  # the reader's name for a channel's layer, and the file's for the channel
+TIMES = "curvseg_times"  # the reader's key for frames' times that are not evenly spaced
+WIDEST_VIEW = 2048  # pixels around the middle of the view, for the stages of a large image
+GROUP = "curvseg_group"  # the same for the channels of one opened project
 MOST_SPLIT = 8  # more layers from one array are more likely its frames than its channels
-LENGTHS = ("diameter", "min_diameter", "max_diameter")
+LENGTHS = ("diameter", "min_diameter", "max_diameter", "cortex_width", "band_width")
 
 
 @dataclass(frozen=True)
@@ -31,13 +35,14 @@ class Inputs:
     axes: str | None = None
     spacing: tuple[float, ...] | None = None
     resolution: int = 0
-    extent: Literal["whole", "plane", "view"] = "whole"
+    extent: Literal["whole", "plane", "view", "middle"] = "whole"
     combine: bool = False
     nuclei: Any = None
     boundary_map: Any = None
     mask: Any = None
     seeds: Any = None
     walls: Any = None
+    labels: Any = None
 
 
 def is_image(layer: Any) -> bool:
@@ -56,7 +61,8 @@ def channel_layers(viewer: Any, layer: Any) -> list[Any]:
         data = levels(other)[0]
         base = getattr(data, "base", None)
         return (
-            other.metadata.get(FILE)
+            other.metadata.get(GROUP)
+            or other.metadata.get(FILE)
             or other.source.path
             or other.source.sample
             or id(data if base is None else base)
@@ -73,7 +79,7 @@ def channel_layers(viewer: Any, layer: Any) -> list[Any]:
         for other in viewer.layers
         if is_image(other) and alike(other) and origin(other) == origin(layer)
     ]
-    return found if len(found) <= MOST_SPLIT or FILE in layer.metadata else [layer]
+    return found if len(found) <= MOST_SPLIT or CHANNEL in layer.metadata else [layer]
 
 
 class Source:
@@ -98,6 +104,12 @@ class Source:
         self.layer, self.inputs, self.axes, self.rgb = layer, inputs, axes, layer.rgb
         data = levels(layer)[inputs.resolution]
         as_image(data, axes)
+        if (
+            header
+            and header.rgb
+            and (header.data.shape, header.data.dtype.name) != (layer.data.shape, data.dtype.name)
+        ):
+            raise CurvsegError("napari changed this picture's values when it opened it; use Open… instead.")
         self.sizes = dict(zip(axes, data.shape, strict=True))
         self.factors = {r: full / n for r, full, n in zip(axes, layer.data.shape, data.shape, strict=True)}
         self.layers = [layer] if "C" in axes else channel_layers(viewer, layer)
@@ -106,11 +118,11 @@ class Source:
         ]
         self.arrays = [data if other is layer else self._matching(other) for other in self.layers]
         self.names = list(map(self._name, self.layers))
-        self.projected = recipe.z == "projection" and "Z" in axes
+        self.projected = recipe.z in ("projection", "surface") and "Z" in axes
         self.window = self._window(viewer)
         self.placement = self._placement()
-        self.physical = inputs.spacing or calibration(layer, axes, header)[0]  # at full resolution
-        self.spacing, self.interval, self.unit = self._calibration(header)
+        self._header = header
+        self._calibrate(inputs.spacing)
 
     def _name(self, other: Any) -> Any:
         """A channel's name in its file, which other images' tables share, unless its layer was renamed."""
@@ -144,10 +156,11 @@ class Source:
             low, high = np.clip([pixels.min(), pixels.max()], 0, self.sizes[role] - 1).astype(int).tolist()
             if role == "T" or (role == "Z" and not self.projected):
                 window[role] = slice((low + high) // 2, (low + high) // 2 + 1)
-            elif role in "YX" and self.inputs.extent == "view" and np.ptp(along):
+            elif role in "YX" and self.inputs.extent != "plane" and np.ptp(along):
                 if low == high:
                     raise CurvsegError("The image is out of sight; move it into view, or run on all of it.")
-                window[role] = slice(low, high + 1)
+                excess = max(high - low - WIDEST_VIEW + 1, 0) // 2 * (self.inputs.extent == "middle")
+                window[role] = slice(low + excess, high + 1 - excess)
         return window
 
     def _placement(self) -> Placement:
@@ -160,24 +173,34 @@ class Source:
             rows.append((count, part.start * factor + (step - 1) / 2, step))
         return Placement(axes, *zip(*rows, strict=True))
 
-    def _calibration(self, header: Stored | None) -> tuple[tuple[float, ...] | None, float | None, str]:
-        """The pixel size, the time between frames, and the name of the layer's unit of length.
+    def _calibrate(self, typed: tuple[float, ...] | None) -> None:
+        """Set `physical`, the full resolution's pixel size, and for the level that is read its `spacing`.
 
-        A scale without a unit stands in for micrometres, since it holds the pixels' proportions.
+        Without one, the layer's scale gives the pixels' `proportions`. `unit` names the layer's own unit.
         """
-        space = [role for role in "ZYX" if role in self.axes]
-        physical, interval = self.physical, calibration(self.layer, self.axes, header)[1]
-        scale = dict(zip(self.axes, abs(self.layer.scale).tolist(), strict=False))
-        sizes = physical or [scale[role] for role in space]
-        spacing = tuple(size * self.factors[role] for role, size in zip(space, sizes, strict=True))
-        if physical:
-            unit = self.layer.units[self.axes.index("X")]
-            return spacing, interval, f"{unit:~}".replace("µ", "u") if step_along("X", 1, unit) else "um"
-        return (None if {*spacing} == {1} else spacing), interval, "px" if scale["X"] == 1 else "units"
+        layer, header, space = self.layer, self._header, [role for role in "ZYX" if role in self.axes]
+        own, self.interval = calibration(layer, self.axes, header)
+        self.physical = typed or own
+        scale = dict(zip(self.axes, abs(layer.scale).tolist(), strict=False))
+        if header and {*scale.values()} == {1}:
+            scale |= {role: size for role, size in header.scale.items() if size}
+        sizes = self.physical or [scale[role] for role in space]
+        self.proportions = tuple(size * self.factors[role] for role, size in zip(space, sizes, strict=True))
+        self.spacing = self.proportions if self.physical else None
+        unit = layer.units[self.axes.index("X")]
+        if self.physical:
+            self.unit = f"{unit:~}".replace("µ", "u") if unit_size("X", unit) else "um"
+        else:
+            self.unit = "px" if scale["X"] == 1 else "units"
+        starts = dict(zip(self.axes, layer.translate * (unit_size("X", unit) or 1), strict=False))
+        placed = not typed and any(starts[role] for role in space)
+        self.origin = tuple(float(starts[role]) for role in space) if placed else None
 
-    @property
-    def calibrated(self) -> bool:
-        return self.unit not in ("px", "units")
+    def recalibrated(self, typed: tuple[float, ...] | None) -> "Source":
+        """The same pixels, with the size that the user has `typed` or the layer now has."""
+        other = copy(self)
+        other._calibrate(typed)
+        return other
 
     @property
     def whole(self) -> bool:
@@ -194,7 +217,7 @@ class Source:
                 for array in arrays
             ]
         if len(arrays) == 1:
-            return as_image(Image(arrays[0], axes, self.spacing, self.rgb, interval=self.interval))
+            return self._image(arrays[0], axes, rgb=self.rgb, channel_names=self._channel_names)
         library: Any = np if all(map(in_memory, arrays)) else da
         if "C" in axes:
             names = [f"c{n}" for n in range(self.sizes["C"])] + names[1:]
@@ -202,7 +225,22 @@ class Source:
         parts = [library.asarray(array) for array in arrays]
         parts = [p if p.ndim == len(axes) else library.expand_dims(p, axes.index("C")) for p in parts]
         data = library.concatenate(parts, axes.index("C"))
-        return as_image(Image(data, axes, self.spacing, False, tuple(names), self.interval))
+        return self._image(data, axes, channel_names=tuple(names))
+
+    @property
+    def _channel_names(self) -> tuple[str, ...]:
+        return self._header.channel_names if self._header and self._header.axes == self.axes else ()
+
+    def _image(self, data: Any, axes: str, **facts: Any) -> Image:
+        if self.whole:
+            times = self.layer.metadata.get(TIMES) or (self._header.times if self._header else ())
+            facts |= {
+                "origin": self.origin,
+                "times": tuple(times) if len(times) == self.sizes.get("T") else (),
+            }
+        if not self.spacing and {*self.proportions} != {1}:
+            facts["proportions"] = self.proportions
+        return as_image(Image(data, axes, self.spacing, interval=self.interval, **facts))
 
     def _channel(self, layer: Any) -> int | None:
         return None if layer is None else self.layers.index(layer) + self.sizes.get("C", 1) - 1

@@ -37,7 +37,7 @@ class CorrectWidget(Panel):
         add_colouring(form)
         add_tuning(form)
         add_fields(form.fold("Filters", "Drop objects by their size or place."), "labels", main=False)
-        add_saving(form.fold("Save and load", "The labels, tables, ROIs, recipe and corrections."))
+        add_saving(form)
 
     @property
     def _corrections(self) -> Corrections | None:

@@ -12,7 +12,7 @@ def _filter(kind: str, suffixes: Sequence[str]) -> str:
     return f"{kind} ({' '.join(f'*{suffix}' for suffix in suffixes)})"
 
 
-def ask_to_open(parent: QWidget, title: str, kind: str, suffixes: Sequence[str]) -> Path | None:
+def ask_to_open(parent: QWidget | None, title: str, kind: str, suffixes: Sequence[str]) -> Path | None:
     name, _ = QFileDialog.getOpenFileName(
         parent, title, history.get_open_history()[0], _filter(kind, suffixes)
     )
@@ -38,12 +38,12 @@ def ask_to_save(
 def may_replace(parent: QWidget, paths: Sequence[Path]) -> bool:
     """True if none of the files exists, or if the user agrees to replace those that do."""
     names = [path.name for path in paths if path.exists()]
-    if not names:
-        return True
+    return not names or confirm(parent, "\n".join(["Replace these?", *names]))
+
+
+def confirm(parent: QWidget | None, question: str) -> bool:
     yes, no = QMessageBox.StandardButton.Yes, QMessageBox.StandardButton.No
-    box = QMessageBox(
-        QMessageBox.Icon.Warning, "CurvSeg", "\n".join(["Replace these?", *names]), yes | no, parent
-    )
+    box = QMessageBox(QMessageBox.Icon.Warning, "CurvSeg", question, yes | no, parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setDefaultButton(no)
     return bool(box.exec() == yes)

@@ -10,9 +10,10 @@ from napari.layers import Layer
 
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.io.images import IMAGE_SUFFIXES
+from napari_curvseg.project import SUFFIX
 from napari_curvseg.widgets.job import Job
 from napari_curvseg.widgets.layers.calibration import ROLE_NAMES, calibration, possible_roles
-from napari_curvseg.widgets.layers.reader import read_layers
+from napari_curvseg.widgets.layers.reader import ZARR_HEADERS, read_layers
 from napari_curvseg.widgets.layers.source import channel_layers, is_image, levels
 from napari_curvseg.widgets.panels import dialogs
 from napari_curvseg.widgets.panels.controls import set_choices, set_value
@@ -31,14 +32,20 @@ def add_image(form: Form) -> None:
         return True
 
     def open_file() -> None:
-        if path := dialogs.ask_to_open(form, "Open an image", "Images", IMAGE_SUFFIXES):
-            session.start(lambda: read_layers(path), add_layers)
+        suffixes = *IMAGE_SUFFIXES, *ZARR_HEADERS, SUFFIX
+        if path := dialogs.ask_to_open(form, "Open an image", "Images and projects", suffixes):
+            if path.suffix.lower() == SUFFIX:
+                session.open_project(path)
+            else:
+                session.start(lambda: read_layers(path), add_layers)
 
     def add_layers(layers: list[Any]) -> None:
         added = [session.viewer.add_layer(Layer.create(*layer)) for layer in layers]
         session.choose(added[0] if is_image(added[0]) else session.job and session.job.layer)
 
-    opener = form.button("Open…", "Open a file with its axes, channels and pixel size.", open_file)
+    opener = form.button(
+        "Open…", "Open a project, or an image with its axes, channels and pixel size.", open_file
+    )
     form.add(control, opener, update=update)
     form.on_change(control, lambda: session.choose(control.value))
 

@@ -81,15 +81,15 @@ class Form(QWidget):
         self.on_change(button, action)
         return button
 
-    def fold(self, title: str, tooltip: str) -> "Form":
-        """Add rows that show when their heading is clicked."""
+    def fold(self, title: str, tooltip: str, note: Callable[[], str] = str) -> "Form":
+        """Add rows that show when their heading is clicked. The `note` follows the title."""
         inner = Form(self.session, self._controls)
         heading = self.button(title, tooltip, lambda: None)
         heading.native.setCheckable(True)
         heading.native.setStyleSheet("text-align: left; font-weight: bold; background: transparent")
 
         def update() -> bool:
-            heading.text = f"{'▾' if heading.native.isChecked() else '▸'} {title}"
+            heading.text = f"{'▾' if heading.native.isChecked() else '▸'} {title}{note()}"
             return inner.refresh()
 
         self.add(heading, update=update)

@@ -53,7 +53,7 @@ def _add_field(form: Form, name: str, *beside: Any) -> None:
 
 def _update(session: Session, control: Any) -> bool:
     name, recipe, sizes, chosen = control.name, session.shown_recipe, session.sizes, session.chosen
-    value = getattr(session.recipe if name in ("preset", "diameter") else recipe, name)
+    value = getattr(session.recipe if name in ("preset", "diameter", "z") else recipe, name)
     if name in CHANNELS:
         rgb = session.job is not None and session.job.layer.rgb
         names = COLOURS if rgb else map(str, range(sizes.get("C", 0)))

@@ -1,6 +1,6 @@
-"""Rows that save a result, and load a recipe or corrections, with the command line's own functions."""
+"""Rows that save and open projects, results and recipes, with the command line's own functions."""
 
-from dataclasses import replace
+from copy import copy
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,17 +8,18 @@ from typing import Any
 from magicgui.widgets import CheckBox
 
 from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
-from napari_curvseg.io.corrections import SUFFIX, read_corrections, write_corrections
-from napari_curvseg.io.export import write_outputs
+from napari_curvseg.io import corrections
+from napari_curvseg.io.export import write_result
 from napari_curvseg.io.images import image_stem
 from napari_curvseg.io.outputs import paths_beside
 from napari_curvseg.io.records import read_recipe, write_recipe
 from napari_curvseg.io.whole import check_apart
+from napari_curvseg.project import SUFFIX, Project
 from napari_curvseg.widgets.job import Job
-from napari_curvseg.widgets.layers.calibration import calibration
 from napari_curvseg.widgets.layers.provenance import file_of, recorded_inputs
-from napari_curvseg.widgets.layers.source import CHANNEL, levels
+from napari_curvseg.widgets.layers.source import CHANNEL
 from napari_curvseg.widgets.loading import adopt, reopen
 from napari_curvseg.widgets.panels import dialogs
 from napari_curvseg.widgets.panels.panel import Form
@@ -27,6 +28,7 @@ from napari_curvseg.widgets.session import Session
 KINDS = {
     "cells": ("Table of cells", "A CSV of each cell's size, shape, neighbours and intensities."),
     "junctions": ("Table of junctions", "A CSV of each border between two cells."),
+    "vertices": ("Table of vertices", "A CSV of each point where three or more cells meet."),
     "rois": ("ImageJ ROIs", "A zip for ImageJ's ROI Manager."),
     "outlines": ("Outline picture", "A PNG of the borders over the image, for checking."),
     "recipe": ("Recipe", "The settings, as a TOML file."),
@@ -45,18 +47,29 @@ def add_kinds(form: Form, ticked: dict[str, bool]) -> dict[str, Any]:
     return ticks
 
 
-def add_saving(form: Form) -> None:
-    ticks = add_kinds(form, dict.fromkeys(KINDS, True))
+def add_saving(outer: Form) -> None:
+    session, tooltip = outer.session, "The project, and its labels, tables, ROIs and recipe."
+    form = outer.fold("Save and load", tooltip, lambda: " (not saved)" * session.unsaved)
+    embed = CheckBox(name="embed", text="With the image", tooltip="Put the image in the project's file, too.")
+    tooltip = "Save all your work on this image in one file."
+    form.add(
+        form.button("Save project", tooltip, lambda: _save_project(form, embed.value, ask=False)),
+        form.button("Save as…", tooltip, lambda: _save_project(form, embed.value, ask=True)),
+        embed,
+    )
+    ticks = add_kinds(form, {kind: kind != "vertices" for kind in KINDS})
 
     def save() -> None:
         _save_results(form, [kind for kind, tick in ticks.items() if tick.value])
 
     form.add(
         form.button(
-            "Save results…", "Save the labels and your corrections, and what is ticked beside them.", save
+            "Save results…", "Save the labels and the project, and what is ticked beside them.", save
         ),
         form.button(
-            "Open corrections…", "Go on with saved corrections of this image.", partial(_reopen, form)
+            "Open project…",
+            "Go on with a project, or with this image's saved corrections.",
+            partial(_reopen, form),
         ),
     )
     form.add(
@@ -91,52 +104,61 @@ def _suggested(job: Job | None, ending: str) -> Path:
     )
 
 
-def _save_results(form: Form, kinds: list[str]) -> None:
-    session, job = form.session, form.session.current
-    cells, run = job.cells, job.cells.run
-    if cells.layer is None or run is None:
+def _project(session: Session) -> Project:
+    """The chosen image's project, with the latest paint and pixel size."""
+    job = session.current
+    if job.cells.project is None:
         raise CurvsegError("There are no cells to save yet; press Run in Segment, on the whole image.")
     session.check_idle()
-    if run.source.physical != (job.inputs.spacing or calibration(job.layer, run.source.axes, job.header)[0]):
-        raise CurvsegError(
-            "The pixel size has changed; press Run, which keeps your corrections, and save again."
+    job.cells.absorb_paint()
+    job.calibrate()
+    return job.cells.project
+
+
+def _saved(session: Session, text: str) -> None:
+    session.autosave.note_change()
+    session.say(text)
+
+
+def _save_project(form: Form, embed: bool, *, ask: bool) -> None:
+    session, project = form.session, _project(form.session)
+    path = project.path
+    if ask or path is None:
+        path = dialogs.ask_to_save(
+            form, "Save the project", "Projects", [SUFFIX], _suggested(session.job, SUFFIX)
         )
+        if path is None or not dialogs.may_replace(form, [path]):
+            return
+    write = project.saver(path, embed=embed or None, overwrite=True)
+    session.start(write, lambda path: _saved(session, f"Saved {path.name} in {path.parent}."))
+
+
+def _save_results(form: Form, kinds: list[str]) -> None:
+    session, project, job = form.session, _project(form.session), form.session.current
     suffixes = (".ome.tif", ".ome.tiff", ".ome.zarr")
     path = dialogs.ask_to_save(
         form, "Save the results", "Labels", suffixes, _suggested(job, "_labels.ome.tif")
     )
-    if path is None:
+    if path is None or job.cells.run is None:
         return
-    cells.absorb_paint()
-    paths, corrections, result = paths_beside(path, kinds), cells.corrections, cells.result
-    kept = path.with_name(image_stem(path).removesuffix("_labels") + SUFFIX)
-    files = [*paths.values(), *[kept] * (corrections is not None)]
-    check_apart(files, filter(None, map(file_of, run.source.layers)))
-    if not dialogs.may_replace(form, files):
+    source, paths = job.cells.run.source, paths_beside(path, [*kinds, "nuclei"])
+    own = path.with_name(image_stem(path).removesuffix("_labels") + SUFFIX)
+    check_apart(paths.values(), filter(None, map(file_of, source.layers)))
+    if not dialogs.may_replace(form, [file for file in (*paths.values(), own) if file != project.path]):
         return
-    labels = run.source.placement.unpadded(levels(cells.layer)[0]).copy()
-    image = result.layout.image if run.source.calibrated else replace(result.layout.image, spacing=None)
-    recipe = run.source.general(result.recipe)
-    if corrections:
-        write_corrections(kept, corrections, recipe=recipe, overwrite=True)
+    write, cells = project.saver(own, overwrite=True), copy(project.corrections)
 
-    def work() -> None:
-        completed = result.completed if "junctions" in paths else None
-        inputs = recorded_inputs(run.source)
-        write_outputs(
-            paths,
-            labels,
-            image,
-            result.recipe,
-            completed=completed,
-            inputs=inputs,
-            recorded=recipe,
-            overwrite=True,
-        )
+    def work() -> int:
+        with step(0, 0.1):
+            write()
+        with step(0.1, 1):
+            recipe, inputs = source.general(cells.result.recipe), recorded_inputs(source)
+            return len(write_result(paths, cells, inputs=inputs, recorded=recipe, overwrite=True))
 
-    unit = "" if image.spacing else " Sizes are in pixels, since the pixel size is unknown."
-    saved = f"Saved {path.name} and {len(files) - 1} more in {path.parent}.{unit}"
-    session.start(work, lambda _: session.say(saved))
+    unit = "" if source.spacing else " Sizes are in pixels, since the pixel size is unknown."
+    session.start(
+        work, lambda more: _saved(session, f"Saved {path.name} and {more} more in {path.parent}.{unit}")
+    )
 
 
 def _save_recipe(form: Form) -> None:
@@ -157,7 +179,10 @@ def _load_recipe(form: Form) -> None:
 
 
 def _reopen(form: Form) -> None:
-    session = form.session
-    if session.current and (path := dialogs.ask_to_open(form, "Open corrections", "Corrections", [SUFFIX])):
+    session, suffixes = form.session, [SUFFIX, corrections.SUFFIX]
+    path = dialogs.ask_to_open(form, "Open a project", "Projects and corrections", suffixes)
+    if path and path.suffix.lower() == ".npz":
         session.check_idle()
-        reopen(session, read_corrections(path))
+        reopen(session, corrections.read_corrections(path))
+    elif path:
+        session.open_project(path)

@@ -5,6 +5,7 @@ from functools import partial
 from napari_curvseg.widgets.panels import input_rows
 from napari_curvseg.widgets.panels.panel import Form, Panel
 from napari_curvseg.widgets.panels.recipe_rows import add_fields
+from napari_curvseg.widgets.panels.recovery import add_earlier_settings, add_recovery
 from napari_curvseg.widgets.panels.saving import add_saving
 from napari_curvseg.widgets.panels.steering import add_steering
 from napari_curvseg.widgets.tools.ruler import Ruler
@@ -20,7 +21,9 @@ OTHERS = {
 
 class SegmentWidget(Panel):
     def build(self, form: Form) -> None:
+        add_recovery(form)
         input_rows.add_image(form)
+        add_earlier_settings(form)
         input_rows.add_axes(form)
         ruler = form.button(
             "Draw", "Set the diameter by dragging across one cell.", Ruler(self.session).take, "draw_diameter"
@@ -34,7 +37,7 @@ class SegmentWidget(Panel):
 
         add_steering(form.fold("Steer", "Seeds, walls and a mask, which the next run obeys."))
         add_fields(form.fold("Filters", "Drop objects by their size or place."), "labels", main=False)
-        add_saving(form.fold("Save and load", "The labels, tables, ROIs, recipe and corrections."))
+        add_saving(form)
         more = form.fold("More", "Calibration, resolution and other sources of boundaries.")
         input_rows.add_spacing(more)
         add_fields(more, "input", main=False)

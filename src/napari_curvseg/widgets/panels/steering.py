@@ -1,4 +1,4 @@
-"""Rows for what the user draws before a run: seeds, walls and a mask."""
+"""Rows for what the user draws before a run: seeds, walls and a mask; and for labels from elsewhere."""
 
 from typing import Any
 
@@ -32,6 +32,8 @@ _DRAWN: dict[str, tuple[Any, str, str]] = {
 def add_steering(form: Form) -> None:
     for name in _DRAWN:
         _add_drawn(form, name)
+    tooltip = "Labels from elsewhere, such as Cellpose's. Run then takes their cells, to correct and measure."
+    add_layer_choice(form, "labels", "Cells from", tooltip, lambda layer, _: isinstance(layer, Labels))
 
 
 def _add_drawn(form: Form, name: str) -> None:

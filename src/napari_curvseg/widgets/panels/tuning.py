@@ -17,12 +17,14 @@ def add_tuning(form: Form) -> None:
         if run is None or not labels.any():
             raise CurvsegError("There is nothing to learn from; correct or keep a few cells first.")
 
+        image = cells.result.layout.image
+
         def done(tuned: Any) -> None:
             job.tuned = run.source.general(tuned.recipe) if tuned.after > tuned.before else None
             gain = f"Tuning raises the score on your cells from {tuned.before:.2f} to {tuned.after:.2f}."
             session.say(gain if job.tuned else "Tuning found no better recipe for your cells.")
 
-        session.start(lambda: cs.tune(run.pipeline.image, labels, recipe=recipe), done, job)
+        session.start(lambda: cs.tune(image, labels, recipe=recipe), done, job)
 
     def use() -> None:
         session.set_recipe(session.current.tuned or session.recipe)

@@ -40,7 +40,7 @@ class Probe:
         run = job.latest
         if run is None or not run.affinities:
             raise CurvsegError("There is no affinity to probe yet; press Run first.")
-        layout, placement = run.pipeline.layout(run.recipe), run.source.placement
+        layout, placement = run.layout, run.source.placement
         point = np.rint(placement.indices(job.layer, position)).astype(int)
         if session.viewer.dims.ndisplay == 3 or not ((point >= 0) & (point < layout.shape)).all():
             raise CurvsegError("The probe needs a pixel of the segmented area; click one in the 2D view.")

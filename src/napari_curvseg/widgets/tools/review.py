@@ -32,13 +32,10 @@ class Review:
         return self._shown[0] if self._shown and current else None
 
     def next(self) -> None:
-        self._session.in_frame(self._next)
-
-    def _next(self, at: Any) -> None:
         session, cells = self._session, self._session.cells_to_correct()
         seen = self._seen.setdefault(cells.layer.unique_id, {})
         skip = [doubt for doubt, result in seen.values() if result() is cells.result]
-        doubts = cells.editable.doubts(len(seen) - len(skip) + 1, at, skip=skip)
+        doubts = cells.editable.doubts(len(seen) - len(skip) + 1, session.point_on_view, skip=skip)
         seen |= {d.position: (d, weakref.ref(cells.result)) for d in doubts if d.position in seen}
         doubt = next((d for d in doubts if d.position not in seen), None)
         self._shown = (doubt, id(session.job), cells.version) if doubt else None

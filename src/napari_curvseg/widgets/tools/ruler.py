@@ -25,7 +25,7 @@ class Ruler:
         source = session.current.source(session.viewer, session.recipe, extent="whole", resolution=0)
         if session.recipe.diameter_unit == "um" and source.spacing is None:
             raise CurvsegError("The image has no pixel size; give it under More, or the diameter in pixels.")
-        sizes = dict(zip("XYZ", reversed(source.spacing or (1, 1, 1)), strict=False))
+        sizes = dict(zip("XYZ", reversed(source.proportions), strict=False))
         self._sizes, self._pixel = [sizes.get(role, 0) for role in source.placement.axes], sizes["X"]
         session.viewer.dims.ndisplay, layer.visible = 2, True
         mark(session.viewer, layer, [])
