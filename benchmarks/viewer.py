@@ -5,7 +5,9 @@
 The window stays hidden, so no figure holds the graphics card's drawing.
 """
 
+import tempfile
 import time
+from pathlib import Path
 from statistics import median
 
 import napari
@@ -15,6 +17,7 @@ from qtpy.QtCore import QEventLoop, QTimer
 import napari_curvseg as cs
 from napari_curvseg.edits import Corrections
 from napari_curvseg.samples.tissue import epithelium
+from napari_curvseg.widgets import autosave
 
 SETTINGS = {"preset": "bright-membranes", "diameter": 28}
 
@@ -36,7 +39,8 @@ def wait(condition):
 
 def main():
     image = np.pad(epithelium()[0], (0, 1536), "symmetric")
-    viewer = napari.Viewer(show=False)
+    scratch = tempfile.TemporaryDirectory()
+    autosave.FOLDER, viewer = Path(scratch.name), napari.Viewer(show=False)
     layer = viewer.add_image(image)
     segment, _ = (
         viewer.window.add_plugin_dock_widget("napari-curvseg", n)[1] for n in ("Segment", "Correct")

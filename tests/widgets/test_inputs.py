@@ -36,16 +36,16 @@ def test_a_bare_stack_asks_for_its_axes(user, stack):
 
 def test_axes_and_spacing_come_from_the_layer_or_else_from_its_file(user, tmp_path):
     volume = (100 * epithelium((12, 72, 72), 24, spacing=(3, 1, 1))[0].clip(0)).astype(np.uint8)
-    labels = expected(volume, axes="ZYX", spacing=(1.5, 0.5, 0.5))
+    labels = expected(volume, axes="ZYX", z="3d", spacing=(1.5, 0.5, 0.5))
     user.viewer.add_image(volume, name="a", axis_labels=tuple("zyx"), scale=(1500, 500, 500), units="nm")
-    user.run(**SETTINGS)
+    user.run(**SETTINGS, z="3d")
     same(user["a cells"], labels)
     assert user.features("a cells")["volume_nm3"][1] == pytest.approx((labels == 1).sum() * 1500 * 500 * 500)
     user.viewer.layers.clear()
     metadata = {"axes": "ZYX", "spacing": 1.5, "unit": "um"}
     tifffile.imwrite(tmp_path / "b.tif", volume, imagej=True, resolution=(2, 2), metadata=metadata)
     user.viewer.open(tmp_path / "b.tif", plugin=None)
-    user.run(**SETTINGS)
+    user.run(**SETTINGS, z="3d")
     same(user["b cells"], labels)
     assert user.control("Segment", "spacing").native.placeholderText() == "1.5, 0.5, 0.5"
 
@@ -66,7 +66,7 @@ def test_split_channels_are_measured_together_and_can_be_combined(user, stack):
     _, membranes = user.viewer.add_image(stack[:2], channel_axis=0, name=["red", "green"])
     user.run(image=membranes, **SETTINGS)
     same(user["green cells"], expected(stack[1]))
-    assert [*user.features("green cells").filter(like="intensity")] == [
+    assert [*user.features("green cells").filter(regex="^mean_intensity")] == [
         "mean_intensity_red",
         "mean_intensity_green",
     ]
