@@ -203,7 +203,7 @@ def test_every_parameter_has_one_control_with_a_tooltip_that_hides_where_it_has_
         recipe = cs.Recipe(preset=preset)
         assert user.session.recipe == recipe
         for name, value in recipe:
-            if homes[name] != "Segment":
+            if homes[name] != "Segment" and name != "taught":
                 control = widgets[homes[name]].controls[name]
                 assert control.native.isVisibleTo(widgets[homes[name]]) == recipe.applies(name), name
                 assert value is None or control.value == pytest.approx(value, abs=0.05), name

@@ -120,7 +120,9 @@ class Session(QObject):
         if self.job is None or self.job.settled is None:
             return {}
         asked, used = self.job.settled
-        names = ["preset", "z"] + ["diameter"] * (asked.diameter_unit == self.recipe.diameter_unit)
+        names = ["preset", "z", "channel", "nuclei_channel"] + ["diameter"] * (
+            asked.diameter_unit == self.recipe.diameter_unit
+        )
         return {
             name: getattr(used, name)
             for name in names
@@ -237,7 +239,7 @@ class Session(QObject):
                 notes.append(AS_SAVED)
             elif saved and run.result and not saved.made_on(run.result):
                 notes.append(NOT_AS_SAVED)
-            notes += [auto_choice(*job.settled), cue_weights(run)]
+            notes += [auto_choice(*job.settled), cue_weights(run), run.result.advice if run.result else ""]
             if recipe.z == "auto" and run.layout.z == "surface":
                 notes.append(NOTICE)
             if views and not run.possible:

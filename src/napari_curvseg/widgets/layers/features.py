@@ -19,11 +19,9 @@ LONGEST_CYCLE = 2**16 - 2
 
 
 def in_units(table: Any, source: Source) -> Any:
-    """A table in micrometres or in pixels, in the unit of the source's layer."""
-    own, factor = (
-        ("um", 1 / unit_size("X", source.unit)) if source.spacing else ("px", source.proportions[-1])
-    )
-    lengths = {name: m for name in table if (m := re.fullmatch(rf"(?!mean_|total_)(.+_){own}([23]?)", name))}
+    """A table in micrometres, in the unit of the source's layer. One in pixels stays as it is."""
+    factor = 1 / unit_size("X", source.unit)
+    lengths = {name: m for name in table if (m := re.fullmatch(r"(?!mean_|total_)(.+_)um([23]?)", name))}
     scaled = {name: table[name] * factor ** int(found[2] or 1) for name, found in lengths.items()}
     names = {name: f"{found[1]}{source.unit}{found[2]}" for name, found in lengths.items()}
     return table.assign(**scaled).rename(columns=names)

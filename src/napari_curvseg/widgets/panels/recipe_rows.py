@@ -6,7 +6,7 @@ from napari_curvseg.engine.recipe import Recipe, use
 from napari_curvseg.engine.recipe.fields import Stage
 from napari_curvseg.engine.recipe.presets import PRESETS
 from napari_curvseg.widgets.panels.controls import CHANNELS, field_control, set_choices, set_value, value_of
-from napari_curvseg.widgets.panels.panel import Form
+from napari_curvseg.widgets.panels.panel import Form, plain_label
 from napari_curvseg.widgets.session import Session
 from napari_curvseg.widgets.wording import UNITS
 
@@ -18,7 +18,19 @@ def add_fields(form: Form, stage: Stage, *, main: bool, **beside: Any) -> None:
     """A stage's main fields, or its others. `beside` names the fields that get a button in their row."""
     for name in Recipe.model_fields:
         if (use(name).stage, use(name).main) == (stage, main):
-            _add_field(form, name, *[beside[name]] if name in beside else [])
+            if name == "taught":
+                _add_taught(form)
+            else:
+                _add_field(form, name, *[beside[name]] if name in beside else [])
+
+
+def _add_taught(form: Form) -> None:
+    """A taught network's weights can only be dropped here."""
+    session, tooltip = form.session, "Go back to the network as it was before you taught it."
+    forget = form.button(
+        "Forget", tooltip, lambda: session.set_recipe(session.recipe.replace(taught="")), "taught"
+    )
+    form.add(plain_label("The network was taught."), forget, update=lambda: session.recipe.taught)
 
 
 def add_reset(form: Form, *stages: Stage) -> None:
