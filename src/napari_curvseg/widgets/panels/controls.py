@@ -18,8 +18,8 @@ def field_control(name: str) -> Any:
     options = {"name": name, "label": field["title"], "tooltip": f"{field['description']} [{name}]"}
     if name in CHANNELS:
         return ComboBox(choices=[(CHANNELS[name], None)], **options)
-    if "enum" in field:
-        choices = [("auto", None)] * optional + [(str(value), value) for value in field["enum"]]
+    if values := [field["const"]] if "const" in field else field.get("enum"):
+        choices = [("auto", None)] * optional + [(str(value), value) for value in values]
         return ComboBox(choices=choices, **options)
     if kind == "boolean":
         return CheckBox(**options)
