@@ -21,6 +21,9 @@ contributions:
     - id: napari-curvseg.batch
       title: Batch
       python_name: napari_curvseg.widgets.panels.batch:BatchWidget
+    - id: napari-curvseg.review
+      title: Review
+      python_name: napari_curvseg.widgets.panels.review:ReviewWidget
     - id: napari-curvseg.read
       title: Open with axes and pixel size
       python_name: napari_curvseg.widgets.layers.reader:get_reader
@@ -68,6 +71,7 @@ contributions:
     - {command: napari-curvseg.cut, display_name: Cut, tabify: true}
     - {command: napari-curvseg.correct, display_name: Correct, tabify: true}
     - {command: napari-curvseg.batch, display_name: Batch, tabify: true}
+    - {command: napari-curvseg.review, display_name: Review, tabify: true}
 
   menus:
     napari/layers/segment:
@@ -77,6 +81,7 @@ contributions:
       - command: napari-curvseg.cut
       - command: napari-curvseg.correct
       - command: napari-curvseg.batch
+      - command: napari-curvseg.review
 
   # Plain TIFF, PNG and JPEG are left to napari: a second reader would make it ask at every file.
   # So are folders, which npe2 does not tell apart by name: a zarr is opened through its header.

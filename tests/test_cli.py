@@ -55,6 +55,8 @@ def test_options_overrule_the_recipe_file():
 def test_every_parameter_is_an_option_that_takes_its_default(tmp_path):
     words = []
     for name, value in Recipe(preset="bright-membranes"):
+        if name == "taught":  # which only a file can hold
+            continue
         flag, text = (
             name.replace("_", "-"),
             ",".join(map(str, value if isinstance(value, tuple) else [value])),

@@ -43,6 +43,12 @@ def test_a_stored_recipe_outlives_a_retuned_preset(toml, monkeypatch):
     assert dict(read_recipe(toml)) == dict(recipe)
 
 
+def test_taught_weights_come_back(toml):
+    recipe = Recipe(preset="bright-membranes", taught="QUJD+/==\n" * 20_000)
+    write_recipe(toml, recipe)
+    assert read_recipe(toml) == recipe
+
+
 def test_none_overrules_the_preset(toml, monkeypatch):
     monkeypatch.setitem(PRESETS, "dark-membranes", {"max_diameter": 90})
     write_recipe(toml, Recipe(preset="dark-membranes", max_diameter=None))
@@ -67,7 +73,7 @@ def test_a_file_holds_all_the_parameters_that_apply(toml, preset):
     write_recipe(toml, recipe := Recipe(preset=preset))
     stored = tomllib.loads(toml.read_text("utf-8"))
     names = {*stored.pop("presets")[preset], *stored} - {"format", "version"}
-    assert names == set(filter(recipe.applies, Recipe.model_fields))
+    assert names == set(filter(recipe.applies, Recipe.model_fields)) - {"taught"}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])

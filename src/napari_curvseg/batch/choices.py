@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Sequence
+from operator import attrgetter
 from statistics import mode
 from typing import NamedTuple
 
@@ -78,6 +79,8 @@ def choice_text(asked: Recipe, used: Recipe) -> str:
     parts = [f"preset {used.preset}"] if asked.preset != used.preset else []
     if asked.diameter is None and used.diameter:
         parts.append(f"diameter {used.diameter:.3g} {used.diameter_unit}")
+    if asked.nuclei_channel != used.nuclei_channel:
+        parts.append(f"channel {used.channel} with nuclei in channel {used.nuclei_channel}")
     if asked.z != used.z == "surface":
         parts.append("z surface")
     return " and ".join(parts)
@@ -153,8 +156,9 @@ def _choose(asked: Recipe, sources: Sequence[Source]) -> Plan:
     calibrated = len(sizes) == len(plans)
     preset = mode(plan.recipe.preset for plan in plans)
     plans = [plan for plan in plans if plan.recipe.preset == preset]
-    z = mode(plan.recipe.z for plan in plans)
-    plans = [plan for plan in plans if plan.recipe.z == z]
+    reading = attrgetter("z", "channel", "nuclei_channel")
+    usual = mode(reading(plan.recipe) for plan in plans)
+    plans = [plan for plan in plans if reading(plan.recipe) == usual]
     if not chosen:
         return Plan(plans[0].recipe, mode(sizes) if sizes else None)
     to_microns = calibrated and asked.diameter_unit == "px"

@@ -21,6 +21,7 @@ TABLES = ("cells", "junctions", "vertices", "tracks", "events")
 """The kinds of output that are joined into one table for the whole batch."""
 
 THUMBNAIL = "thumbnail.jpg"
+NO_CELLS = "No cells were found. If there are some, check the channel, the mask and the preset."
 
 
 class Derived(BaseModel):
@@ -64,11 +65,10 @@ def fingerprint(path: Path) -> str:
     return hashlib.sha256(repr((header, parts)).encode()).hexdigest()[:24]
 
 
-def assess(project: Project) -> tuple[float | None, str]:
-    """The confidence in a project's cells, and advice if they are probably wrong."""
-    if not project.corrections.n_cells:
-        return None, "No cells were found; check the channel, the mask and the preset."
-    return None, ""
+def assess(project: Project) -> tuple[float, str]:
+    """The confidence in a project's result, and advice if it is probably wrong or empty."""
+    result = project.result
+    return result.confidence, result.advice or ("" if project.corrections.n_cells else NO_CELLS)
 
 
 def edited_labels(folder: Folder, stem: str) -> Path | None:

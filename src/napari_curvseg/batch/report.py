@@ -59,7 +59,8 @@ def report_text(folder: Folder, state: State, rows: Sequence[Row]) -> str:
         cells=sum(row.objects or 0 for row in rows if row.status in IN_TABLES),
         distributions=distributions(folder, rows),
         embedded=_embedded,
-        recipe=recipe_text(recipe),
+        recipe=recipe_text(recipe and recipe.replace(taught="")),
+        taught=bool(recipe and recipe.taught),
         version=__version__,
     )
 

@@ -1,12 +1,11 @@
 """Review a finished batch: mark its images, and let its tables follow the projects."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from napari_curvseg.batch import overview
-from napari_curvseg.batch.entries import Entry, Mark
+from napari_curvseg.batch.entries import KEY, Mark
 from napari_curvseg.batch.folder import Folder, locked
 from napari_curvseg.batch.rows import Row, worst_first
 from napari_curvseg.batch.state import State
@@ -52,10 +51,14 @@ def mark_image(project: PathLike, mark: Mark) -> None:
 
     The tables follow at the next `update_batch` or `run_batch`.
     """
+    path = Path(project)
+    write_notes(path, marked(read_header(path).notes, mark))
+
+
+def marked(notes: dict[str, Any], mark: Mark) -> dict[str, Any]:
+    """A project's notes with another mark."""
     if mark not in get_args(Mark):
         raise CurvsegError(f'The mark is {mark!r}; give "reviewed", "excluded" or "".')
-    path = Path(project).resolve()
-    notes, folder = read_header(path).notes, path.parent.parent
-    if (entry := Entry.from_project(path.stem, path, folder)) is None:
-        raise CurvsegError(f"{path.name} belongs to no batch; choose one from a batch's projects folder.")
-    write_notes(path, notes | replace(entry, mark=mark).notes(folder))
+    if not isinstance(notes.get(KEY), dict):
+        raise CurvsegError("This project belongs to no batch; choose one from a batch's projects folder.")
+    return notes | {KEY: notes[KEY] | {"mark": mark}}

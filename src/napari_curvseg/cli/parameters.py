@@ -32,8 +32,9 @@ _METAVARS = {"number": "NUMBER", "integer": "N", "array": "A,B,..."}
 def with_parameters(command: Command) -> Command:
     """Let Typer see the options in place of the command's `**parameters`."""
     signature = inspect.signature(command)
+    names = [name for name in Recipe.model_fields if name != "taught"]  # which only a recipe file can hold
     own = list(signature.parameters.values())[:-1]
-    command.__signature__ = signature.replace(parameters=[*own, *map(_option, Recipe.model_fields)])  # type: ignore[attr-defined]
+    command.__signature__ = signature.replace(parameters=[*own, *map(_option, names)])  # type: ignore[attr-defined]
     return command
 
 

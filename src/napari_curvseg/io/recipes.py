@@ -39,9 +39,12 @@ def recipe_text(recipe: Recipe | None, *, commented: bool = False) -> str:
     if recipe:
         own = {"preset": recipe.preset} | recipe.overrides
         rest = {name: value for name, value in recipe.in_effect.items() if name not in own}
+        taught = own.pop("taught", "") or rest.pop("taught", "")
         if recipe.preset != "auto":
             own |= {name: rest.pop(name) for name in list(rest) if _personal(name)}
         parts.append(_lines({name: own[name] for name, _ in recipe if name in own}, commented))
+        if taught:  # a literal string, which tomllib reads in one step
+            parts.append(f"taught = '''\n{taught}'''\n")
         if recipe.preset != "auto":
             note = "# The preset's values. They are set aside if you name another preset above.\n" * commented
             parts.append(f"{note}[presets.{recipe.preset}]\n" + "\n" * commented + _lines(rest, commented))
@@ -57,16 +60,16 @@ def _personal(name: str) -> bool:
 
 
 def _lines(values: Mapping[str, Any], commented: bool, prefix: str = "") -> str:
+    values = {name: "none" if value is None else value for name, value in values.items()}
+    if not commented:
+        return tomli_w.dumps(values)
+
     def comment(name: str) -> str:
         text = f"{Recipe.model_fields[name].title}: {parameter_help(name)}"
         return textwrap.fill(text, 100, initial_indent="## ", subsequent_indent="## ") + "\n"
 
-    def setting(name: str, value: Any) -> str:
-        lines = tomli_w.dumps({name: "none" if value is None else value})
-        return textwrap.indent(lines, prefix)
-
-    return ("\n" * commented).join(
-        (comment(name) if commented else "") + setting(name, value) for name, value in values.items()
+    return "\n".join(
+        comment(name) + textwrap.indent(tomli_w.dumps({name: v}), prefix) for name, v in values.items()
     )
 
 

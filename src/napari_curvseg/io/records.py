@@ -15,6 +15,7 @@ from napari_curvseg.io.images import is_image, reading
 from napari_curvseg.io.recipes import parse_recipe, recipe_text
 from napari_curvseg.io.whole import PathLike, whole
 
+ZIP_MEMBER = "recipe.toml"  # holds a record that is too long for the comment of a zip of ROIs
 LARGEST_FILE = 32 << 20  # bytes of a recipe file, with the inputs that it records
 
 
@@ -153,7 +154,8 @@ def _text(path: Path) -> str:
             text = str(file_format.description(path))
     elif path.suffix.lower() == ".zip":
         with zipfile.ZipFile(path) as archive:
-            text = archive.comment.decode(errors="replace")
+            stored = archive.read(ZIP_MEMBER) if ZIP_MEMBER in archive.namelist() else archive.comment
+            text = stored.decode(errors="replace")
     else:
         if path.stat().st_size > LARGEST_FILE:
             raise CurvsegError(

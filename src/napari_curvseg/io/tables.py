@@ -1,17 +1,18 @@
 """Tables as CSV files that are safe to open in a spreadsheet."""
 
 import csv
+import io
 import os
 from collections.abc import Mapping
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
 
 from napari_curvseg.engine.parallel import spans
-from napari_curvseg.engine.progress import report
+from napari_curvseg.engine.progress import report, step
 from napari_curvseg.io.whole import PathLike, whole
 
 _ENCODING = "utf-8-sig"  # without the mark, Excel garbles accents
@@ -54,15 +55,26 @@ def join_tables(path: Path, parts: Mapping[Path, Mapping[str, Any]]) -> None:
         writer.writerow(names)
         for done, (part, leading) in enumerate(parts.items()):
             values = list(map(_as_text, leading.values()))
-            with part.open(encoding=_ENCODING, newline="") as lines:
+            with (
+                part.open(encoding=_ENCODING, newline="") as lines,
+                step(done / len(parts), done / len(parts)),
+            ):
                 reader = csv.reader(lines)
                 own = [*leading, *next(reader)]
+                if own == names and values:  # so each line only needs the values before it
+                    csv.writer(start := io.StringIO()).writerow([*values, ""])
+                    _copy_lines(lines, file, start.getvalue().removesuffix("\r\n"))
                 order = [own.index(name) if name in own else -1 for name in names]
-                while rows := [values + row for row in islice(reader, _ROWS)]:
-                    report(done / len(parts))
-                    writer.writerows(
-                        rows if own == names else ([row[i] if i >= 0 else "" for i in order] for row in rows)
-                    )
+                while rows := [[*values, *row, ""] for row in islice(reader, _ROWS)]:
+                    report(0)
+                    writer.writerows([row[i] for i in order] for row in rows)
+
+
+def _copy_lines(source: TextIO, target: TextIO, start: str) -> None:
+    """Put `start` before each row. No row may span lines, which holds for measurements."""
+    while lines := list(islice(source, _ROWS)):
+        report(0)
+        target.write(start + start.join(lines))
 
 
 def _as_text(value: object) -> object:

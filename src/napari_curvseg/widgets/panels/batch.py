@@ -3,24 +3,28 @@
 from pathlib import Path
 from typing import Any
 
-from magicgui.types import FileDialogMode
-from magicgui.widgets import CheckBox, FileEdit, LineEdit
+import numpy as np
+from magicgui.widgets import CheckBox, LineEdit
 from qtpy.QtCore import Signal  # type: ignore[attr-defined]
 from qtpy.QtWidgets import QPlainTextEdit
 
 from napari_curvseg.batch import run_batch
 from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.io.images import read_stored
 from napari_curvseg.io.outputs import BATCH_KINDS
+from napari_curvseg.widgets.layers.calibration import spacing_of
+from napari_curvseg.widgets.layers.provenance import image_file
 from napari_curvseg.widgets.panels.input_rows import parse_sizes
 from napari_curvseg.widgets.panels.panel import Form, Panel, plain_label
+from napari_curvseg.widgets.panels.review import folder_chooser
 from napari_curvseg.widgets.panels.saving import add_kinds, recipe_for_files
 
 SWITCHES = {
-    "recursive": ("Include subfolders", "The results get the same subfolders."),
+    "recursive": ("Include subfolders", "The tables say which folder each image came from."),
     "per_file": ("Let auto choose for each file", "Files that are to be compared are better measured alike."),
     "overwrite": (
         "Replace existing results",
-        "Without this, finished files are skipped and others' results are safe.",
+        "Without this, finished files are skipped and others' results are safe. Corrections always stay.",
     ),
 }
 
@@ -30,40 +34,30 @@ class BatchWidget(Panel):
 
     def build(self, form: Form) -> None:
         self.log, summary = QPlainTextEdit(), plain_label()
+        self._shown: tuple[object, tuple[str | None, tuple[float, ...] | None]] = None, (None, None)
         self.log.setReadOnly(True)
         self._told.connect(self.log.appendPlainText)
-        for name, label, tooltip in (
-            ("folder", "Images in", "The folder of images. They are never changed."),
-            (
-                "output",
-                "Results to",
-                "The folder for the labels and tables. An interrupted batch resumes in it.",
-            ),
-        ):
-            chooser = FileEdit(
-                mode=FileDialogMode.EXISTING_DIRECTORY, name=name, label=label, tooltip=tooltip, nullable=True
-            )
-            chooser.choose_btn.text, chooser.choose_btn.tooltip, chooser.line_edit.tooltip = (
-                "Choose…",
-                tooltip,
-                tooltip,
-            )
-            form.add(chooser)
+        form.add(folder_chooser("folder", "Images in", "The folder of images. They are never changed."))
+        tooltip = "The folder for the projects, labels and tables. An interrupted batch resumes in it."
+        form.add(folder_chooser("output", "Results to", tooltip))
+        form.on_change(self.controls["output"], self.refresh)
         form.add(summary, update=lambda: self._describe(summary))
         self._kinds = add_kinds(
             form, {kind: kind in BATCH_KINDS for kind in ("cells", "junctions", "rois", "outlines")}
         )
         self.add_run("Segment every image in the folder.", self._run, ready=lambda: True)
         self.add_status()
-        more = form.fold("More", "Subfolders, axes, calibration and overwriting.")
-        more.add(
-            LineEdit(name="axes", label="Axes", tooltip="Such as ZYX, for files that do not name theirs.")
+        review = form.button(
+            "Review", "Look through the results, the worst first, and correct them.", self._review
         )
+        form.add(review, update=lambda: self.controls["output"].value and not self.session.worker.busy)
+        more = form.fold("More", "Subfolders, axes, calibration and overwriting.")
+        more.add(LineEdit(name="axes", label="Axes", tooltip="Such as ZYX, in place of what Segment shows."))
         more.add(
             LineEdit(
                 name="spacing",
                 label="Pixel size (µm)",
-                tooltip="Y, X or Z, Y, X, in place of the files' own.",
+                tooltip="Y, X or Z, Y, X, in place of what Segment shows.",
             )
         )
         for name, (text, tooltip) in SWITCHES.items():
@@ -82,15 +76,52 @@ class BatchWidget(Panel):
             else recipe
         )
 
+    def _reading(self) -> dict[str, Any]:
+        """The axes and pixel size that were typed here, or else Segment's, where those are not its file's."""
+        axes, spacing = self._as_in_segment()
+        return {
+            "axes": self.controls["axes"].value.strip() or axes,
+            "spacing": parse_sizes(self.controls["spacing"].value) or spacing,
+        }
+
+    def _as_in_segment(self) -> tuple[str | None, tuple[float, ...] | None]:
+        job = self.session.job
+        if job is None or self.session.axes is None:
+            return None, None
+        key = job.layer, self.session.axes, job.inputs.spacing, tuple(job.layer.scale), job.layer.units
+        if key != self._shown[0]:  # this reads the file's header, and is asked at every refresh
+            source = job.source(
+                self.session.viewer, job.recipe, extent="whole", resolution=0, boundary_map=None
+            )
+            axes, spacing = job.inputs.axes, job.inputs.spacing
+            if file := image_file(source):
+                steps = read_stored(file.path, file.series, lazy=True).steps
+                own = spacing_of(steps, source.axes, job.layer.data.shape)
+                same = own and source.physical and np.allclose(own, source.physical)
+                axes, spacing = file.axes, None if same else source.physical
+            self._shown = key, (axes, spacing)
+        return self._shown[1]
+
+    def _review(self) -> None:
+        dock, review = self.session.viewer.window.add_plugin_dock_widget("napari-curvseg", "Review")
+        dock.show()
+        dock.raise_()
+        review.load(Path(self.controls["output"].value))
+
     def _describe(self, summary: Any) -> bool:
         try:
             recipe = self._recipe()
             values = ", ".join(
                 f"{name} {value:{'g' * isinstance(value, float)}}"
                 for name, value in recipe.overrides.items()
-                if value is not None
+                if value is not None and name != "taught"
             )
-            summary.setText(f"Recipe, as set in Segment: {recipe.preset}{', ' * bool(values)}{values}.")
+            parts, reading = [recipe.preset, "taught" if recipe.taught else "", values], self._reading()
+            if reading["axes"]:
+                parts.append(f"axes {reading['axes']}")
+            if reading["spacing"]:
+                parts.append(f"pixels of {' × '.join(f'{size:g}' for size in reading['spacing'])} µm")
+            summary.setText(f"Recipe, as set in Segment: {', '.join(filter(None, parts))}.")
         except CurvsegError as error:
             summary.setText(str(error))
         return True
@@ -100,12 +131,15 @@ class BatchWidget(Panel):
         if not values["folder"] or not values["output"]:
             raise CurvsegError("Choose the folder of images, and one for the results.")
         recipe, options = self._recipe(), {name: values[name] for name in SWITCHES}
-        options |= {"axes": values["axes"].strip() or None, "spacing": parse_sizes(values["spacing"])}
+        options |= self._reading()
         options["save"] = [kind for kind, tick in self._kinds.items() if tick.value]
+        options["save"] += [
+            kind for kind in BATCH_KINDS if kind not in self._kinds
+        ]  # where a result has them
         self.log.clear()
         self.session.start(
             lambda: run_batch(
                 [Path(values["folder"])], Path(values["output"]), recipe, tell=self._told.emit, **options
             ),
-            lambda summary: self.session.say(str(summary), alarmed=bool(summary.failed)),
+            lambda summary: self.session.say(str(summary), alarmed=bool(summary.failed or summary.flagged)),
         )
