@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, JsonValue, NonNegativeInt, PositiveInt
 
+from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.corrections import EditEntry
 from napari_curvseg.io.recipes import parse_recipe
@@ -51,11 +52,21 @@ class Header(BaseModel):
 
     @property
     def recipe(self) -> Recipe:
-        return parse_recipe(self.asked)[0] or Recipe()
+        return _recipe(self.asked)
 
     @property
     def used_recipe(self) -> Recipe:
-        return parse_recipe(self.used)[0] or Recipe()
+        return _recipe(self.used)
+
+
+def _recipe(text: str) -> Recipe:
+    try:
+        return parse_recipe(text)[0] or Recipe()
+    except CurvsegError as error:
+        raise CurvsegError(
+            "The project's recipe is damaged, or is from a later version; upgrade napari-curvseg,"
+            " or restore the project from a copy."
+        ) from error
 
 
 class ArrayEntry(BaseModel):

@@ -17,7 +17,14 @@ from napari_curvseg.io.export import USUAL_KINDS, export, measure_result
 from napari_curvseg.io.recipes import recipe_text
 from napari_curvseg.io.whole import PathLike, check_apart, check_free
 from napari_curvseg.project import foreign
-from napari_curvseg.project.archive import checked_notes, contents_of, header_of, reading, write_archive
+from napari_curvseg.project.archive import (
+    checked_notes,
+    contents_of,
+    expect,
+    header_of,
+    reading,
+    write_archive,
+)
 from napari_curvseg.project.file import check_memory, flatten, restore, unpacked
 from napari_curvseg.project.header import FORMAT, SUFFIX, Header
 from napari_curvseg.project.images import ImageFile, describe, file_in, find_image, holds, zarr_file
@@ -121,6 +128,8 @@ class Project:
         with reading(path) as archive:
             header, (contents, arrays) = header_of(archive), contents_of(archive)
             check_memory(arrays, path.name)
+            expect(len(header.image.axes) == len(header.image.shape))
+            expect(arrays["image"].shape == header.image.shape if "image" in arrays else header.image.file)
             embedded = unpacked(arrays["image"]) if "image" in arrays else None
             found, file = find_image(header.image, path.parent, embedded if image is None else image)
             corrections = Corrections.restored(restore(header, contents, arrays, found))
