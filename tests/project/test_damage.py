@@ -27,7 +27,7 @@ from napari_curvseg.project import archive
 project = cs.Project.open(sys.argv[1])
 project.corrections.undo()
 project.saver(sys.argv[1] + ".warm.curvseg", backup=True)()
-writers = archive.__file__, archive.whole.__wrapped__.__code__.co_filename
+writers = archive.__file__, archive.atomic_write.__wrapped__.__code__.co_filename
 
 
 def trace(frame, event, argument):

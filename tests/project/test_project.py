@@ -1,4 +1,5 @@
 import shutil
+from copy import copy
 from pathlib import Path
 
 import dask.array as da
@@ -198,3 +199,18 @@ def test_labels_come_as_people_save_them(tmp_path):
 def test_bad_labels_are_refused(labels):
     with pytest.raises(cs.CurvsegError, match=r"[Ll]abels|does not exist"):
         cs.Project(IMAGE, **OPTIONS, labels=labels)
+
+
+def test_a_tracked_movie_keeps_its_ids_in_a_copy_and_in_its_file(tmp_path):
+    movie = np.stack([np.roll(IMAGE, shift, 1) for shift in range(4)])
+    project = cs.Project(movie, **OPTIONS, axes="TYX", track=True)
+    corrections = project.corrections
+    (
+        corrections.merge_along([(1, 30, 10), (1, 30, 70)]),
+        corrections.split((2, 70, 50)),
+        corrections.unlink((3, 80, 90)),
+    )
+    np.testing.assert_array_equal(copy(corrections).labels, project.labels)
+    np.testing.assert_array_equal(cs.Project.open(project.save(tmp_path / "a")).labels, project.labels)
+    finer = project.result.read_out(project.result.recipe.replace(level=0.1))
+    np.testing.assert_array_equal(corrections.on(finer).labels, corrections.follow(finer))

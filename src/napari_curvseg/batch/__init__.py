@@ -19,9 +19,9 @@ from napari_curvseg.batch.summary import Outcome, Summary
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import Progress, step, watching
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.atomic import PathLike, check_apart
 from napari_curvseg.io.outputs import BATCH_KINDS, checked_kinds
 from napari_curvseg.io.records import Source
-from napari_curvseg.io.whole import PathLike, check_apart
 
 __all__ = ["Outcome", "Summary", "mark_image", "run_batch", "update_batch"]
 

@@ -12,8 +12,8 @@ from napari_curvseg.batch.folder import Folder, remove
 from napari_curvseg.batch.inputs import checksum, record_in
 from napari_curvseg.batch.thumbnail import thumbnail
 from napari_curvseg.engine.progress import step
+from napari_curvseg.io.atomic import atomic_write
 from napari_curvseg.io.export import write_result
-from napari_curvseg.io.whole import whole
 from napari_curvseg.project import Project
 from napari_curvseg.project.archive import HEADER, header_of, reading
 
@@ -49,7 +49,7 @@ def read_derived(folder: Folder, stem: str) -> Derived:
 
 
 def _write_derived(folder: Folder, stem: str, derived: Derived) -> None:
-    with whole(folder.cache(stem) / "derived.json", overwrite=True) as draft:
+    with atomic_write(folder.cache(stem) / "derived.json", overwrite=True) as draft:
         draft.write_text(derived.model_dump_json(), "utf-8")
 
 
@@ -127,10 +127,10 @@ def derive(
         write_result(wanted, project.corrections, inputs=[entry.source])
     for kind in missing:
         if kind in TABLES and targets[kind].exists():
-            with whole(outputs[kind], overwrite=False) as draft:
+            with atomic_write(outputs[kind], overwrite=False) as draft:
                 shutil.copyfile(targets[kind], draft)
     with step(0.9, 1):
-        with whole(folder.cache(stem) / THUMBNAIL, overwrite=True) as draft:
+        with atomic_write(folder.cache(stem) / THUMBNAIL, overwrite=True) as draft:
             draft.write_bytes(thumbnail(project))
         confidence, advice = assess(project)
         known = {kind: value for kind, value in before.checksums.items() if kind not in missing}

@@ -11,8 +11,8 @@ from filelock import FileLock, Timeout
 from napari_curvseg.batch.entries import Entry
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import report
+from napari_curvseg.io.atomic import check_writable, writing
 from napari_curvseg.io.outputs import ENDINGS
-from napari_curvseg.io.whole import check_writable, writing
 from napari_curvseg.project import SUFFIX
 
 LABEL_ENDINGS = {"tiff": "_labels.ome.tif", "zarr": "_labels.ome.zarr"}

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import report
+from napari_curvseg.io.atomic import PathLike
 from napari_curvseg.io.images import image_stem, is_image
 from napari_curvseg.io.records import Record, read_record
-from napari_curvseg.io.whole import PathLike
 
 CLUTTER = (".DS_Store", "._", "Thumbs.db", "desktop.ini")  # what file managers leave in a zarr
 

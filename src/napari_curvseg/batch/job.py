@@ -22,10 +22,10 @@ from napari_curvseg.edits.history import extent
 from napari_curvseg.engine.errors import Cancelled, CurvsegError
 from napari_curvseg.engine.progress import report, step, watching
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.atomic import writing
 from napari_curvseg.io.corrections import SUFFIX as CORRECTIONS
 from napari_curvseg.io.messages import sentence
 from napari_curvseg.io.records import Source
-from napari_curvseg.io.whole import writing
 from napari_curvseg.project.foreign import AS_GIVEN
 from napari_curvseg.stacks.layout import Layout
 

@@ -14,8 +14,8 @@ from napari_curvseg.batch.state import State
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import each, step
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.atomic import atomic_write, writing
 from napari_curvseg.io.records import Source, record_text
-from napari_curvseg.io.whole import whole, writing
 
 RECIPE, SUMMARY, REPORT = "batch_recipe.toml", "summary.csv", "report.html"
 DERIVED = (SUMMARY, REPORT, *(f"{kind}.csv" for kind in TABLES))
@@ -34,7 +34,7 @@ def check_untouched(folder: Path, names: Sequence[str] = (RECIPE, *DERIVED)) -> 
 
 @contextmanager
 def _renewed(path: Path) -> Iterator[Path]:
-    with whole(path, overwrite=True) as draft:
+    with atomic_write(path, overwrite=True) as draft:
         yield draft
         with (path.parent / _LEDGER).open("a") as ledger:
             print(checksum(draft), file=ledger)

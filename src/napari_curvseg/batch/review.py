@@ -11,7 +11,7 @@ from napari_curvseg.batch.rows import Row, worst_first
 from napari_curvseg.batch.state import State
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import Progress, step, watching
-from napari_curvseg.io.whole import PathLike
+from napari_curvseg.io.atomic import PathLike
 from napari_curvseg.project import read_header, write_notes
 
 

@@ -11,11 +11,11 @@ from napari_curvseg.batch.summary import Outcome
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.atomic import check_apart, check_free, check_writable
 from napari_curvseg.io.export import write_result
 from napari_curvseg.io.labels import label_format
 from napari_curvseg.io.outputs import ENDINGS, paths_beside
 from napari_curvseg.io.records import Source
-from napari_curvseg.io.whole import check_apart, check_free, check_writable
 from napari_curvseg.project import SUFFIX, Project
 
 

@@ -10,10 +10,10 @@ from napari_curvseg.batch.choices import Plan
 from napari_curvseg.batch.folder import HIDDEN, Folder
 from napari_curvseg.batch.summary import Outcome
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.atomic import atomic_write
 from napari_curvseg.io.outputs import ENDINGS
 from napari_curvseg.io.recipes import parse_recipe, recipe_text
 from napari_curvseg.io.records import relative_path
-from napari_curvseg.io.whole import whole
 
 
 class Failure(BaseModel):
@@ -42,7 +42,7 @@ class State(BaseModel):
             return cls(kinds=[kind for kind in ENDINGS if (folder.path / kind).is_dir()])
 
     def write(self, folder: Folder) -> None:
-        with whole(folder.path / HIDDEN / "state.json", overwrite=True) as draft:
+        with atomic_write(folder.path / HIDDEN / "state.json", overwrite=True) as draft:
             draft.write_text(self.model_dump_json(), "utf-8")
 
     @property

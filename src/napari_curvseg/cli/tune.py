@@ -7,9 +7,9 @@ from typer import Argument, Option
 
 from napari_curvseg.cli.parameters import RecipeFile, build_recipe, with_parameters
 from napari_curvseg.cli.terminal import plain_errors, progress_bar, say
+from napari_curvseg.io.atomic import check_free
 from napari_curvseg.io.images import read_image
 from napari_curvseg.io.records import write_recipe
-from napari_curvseg.io.whole import check_free
 
 
 @with_parameters

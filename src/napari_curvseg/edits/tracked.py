@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
@@ -65,6 +65,11 @@ class TrackedHistory(History):
         return (
             labels._replace(ids=self.tracks.ids_of(index[0], labels.ids)) if self._layout.tracked else labels
         )
+
+    def __copy__(self) -> Self:
+        other = super().__copy__()
+        other._tracks = None
+        return other
 
     def take(self, result: Result) -> None:
         super().take(result)

@@ -20,11 +20,11 @@ from napari_curvseg.edits.rebase import on_stored_labels
 from napari_curvseg.engine.arrays import Array, Floats, Ints
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.atomic import PathLike, atomic_write
 from napari_curvseg.io.labels import read_labels
-from napari_curvseg.io.likeness import alike, likeness
 from napari_curvseg.io.recipes import parse_recipe, recipe_text
 from napari_curvseg.io.records import read_record
-from napari_curvseg.io.whole import PathLike, whole
+from napari_curvseg.io.signature import image_signature, matches
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.layout import Layout
@@ -88,7 +88,7 @@ class Saved:
     walls: Array | None
     _header: _Header
     _numbering: Ints
-    _likeness: Floats
+    _signature: Floats
     _path: Path
 
     @property
@@ -110,7 +110,7 @@ class Saved:
     def check(self, image: Image) -> None:
         """Refuse an image other than the one that was corrected."""
         check_extent(Layout(image, self.recipe), self.extent)
-        if not alike(self._likeness, image):
+        if not matches(self._signature, image):
             raise CurvsegError(
                 "The corrections were made on another image of this size; use them with their own image."
             )
@@ -182,8 +182,8 @@ def write_corrections(
     )
     arrays: dict[str, Any] = {f"patch_{n}": edit.patch for n, edit in enumerate(corrections.edits)}
     arrays |= {name: np.asarray(a) for name in STEERING if (a := getattr(result.steering, name)) is not None}
-    arrays |= {"numbering": corrections.numbering(), "likeness": likeness(image)}
-    with whole(Path(path), overwrite) as draft, draft.open("wb") as file:
+    arrays |= {"numbering": corrections.numbering(), "likeness": image_signature(image)}
+    with atomic_write(Path(path), overwrite) as draft, draft.open("wb") as file:
         np.savez_compressed(file, header=header.model_dump_json(), **arrays)
 
 

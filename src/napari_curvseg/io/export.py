@@ -12,12 +12,12 @@ import numpy as np
 from napari_curvseg.edits import Corrections
 from napari_curvseg.engine.progress import Progress, step, watching
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.atomic import PathLike, atomic_write, check_free
 from napari_curvseg.io.labels import label_format, write_labels
 from napari_curvseg.io.outlines import write_outlines
 from napari_curvseg.io.outputs import paths_beside
 from napari_curvseg.io.records import Source, record_text, write_recipe
 from napari_curvseg.io.rois import write_rois
-from napari_curvseg.io.whole import PathLike, check_free, whole
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.result import Result
 
@@ -196,7 +196,7 @@ def _write_map(path: Path, data: Any, image: Image, record: str, overwrite: bool
     own = image.axes if data.ndim == len(image.axes) else image.axes.replace("C", "")
     axes = "".join(role for role in "TCZYX" if role in own)
     data = data.transpose([own.index(role) for role in axes])
-    with whole(path, overwrite) as draft:
+    with atomic_write(path, overwrite) as draft:
         label_format(path).write(draft, replace(image, data=data, axes=axes), record)
 
 

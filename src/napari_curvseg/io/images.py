@@ -9,9 +9,9 @@ from types import ModuleType
 
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.resources import free_memory
+from napari_curvseg.io.atomic import PathLike, is_zarr
 from napari_curvseg.io.messages import plain_errors
 from napari_curvseg.io.stored import Series, Stored
-from napari_curvseg.io.whole import PathLike, is_zarr
 from napari_curvseg.stacks.image import Image
 
 FORMATS = {

@@ -11,10 +11,10 @@ import numpy as np
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.atomic import PathLike, atomic_write
 from napari_curvseg.io.images import FORMATS, format_module, list_series, read_stored, reading
 from napari_curvseg.io.records import LabelFacts, Source, read_record, record_text
 from napari_curvseg.io.stored import Series, Stored
-from napari_curvseg.io.whole import PathLike, whole
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.blocks import read_blocks
 from napari_curvseg.stacks.image import Image
@@ -38,7 +38,7 @@ def write_labels(
     path, image = Path(path), as_image(image)
     stack = label_stack(labels, image)
     writer, data = label_format(path), stack.data
-    with whole(path, overwrite) as draft:
+    with atomic_write(path, overwrite) as draft:
         with step(0, 0.2):
             extremes = np.array([(part.min(), part.max()) for _, part in read_blocks(data)])
         if extremes.min() < 0 or extremes.max() >= 2**32:
@@ -53,7 +53,7 @@ def write_labels(
 def write_plain(path: Path, labels: Any) -> None:
     """Write or replace an array whose axes are unknown, as plain TIFF or zarr."""
     writer = label_format(path)
-    with whole(path, overwrite=True) as draft:
+    with atomic_write(path, overwrite=True) as draft:
         writer.store(draft, labels)
 
 

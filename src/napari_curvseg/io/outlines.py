@@ -13,8 +13,8 @@ from napari_curvseg.engine.arrays import Array
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.parallel import in_background
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.atomic import PathLike, atomic_write
 from napari_curvseg.io.records import Source, record_text
-from napari_curvseg.io.whole import PathLike, whole
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.layout import Layout
 from napari_curvseg.stacks.matching import label_layout
@@ -52,7 +52,7 @@ def write_outlines(
         picture.save(content := io.BytesIO(), "PNG", pnginfo=info, compress_level=1)
         return content.getvalue()
 
-    with whole(Path(path), overwrite) as draft:
+    with atomic_write(Path(path), overwrite) as draft:
         draft.write_bytes(in_background(encode))
 
 

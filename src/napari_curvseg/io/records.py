@@ -11,9 +11,9 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, Validat
 
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.atomic import PathLike, atomic_write
 from napari_curvseg.io.images import is_image, reading
 from napari_curvseg.io.recipes import parse_recipe, recipe_text
-from napari_curvseg.io.whole import PathLike, whole
 
 ZIP_MEMBER = "recipe.toml"  # holds a record that is too long for the comment of a zip of ROIs
 LARGEST_FILE = 32 << 20  # bytes of a recipe file, with the inputs that it records
@@ -113,7 +113,7 @@ def write_recipe(
     path: PathLike, recipe: Recipe | None, *, inputs: Sequence[Source] = (), overwrite: bool = False
 ) -> None:
     """Write a recipe as TOML, with a comment on each parameter."""
-    with whole(Path(path), overwrite) as draft:
+    with atomic_write(Path(path), overwrite) as draft:
         draft.write_text(record_text(recipe, inputs, commented=True), encoding="utf-8")
 
 

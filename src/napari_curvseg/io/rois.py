@@ -14,9 +14,9 @@ from napari_curvseg.engine.arrays import Ints, Mask
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import report, step
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.atomic import PathLike, atomic_write
 from napari_curvseg.io.labels import label_stack
 from napari_curvseg.io.records import Source, record_text
-from napari_curvseg.io.whole import PathLike, whole
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.blocks import read_blocks
 
@@ -44,7 +44,10 @@ def write_rois(
             f"ROIs are written for planes of up to {MAX_SIDE:,} pixels a side: use the labels."
         )
     planes = list(np.ndindex(stack.data.shape[:-2]))
-    with whole(Path(path), overwrite) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
+    with (
+        atomic_write(Path(path), overwrite) as draft,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive,
+    ):
         archive.comment = record_text(recipe, inputs).encode()
         for done, index in enumerate(planes):
             lengths = zip(stack.axes, index, stack.data.shape, strict=False)

@@ -13,7 +13,7 @@ import pandas as pd
 
 from napari_curvseg.engine.parallel import spans
 from napari_curvseg.engine.progress import report, step
-from napari_curvseg.io.whole import PathLike, whole
+from napari_curvseg.io.atomic import PathLike, atomic_write
 
 _ENCODING = "utf-8-sig"  # without the mark, Excel garbles accents
 _ROWS = 5000  # in one short step
@@ -25,7 +25,7 @@ def write_table(path: PathLike, table: pd.DataFrame, *, overwrite: bool = False)
     text = table.select_dtypes(exclude=["number", "bool"]).columns
     safe = table.assign(**{name: table[name].map(_as_text) for name in text}).rename(columns=_as_text)
     with (
-        whole(Path(path), overwrite) as draft,
+        atomic_write(Path(path), overwrite) as draft,
         draft.open("w", encoding=_ENCODING, errors="replace", newline="") as file,
     ):
         csv.writer(file, lineterminator=os.linesep).writerow(safe.columns)

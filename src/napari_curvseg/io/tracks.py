@@ -10,8 +10,8 @@ from geff_spec import Axis, GeffMetadata, PropMetadata
 
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import each
+from napari_curvseg.io.atomic import PathLike, atomic_write
 from napari_curvseg.io.tables import write_table
-from napari_curvseg.io.whole import PathLike, whole
 from napari_curvseg.tracking.cells import relabelled
 from napari_curvseg.tracking.tracks import Tracks
 
@@ -26,7 +26,7 @@ def write_tracks(path: PathLike, tracks: Tracks, *, overwrite: bool = False) -> 
     if path.suffix.lower() == ".csv":
         write_table(path, tracks.cells, overwrite=overwrite)
     elif path.suffix.lower() == ".geff" or path.name.endswith("_RES"):
-        with whole(path, overwrite) as draft:
+        with atomic_write(path, overwrite) as draft:
             (_write_challenge if path.name.endswith("_RES") else _write_geff)(draft, tracks)
     else:
         raise CurvsegError(f"{path.name} is no name for tracks: end it in .csv, .geff or _RES.")

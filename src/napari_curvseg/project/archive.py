@@ -13,7 +13,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 import numpy as np
 
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.io.whole import PathLike, whole
+from napari_curvseg.io.atomic import PathLike, atomic_write
 from napari_curvseg.project.header import FORMAT, SUFFIX, ArrayEntry, Contents, Header
 from napari_curvseg.stacks.packed import Packed
 
@@ -87,7 +87,7 @@ def write_archive(
         for name, a in arrays.items()
     }
     texts = {HEADER: header, CONTENTS: contents.model_copy(update={"arrays": entries})}
-    with whole(path, overwrite) as draft, draft.open("wb") as file:
+    with atomic_write(path, overwrite) as draft, draft.open("wb") as file:
         with ZipFile(file, "w") as archive:
             for name, model in texts.items():
                 archive.writestr(name, json.dumps(model.model_dump()), ZIP_DEFLATED)

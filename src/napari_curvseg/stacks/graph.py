@@ -66,8 +66,8 @@ class RegionGraph:
 
     - For each pixel: `nodes`; `completed`, where a contour was more completed than seen; and `nuclei`,
       where those steered the cut.
-    - For each node: its `parent` and `step` in the `Hierarchy`, its `Extents`, its `seeds`, its `confidence`, and the id
-      `given` to it by labels from elsewhere.
+    - For each node: its `parent` and `step` in the `Hierarchy`, its `Extents`, its `seeds`, its
+      `confidence`, and the id `given` to it by labels from elsewhere.
     - For each merge: `levels`. For each border: the fields of `Borders`. For each channel: `limits`.
     """
 

@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 from qtpy.QtCore import QCoreApplication, QObject, Signal  # type: ignore[attr-defined]
 
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.io.whole import writing
+from napari_curvseg.io.atomic import writing
 from napari_curvseg.project import SUFFIX, Project, read_header
 from napari_curvseg.widgets.worker import delayed, sentence
 

@@ -110,6 +110,7 @@ def layer_data(corrections: Corrections) -> Any:
     """A copy of the labels, or lazy ones at each scale. The coarsest of a single plane is drawn now."""
     layout = corrections.result.layout
     corrections.prepare([0] * len(layout.axes))
+    corrections.prepare_tracks()
     if not corrections.lazy:
         return corrections.labels.copy()
     scales = [corrections.thinned(step) for step in thinning_steps(layout.shape, layout.axes)]

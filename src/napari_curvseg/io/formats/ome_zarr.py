@@ -14,11 +14,11 @@ import numpy as np
 import zarr
 
 from napari_curvseg.engine.progress import step
+from napari_curvseg.io.atomic import is_zarr
 from napari_curvseg.io.formats.pixels import OnDisk, check_size
 from napari_curvseg.io.messages import Unreadable
 from napari_curvseg.io.stored import Series, Stored
 from napari_curvseg.io.units import step_along, unit_size
-from napari_curvseg.io.whole import is_zarr
 from napari_curvseg.stacks.blocks import read_blocks
 from napari_curvseg.stacks.image import Image
 

@@ -11,11 +11,11 @@ from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io import corrections
+from napari_curvseg.io.atomic import check_apart
 from napari_curvseg.io.export import write_result
 from napari_curvseg.io.images import image_stem
 from napari_curvseg.io.outputs import paths_beside
 from napari_curvseg.io.records import read_recipe, write_recipe
-from napari_curvseg.io.whole import check_apart
 from napari_curvseg.project import SUFFIX, Project
 from napari_curvseg.widgets.job import Job
 from napari_curvseg.widgets.layers.provenance import file_of, recorded_inputs

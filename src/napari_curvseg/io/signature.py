@@ -11,7 +11,7 @@ SIDE = 48  # samples along Y and X, at least
 ALIKE = 0.95  # the correlation of two copies of one channel, at least
 
 
-def likeness(image: Image) -> Floats:
+def image_signature(image: Image) -> Floats:
     """For each channel that varies, a grid of the middle plane's pixels, as a row of mean 0 and length 1."""
     layout = Layout(image, Recipe(z="planes"))
     middle = tuple(layout.size(role) // 2 for role in layout.series)
@@ -23,6 +23,6 @@ def likeness(image: Image) -> Floats:
     return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True), np.float32)
 
 
-def alike(known: Floats, image: Image) -> bool:
-    """Whether an image of the right size shares a channel with a `known` likeness. A blank one fits all."""
-    return not len(known) or bool(abs(known @ likeness(image).T).max(initial=0) >= ALIKE)
+def matches(known: Floats, image: Image) -> bool:
+    """Whether an image of the right size shares a channel with a `known` signature. A blank one fits all."""
+    return not len(known) or bool(abs(known @ image_signature(image).T).max(initial=0) >= ALIKE)

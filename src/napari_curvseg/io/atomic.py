@@ -53,7 +53,7 @@ def check_apart(outputs: Iterable[Path], inputs: Iterable[PathLike]) -> None:
 
 
 @contextmanager
-def whole(path: Path, overwrite: bool) -> Iterator[Path]:
+def atomic_write(path: Path, overwrite: bool) -> Iterator[Path]:
     """Give a hidden path to write to, and move what was written to `path` only once it is complete.
 
     What a killed process leaves in the hidden folder is cleared by the next write to the same path.
