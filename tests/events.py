@@ -62,6 +62,7 @@ def event_scores(movie, tracks, shortest):
     same = [matches(true, ours) for true, ours in zip(movie.labels, labels, strict=True)]
     true_whole, our_whole = (list(map(whole_cells, frames)) for frames in (movie.labels, labels))
     true = [(*event, event[2] <= true_whole[event[1]]) for event in true_events(movie, shortest)]
+    flips = {(t, ids) for kind, t, ids in true_events(movie, 0) if kind == "exchange"}
     ours = []
     for kind, t, *ids in tracks.events[["kind", "frame", "id_a", "id_b", "new_a", "new_b"]].to_numpy():
         ids = set(ids[2:] if kind == "division" else ids) - {0}
@@ -75,8 +76,10 @@ def event_scores(movie, tracks, shortest):
         ]
         return np.mean(hits or [0]), len(hits)
 
+    # An exchange that is real, though its junctions stay short, need not be found but is no false one.
+    real = true + [("exchange", u, ids, True) for t, ids in flips for u in range(t, len(labels))]
     scores = {}
     for kind in KINDS:
-        (recall, count), (precision, _) = share_found(kind, true, ours), share_found(kind, ours, true)
+        (recall, count), (precision, _) = share_found(kind, true, ours), share_found(kind, ours, real)
         scores[kind] = round(float(2 * recall * precision / (recall + precision or 1)), 3), count
     return scores

@@ -144,10 +144,13 @@ def _mended(hierarchy: Hierarchy, table: Ints, frame: Seen, nodes: Ints, witness
     own = -min(0, *(witness.offset for witness in witnesses))
     record = np.zeros((len(first), own + 1 + max(0, *(witness.offset for witness in witnesses))))
     record[:, own] = np.where(cell[first] == cell[second], -OWN_GAP, OWN_WALL)
-    for offset, rows, _ in witnesses:
+    for offset, rows, their_sizes in witnesses:
         host = _within(sampled, rows, sizes)
-        known = (host[first] >= 0) & (host[second] >= 0)
-        record[:, own + offset] = known * np.where(host[first] == host[second], -1, 1)
+        known, together = (host[first] >= 0) & (host[second] >= 0), host[first] == host[second]
+        # A part that merely strays into a neighbour there is no evidence for a wall that is not seen here.
+        matched = _largest_share(rows, sampled, their_sizes)[0][host] == np.arange(len(host))
+        apart = ~together & ((cell[first] != cell[second]) | (matched[first] & matched[second]))
+        record[:, own + offset] = known * (apart.astype(int) - together)
     gone = ~is_wall(record, own)
     joins = sparse.coo_array((np.ones(gone.sum()), (first[gone], second[gone])), (len(keys), len(keys)))
     return np.asarray(connected_components(joins, directed=False)[1][piece], np.int32)
