@@ -39,6 +39,9 @@ contributions:
     - id: napari-curvseg.volume
       title: Tissue in 3D
       python_name: napari_curvseg.samples:open_volume
+    - id: napari-curvseg.living_sheet
+      title: Living sheet
+      python_name: napari_curvseg.samples:open_living_sheet
     - id: napari-curvseg.etched_grains
       title: Etched grains
       python_name: napari_curvseg.samples:open_etched_grains
@@ -102,6 +105,7 @@ contributions:
   sample_data:
     - {command: napari-curvseg.epithelium, key: epithelium, display_name: Epithelium with broken junctions}
     - {command: napari-curvseg.volume, key: volume, display_name: Tissue in 3D}
+    - {command: napari-curvseg.living_sheet, key: living-sheet, display_name: Living sheet (a movie of Z stacks)}
     - {command: napari-curvseg.etched_grains, key: etched-grains, display_name: Etched grains (regions)}
     - {command: napari-curvseg.kanizsa_triangle, key: kanizsa-triangle, display_name: Kanizsa triangle (leung-malik)}
     - {command: napari-curvseg.two_fish, key: two-fish, display_name: Two fish (leung-malik)}

@@ -31,3 +31,27 @@ def open_volume() -> Layers:
     spacing = (1.0, 0.5, 0.5)
     volume, _ = epithelium((32, 160, 160), spacing=spacing)
     return [(volume, {"name": "tissue", "axis_labels": tuple("ZYX"), "scale": spacing, "units": ("um",) * 3})]
+
+
+def open_living_sheet() -> Layers:
+    import numpy as np
+
+    from napari_curvseg.samples.movies import living_tissue
+    from napari_curvseg.samples.sheets import dome, draped
+
+    frames = living_tissue(16, (224, 224), turnover=0.02, noise=0).images
+    movie = np.stack(
+        [draped(frame, dome(frame.shape, 9, 8), 20, debris=2, seed=t) for t, frame in enumerate(frames)]
+    )
+    units = ("min", "um", "um", "um")
+    return [
+        (
+            movie,
+            {
+                "name": "living sheet",
+                "axis_labels": tuple("TZYX"),
+                "scale": (2, 0.6, 0.2, 0.2),
+                "units": units,
+            },
+        )
+    ]

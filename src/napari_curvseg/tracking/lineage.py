@@ -1,6 +1,7 @@
 """From the links between frames, and the user's edits of them, to tracks."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -24,7 +25,7 @@ class Lineage:
     """All the cells of a movie in one row, frame after frame. Frame t's begin at `starts[t]`.
 
     Each has the cell that it came from, or -1, and the probability of that. `pinned` is true where the user
-    chose the source.
+    chose the source. It never changes once it is traced, so another thread may read it.
     """
 
     chain: Chain
@@ -123,7 +124,9 @@ def _close_gaps(lineage: Lineage) -> None:
 def trace(chain: Chain, edits: Iterable[tuple[Cell | None, Sequence[Cell]]]) -> Lineage:
     """The lineage. An edit gives a cell's only successors, or with None the cells that have no source."""
     starts = np.cumsum([0, *(len(chain.cells[frame]) for frame in range(chain.length))])
-    lineage = Lineage(chain, starts, np.full(starts[-1], -1), np.ones(starts[-1]), np.zeros(starts[-1], bool))
+    lineage = Lineage(
+        copy(chain), starts, np.full(starts[-1], -1), np.ones(starts[-1]), np.zeros(starts[-1], bool)
+    )
     for (frame, following), (source, certainty) in zip(pairwise(chain.frames), chain.links(), strict=True):
         lineage.source[lineage.of_frame(following)] = np.where(source < 0, -1, source + starts[frame])
         lineage.certainty[lineage.of_frame(following)] = certainty

@@ -128,8 +128,10 @@ class Tracks:
 
     def ids_of(self, frame: int, labels: Ints) -> Ints:
         """The tracks' ids for some of the source's labels in a frame, and 0 for any that is not there."""
-        rows = self._chain.cells[frame].rows(labels)
-        return np.append(self.graph.track[self.graph.of_frame(frame)], np.int32(0))[rows]
+        graph = self.graph
+        return np.append(graph.track[graph.of_frame(frame)], np.int32(0))[
+            graph.chain.cells[frame].rows(labels)
+        ]
 
     def label_of(self, frame: int, track: int) -> int:
         """The source's label for a track in a frame, or 0 if it is not there."""
@@ -138,7 +140,7 @@ class Tracks:
     @cached_property
     def labels(self) -> Any:
         """The movie with one id a track. It is a Dask array unless the source is a NumPy array."""
-        graph, cells = self.graph, dict(self._chain.cells)
+        graph, cells = self.graph, self.graph.chain.cells
 
         def draw(block: Array, start: int) -> Ints:
             out = np.empty(block.shape, graph.track.dtype)

@@ -14,6 +14,7 @@ from napari_curvseg.widgets.layers.calibration import file_header
 from napari_curvseg.widgets.layers.cells import OPACITY, Cells
 from napari_curvseg.widgets.layers.drawings import drawing
 from napari_curvseg.widgets.layers.fingerprint import fingerprint
+from napari_curvseg.widgets.layers.movie import MovieLayers
 from napari_curvseg.widgets.layers.outputs import Outputs, set_visible
 from napari_curvseg.widgets.layers.source import Inputs, Source
 from napari_curvseg.widgets.layers.views import VIEWS
@@ -31,9 +32,12 @@ class Job:
         self.layer, self.recipe, self.inputs, self.header = layer, recipe, Inputs(), file_header(layer)
         self.outputs = Outputs(layers, layer)
         self.cells = Cells(self.outputs)
+        self.movie = MovieLayers(self.cells, self.outputs)
+        self.seen_as_movie = False
         self.settled: tuple[Recipe, Recipe] | None = None
         self.tuned: Recipe | None = None
         self._outlined = False
+        self.tracking: dict[str, Any] | None = None  # the level and filters that the slider's worker tracks
         self.latest: Run | None = None
         self._preview: Run | None = None
         self._pipelines: dict[bool, tuple[object, Hashable, Pipeline]] = {}

@@ -160,6 +160,7 @@ class Session(QObject):
             alike = before and before.layer in channel_layers(self.viewer, layer)
             self.job = self._new_job(layer, self.earlier if alike else self._waiting)
             self._waiting = Recipe()
+        self._track_movie()
         if self.job and self.job.cut:
             self._recount(self.job)
         else:
@@ -167,9 +168,14 @@ class Session(QObject):
             hint = f"Set Image shows to {meant} for this sample, and press Run." if meant else "Press Run."
             self.say(hint if self.job else EMPTY)
 
+    def _track_movie(self) -> None:
+        """Turn tracking on when an image first turns out to be a movie."""
+        if self.job and not self.job.seen_as_movie and self.sizes.get("T", 1) > 1:
+            self.job.recipe, self.job.seen_as_movie = self.job.recipe.replace(track=True), True
+
     def _new_job(self, layer: Any, recipe: Recipe) -> Job:
         job = Job(self.viewer.layers, layer, recipe)
-        self.features[job] = Features(job.cells)
+        self.features[job] = Features(job.cells, self.viewer.dims)
         self.features[job].changed.connect(self.changed)
         self.features[job].worker.failed.connect(self._alarm)
         job.cells.undo_asked.connect(partial(self._retrace, job, self.undo, Corrections.undo))
@@ -188,6 +194,7 @@ class Session(QObject):
         if changes.get("labels") is not None:
             job.recipe = job.recipe.replace(**foreign.AS_GIVEN)
         job.inputs = replace(job.inputs, **changes)
+        self._track_movie()
         if changes.keys() == {"spacing"} and job.cells.project:
             job.calibrate()
             self.say("The measurements use this pixel size now. Press Run to segment with it, too.")

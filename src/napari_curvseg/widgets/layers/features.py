@@ -32,7 +32,7 @@ class Features(QObject):
 
     changed = Signal()
 
-    def __init__(self, cells: Cells) -> None:
+    def __init__(self, cells: Cells, dims: Any) -> None:
         super().__init__()
         self._cells, self.worker = cells, Worker()
         self._timer = delayed(REST, self._measure)
@@ -40,7 +40,10 @@ class Features(QObject):
         self.columns: list[str] = []
         self.coloured_by: str | None = None
         self.limits = (0.0, 0.0)
+        self._dims, self._time = dims, -1
+        self._table: Any = None
         cells.changed.connect(self._on_change)
+        dims.events.point.connect(self._on_step)
 
     @property
     def pending(self) -> bool:
@@ -59,6 +62,7 @@ class Features(QObject):
         if ids is not None and not ids:
             return
         self.stop()
+        self._table = None
         if len(layer.features):
             kept = layer.features[:0] if ids is None else layer.features[~layer.features["index"].isin(ids)]
             layer.features = kept.reset_index(drop=True)
@@ -79,11 +83,32 @@ class Features(QObject):
             self.columns = [
                 name for name in table if name != "index" and (name != "frame" or table[name].any())
             ]
-            layer.features = table[["index", *self.columns]]
-            self._colour()
+            self._table = table[["index", *self.columns]]
+            self._show()
             self.changed.emit()
 
         self.worker.start(work, done)
+
+    def _frame_on_view(self) -> int | None:
+        """Only for tracked cells: a track's id has a row in each frame, and a layer takes one for each id."""
+        layer, result = self._cells.layer, self._cells.result
+        if layer is None or not result.layout.tracked:
+            return None
+        return round(
+            self._cells.in_labels(layer.world_to_data(self._dims.point))[result.layout.axes.index("T")]
+        )
+
+    def _show(self) -> None:
+        table, time = self._table, self._frame_on_view()
+        self._time = -1 if time is None else time
+        self._cells.layer.features = (
+            table if time is None else table[table["frame"] == time].reset_index(drop=True)
+        )
+        self._colour()
+
+    def _on_step(self) -> None:
+        if self._table is not None and self._frame_on_view() not in (None, self._time):
+            self._show()
 
     def _colour(self) -> None:
         layer = self._cells.layer
@@ -93,8 +118,11 @@ class Features(QObject):
             if self._usual_colours is not None:
                 layer.colormap, self._usual_colours = self._usual_colours, None
             return
+        whole = layer.features if self._table is None else self._table
         values = np.nan_to_num(layer.features[self.coloured_by].to_numpy(float))
-        self.limits = low, high = tuple(np.percentile(values, [1, 99], method="nearest"))
+        self.limits = low, high = tuple(
+            np.percentile(np.nan_to_num(whole[self.coloured_by].to_numpy(float)), [1, 99], method="nearest")
+        )
         shades = ensure_colormap("viridis").map(np.clip((values - low) / (high - low or 1), 0, 1))
         self._usual_colours = self._usual_colours or layer.colormap
         layer.colormap = _colormap(layer.features["index"].to_numpy(), shades)

@@ -11,7 +11,8 @@ from napari_curvseg.widgets.layers.placement import Placement, shear_matrix
 from napari_curvseg.widgets.layers.source import MARK
 from napari_curvseg.widgets.layers.views import VIEWS
 
-ROLES = (*VIEWS, "affinity field", "cells", "preview")  # from the bottom of the layer list to its top
+# From the bottom of the layer list to its top. Each channel's projection lies below all of these.
+ROLES = ("height", *VIEWS, "affinity field", "cells", "tracks", "preview")
 OVERVIEW = 2048  # pixels; a lazy result gets coarser levels down to this size
 
 
@@ -51,7 +52,7 @@ class Outputs:
 
     @property
     def layers(self) -> list[Any]:
-        return [layer for layer in map(self.get, ROLES) if layer is not None]
+        return [layer for layer in map(self.get, self._shown) if layer is not None]
 
     def __contains__(self, layer: Any) -> bool:
         return any(layer is shown for shown in self._shown.values())
@@ -86,6 +87,13 @@ class Outputs:
         self._unpainted[role] = fingerprint(arrays[0]) if guard and kind is Labels else None
         return layer
 
+    def add(self, role: str, layer: Any) -> None:
+        """Show a layer that holds no pixels. The selection stays."""
+        selected = list(self._layers.selection)
+        self._shown[role], self._unpainted[role] = layer, None
+        self._insert(layer, role)
+        self._layers.selection = selected
+
     def discard(self, role: str) -> None:
         """Remove the role's layer, unless the user painted on it."""
         if self.get(role) is not None and self._painted(role):
@@ -104,7 +112,7 @@ class Outputs:
         return unpainted is not None and not layer.multiscale and fingerprint(layer.data) != unpainted
 
     def _insert(self, layer: Any, role: str) -> None:
-        higher = map(self.get, ROLES[ROLES.index(role) + 1 :])
+        higher = map(self.get, ROLES[ROLES.index(role) + 1 if role in ROLES else 0 :])
         above = [self._layers.index(other) for other in higher if other is not None]
         selected = list(self._layers.selection)
         self.inserting = True

@@ -253,6 +253,8 @@ class Source:
         if split:
             alone = len(self.layers) == 1 or self.inputs.combine
             changes["channel"] = None if alone else self._channel(self.layer)
+        if recipe.z == "planes" and self.sizes.get("Z", 1) > 1:
+            changes["track"] = False
         if not recipe.applies("nuclei_channel"):
             changes["nuclei_channel"] = None
         elif split or self.inputs.nuclei is not None:

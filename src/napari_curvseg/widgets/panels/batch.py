@@ -17,7 +17,7 @@ from napari_curvseg.widgets.layers.provenance import image_file
 from napari_curvseg.widgets.panels.input_rows import parse_sizes
 from napari_curvseg.widgets.panels.panel import Form, Panel, plain_label
 from napari_curvseg.widgets.panels.review import folder_chooser
-from napari_curvseg.widgets.panels.saving import add_kinds, recipe_for_files
+from napari_curvseg.widgets.panels.saving import add_kinds, add_movie_kinds, recipe_for_files
 
 SWITCHES = {
     "recursive": ("Include subfolders", "The tables say which folder each image came from."),
@@ -44,7 +44,7 @@ class BatchWidget(Panel):
         form.add(summary, update=lambda: self._describe(summary))
         self._kinds = add_kinds(
             form, {kind: kind in BATCH_KINDS for kind in ("cells", "junctions", "rois", "outlines")}
-        )
+        ) | add_movie_kinds(form)
         self.add_run("Segment every image in the folder.", self._run, ready=lambda: True)
         self.add_status()
         review = form.button(

@@ -12,9 +12,10 @@ from napari_curvseg.widgets.panels.panel import Form, Panel, plain_label
 from napari_curvseg.widgets.panels.recipe_rows import add_fields
 from napari_curvseg.widgets.panels.saving import add_saving
 from napari_curvseg.widgets.panels.tuning import add_tuning
-from napari_curvseg.widgets.tools.hand import TOOLS, Hand
+from napari_curvseg.widgets.tools.hand import TOOLS, TRACK_TOOLS, Hand
 from napari_curvseg.widgets.tools.marker import clear, unmark
 from napari_curvseg.widgets.tools.review import Review
+from napari_curvseg.widgets.tools.track_review import TrackReview
 
 TOOLS_IN_A_ROW = 3
 
@@ -29,8 +30,10 @@ class CorrectWidget(Panel):
         self._closed = False
         heading = plain_label()
         form.add(heading, update=lambda: self._update_heading(heading))
-        for start in range(0, len(TOOLS), TOOLS_IN_A_ROW):
-            self._add_tools(form, list(TOOLS)[start : start + TOOLS_IN_A_ROW])
+        names = [name for name in TOOLS if name not in TRACK_TOOLS]
+        for start in range(0, len(names), TOOLS_IN_A_ROW):
+            self._add_tools(form, names[start : start + TOOLS_IN_A_ROW])
+        self._add_tracking(form)
         self._add_history(form)
         add_fields(form, "labels", main=True)
         self._add_review(form)
@@ -56,7 +59,7 @@ class CorrectWidget(Panel):
             f"{text} ({key})" if len(key) == 1 else text, f"{tooltip} Key: {key}.", action, name
         )
 
-    def _add_tools(self, form: Form, names: list[str]) -> None:
+    def _add_tools(self, form: Form, names: list[str], applies: Callable[[], bool] = lambda: True) -> None:
         def toggle(name: str) -> None:
             self._hand.take(None if self._hand.tool == name else name)
 
@@ -65,7 +68,7 @@ class CorrectWidget(Panel):
                 with button.changed.blocked():
                     button.native.setChecked(self._hand.tool == name)
                 button.enabled = self._corrections is not None
-            return True
+            return applies()
 
         buttons = [
             self._keyed(form, name, TOOLS[name].key, TOOLS[name].advice, partial(toggle, name))
@@ -74,6 +77,21 @@ class CorrectWidget(Panel):
         for button in buttons:
             button.native.setCheckable(True)
         form.add(*buttons, update=update)
+
+    def _add_tracking(self, form: Form) -> None:
+        def tracked() -> bool:
+            return self._corrections is not None and self._corrections.result.layout.tracked
+
+        self._add_tools(form, TRACK_TOOLS, tracked)
+        carry = partial(self.session.edit, Corrections.carry, "Carried through the following frames.")
+        tooltip = "Go to a track that starts, ends or jumps without cause."
+        form.add(
+            self._keyed(
+                form, "Carry forward", "C", "Make the last correction in the following frames.", carry
+            ),
+            self._keyed(form, "Next doubtful track", "Shift-T", tooltip, TrackReview(self.session).next),
+            update=tracked,
+        )
 
     def _add_history(self, form: Form) -> None:
         undo = form.button("Undo", "Take back the last correction or stroke. Key: Ctrl-Z.", self.session.undo)

@@ -11,6 +11,12 @@ from napari_curvseg.widgets.session import Session
 from napari_curvseg.widgets.wording import UNITS
 
 USUAL_DIAMETER = 30
+NEEDS = {
+    "z": "Z",
+    "sheet": "Z",
+    "surface_offset": "Z",
+    "track": "T",
+}  # the axis without which a row is hidden
 COLOURS = ("red", "green", "blue")
 
 
@@ -80,4 +86,4 @@ def _update(session: Session, control: Any) -> bool:
         estimate = f": {chosen[name]:g}{UNITS[recipe.diameter_unit]}" if name in chosen else ""
         control.native.setSpecialValueText(f"auto{estimate}")
     set_value(control, value)
-    return recipe.applies(name) and (name != "z" or sizes.get("Z", 1) > 1)
+    return recipe.applies(name) and (name not in NEEDS or sizes.get(NEEDS[name], 1) > 1)

@@ -1,5 +1,6 @@
 """Rows that save and open projects, results and recipes, with the command line's own functions."""
 
+from collections.abc import Callable
 from copy import copy
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from napari_curvseg.io import corrections
 from napari_curvseg.io.atomic import check_apart
 from napari_curvseg.io.export import write_result
 from napari_curvseg.io.images import image_stem
-from napari_curvseg.io.outputs import paths_beside
+from napari_curvseg.io.outputs import BATCH_KINDS, paths_beside
 from napari_curvseg.io.records import read_recipe, write_recipe
 from napari_curvseg.project import SUFFIX, Project
 from napari_curvseg.widgets.job import Job
@@ -33,18 +34,42 @@ KINDS = {
     "outlines": ("Outline picture", "A PNG of the borders over the image, for checking."),
     "recipe": ("Recipe", "The settings, as a TOML file."),
 }
+STACK_KINDS = {
+    "projection": ("Projection", "Of a projected Z stack: the plane that was segmented, for all channels."),
+    "height": ("Height map", "Of a projected Z stack: the plane that each pixel comes from."),
+}
+TRACK_KINDS = {
+    "tracks": ("Table of tracks", "Of a tracked movie: a CSV of each cell's track, parent and place."),
+    "events": ("Table of events", "Of a tracked movie: divisions, extrusions and exchanges of neighbours."),
+    "geff": ("Tracks as geff", "The graph exchange format, for other trackers and viewers."),
+    "ctc": ("Challenge layout", "A folder of masks and tracks, as the Cell Tracking Challenge has them."),
+}
 
 
-def add_kinds(form: Form, ticked: dict[str, bool]) -> dict[str, Any]:
+def add_kinds(
+    form: Form, ticked: dict[str, bool], applies: Callable[[], Any] = lambda: True
+) -> dict[str, Any]:
     """A tick box for each kind of output, two to a row."""
+    kinds = KINDS | STACK_KINDS | TRACK_KINDS
     ticks = {
-        kind: CheckBox(name=f"with_{kind}", value=value, text=KINDS[kind][0], tooltip=KINDS[kind][1])
+        kind: CheckBox(name=f"with_{kind}", value=value, text=kinds[kind][0], tooltip=kinds[kind][1])
         for kind, value in ticked.items()
     }
     boxes = list(ticks.values())
     for start in range(0, len(boxes), 2):
-        form.add(*boxes[start : start + 2])
+        form.add(*boxes[start : start + 2], update=applies)
     return ticks
+
+
+def add_movie_kinds(form: Form) -> dict[str, Any]:
+    """The tick boxes that show only where a stack is projected, or cells are tracked."""
+    session = form.session
+    ticks = add_kinds(
+        form, dict.fromkeys(STACK_KINDS, True), lambda: session.shown_recipe.z in ("projection", "surface")
+    )
+    return ticks | add_kinds(
+        form, {kind: kind in BATCH_KINDS for kind in TRACK_KINDS}, lambda: session.recipe.track
+    )
 
 
 def add_saving(outer: Form) -> None:
@@ -57,7 +82,7 @@ def add_saving(outer: Form) -> None:
         form.button("Save as…", tooltip, lambda: _save_project(form, embed.value, ask=True)),
         embed,
     )
-    ticks = add_kinds(form, {kind: kind != "vertices" for kind in KINDS})
+    ticks = add_kinds(form, {kind: kind != "vertices" for kind in KINDS}) | add_movie_kinds(form)
 
     def save() -> None:
         _save_results(form, [kind for kind, tick in ticks.items() if tick.value])

@@ -40,7 +40,17 @@ TOOLS = {
     "Release": Tool(
         "U", 1, Corrections.release, "Click a corrected cell to hand it back to the slider.", "Released."
     ),
+    "Link": Tool("T", 2, Corrections.link, "Click a cell, then the same cell in another frame.", "Linked."),
+    "Unlink": Tool("O", 1, Corrections.unlink, "Click a cell to cut it off from its past.", "Unlinked."),
+    "Divide": Tool(
+        "D",
+        3,
+        Corrections.divide,
+        "Click a mother, then her two daughters in a later frame.",
+        "Division marked.",
+    ),
 }
+TRACK_TOOLS = ["Link", "Unlink", "Divide"]
 
 
 def is_click(event: Any, start: Any) -> bool:
@@ -111,7 +121,7 @@ class Hand:
         clicked, self._points = self._points + path, []
         if not dragged and 0 < len(clicked) < tool.clicks:
             self._points = clicked
-            session.say("Now click the second point.")
+            session.say(f"Now click the {('second', 'third')[len(clicked) - 1]} point.")
         mark(session.viewer, self.layer, self._points)
         if not path:
             raise CurvsegError("There is no cell at this point; choose one inside a cell.")

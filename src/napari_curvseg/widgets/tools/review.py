@@ -1,13 +1,14 @@
 """A tour of the borders that were the closest decisions."""
 
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from napari_curvseg.edits import Doubt
 from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.stacks.windows import Point
 from napari_curvseg.widgets.layers.outputs import set_visible
 from napari_curvseg.widgets.layers.source import MARK
 from napari_curvseg.widgets.session import Session
@@ -45,7 +46,7 @@ class Review:
             session.say("No doubtful border is left in this frame; ask again to start over.")
             return
         seen[doubt.position] = doubt, weakref.ref(cells.result)
-        self._look_at(doubt)
+        look_at(self._session, doubt.position, doubt.points, doubt.width)
         question = (
             "The dots are in one cell. Should it be two?"
             if doubt.merged
@@ -72,18 +73,20 @@ class Review:
             raise CurvsegError("No doubtful border is on show; go to the next one first.")
         return self.doubt
 
-    def _look_at(self, doubt: Doubt) -> None:
-        viewer, cells = self._session.viewer, self._session.current.cells
-        layer, axes = cells.layer, cells.layer.metadata[MARK]["axes"]
-        middle, *sides = map(cells.in_layer, (doubt.position, *doubt.points))
-        place = np.array(viewer.dims.point)
-        moving = [axis - len(axes) for axis, length in enumerate(layer.data.shape) if length > 1]
-        place[moving] = np.array(layer.data_to_world(middle))[moving]
-        for axis in {*viewer.dims.not_displayed} & {viewer.dims.ndim + axis for axis in moving}:
-            viewer.dims.set_point(axis, layer.data_to_world(sides[0])[axis - viewer.dims.ndim])
-        viewer.scene.camera.center = tuple(place[list(viewer.dims.displayed)])
-        width = CELLS_IN_VIEW * doubt.width * abs(layer.scale[axes.index("X")])
-        viewer.scene.camera.zoom = min(viewer.canvas.size) / width
-        set_visible(layer)
-        mark(viewer, layer, sides)
-        viewer.layers.selection.active = layer
+
+def look_at(session: Session, position: Point, dots: Sequence[Point], width: float) -> None:
+    """Go to a place in the labels where something is `width` pixels across, and mark it."""
+    viewer, cells = session.viewer, session.current.cells
+    layer, axes = cells.layer, cells.layer.metadata[MARK]["axes"]
+    middle, *sides = map(cells.in_layer, (position, *dots))
+    place = np.array(viewer.dims.point)
+    moving = [axis - len(axes) for axis, length in enumerate(layer.data.shape) if length > 1]
+    place[moving] = np.array(layer.data_to_world(middle))[moving]
+    for axis in {*viewer.dims.not_displayed} & {viewer.dims.ndim + axis for axis in moving}:
+        viewer.dims.set_point(axis, layer.data_to_world(sides[0])[axis - viewer.dims.ndim])
+    viewer.scene.camera.center = tuple(place[list(viewer.dims.displayed)])
+    width *= CELLS_IN_VIEW * abs(layer.scale[axes.index("X")])
+    viewer.scene.camera.zoom = min(viewer.canvas.size) / width
+    set_visible(layer)
+    mark(viewer, layer, sides)
+    viewer.layers.selection.active = layer
