@@ -71,6 +71,7 @@ def test_volumes_nuclei_and_stacks_with_a_mask_in_3d_stay_in_3d():
     for stack, mask in [
         (volume, None),
         (np.pad(volume, [(20, 20), (0, 0), (0, 0)]), None),
+        (epithelium((12, 72, 72), 24, spacing=(3, 1, 1))[0], None),
         (layer, None),
         (STACK, STACK > 0),
     ]:

@@ -15,7 +15,7 @@ from napari_curvseg.engine.frame import Frame, intensity_limits
 from napari_curvseg.engine.margins import imaged_area
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.stacks.image import Image
-from napari_curvseg.stacks.surface import Read, Surface, find_surface, project
+from napari_curvseg.stacks.surface import Read, Surface, find_surface, is_thin_sheet, project
 
 Index = tuple[int, ...]
 MOST_ANISOTROPY = 100
@@ -146,10 +146,15 @@ class Layout:
         height = known[key].height(*self._pixels_in(window)) + np.float32(self.recipe.surface_offset)
         return np.asarray(height.clip(0, self.size("Z") - 1))
 
-    def surface(self, index: Index, window: Sequence[slice] = ()) -> Surface:
-        """Find the sheet in a projected frame, or in a window on it."""
-        shape = self.size("Z"), *map(len, self._pixels_in(window))
-        return find_surface(self._boundaries(index, window), shape, self.recipe.sheet)
+    def surface(self, index: Index) -> Surface:
+        """Find the sheet in a projected frame."""
+        return find_surface(
+            self._boundaries(index, ()), (self.size("Z"), *self.frame_shape), self.recipe.sheet
+        )
+
+    def shows_thin_sheet(self, index: Index, window: Sequence[slice]) -> bool:
+        shape, spacing = (self.size("Z"), *map(len, self._pixels_in(window))), self.image.spacing
+        return is_thin_sheet(self._boundaries(index, window), shape, spacing[0] if spacing else None)
 
     def _pixels_in(self, window: Sequence[slice]) -> list[range]:
         parts = list(window) or [slice(None)] * len(self.space)

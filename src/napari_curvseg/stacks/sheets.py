@@ -41,8 +41,7 @@ def _hold_a_sheet(images: Sequence[Image], recipe: Recipe, drawings: Iterable[An
     for layout, index in (frames[(2 * i + 1) * len(frames) // (2 * count)] for i in range(count)):
         side = min(SIDE, int(np.sqrt(MOST_PIXELS / layout.size("Z"))) + 1)
         middle = [slice(max(n - side, 0) // 2, (n + side) // 2) for n in layout.frame_shape]
-        spacing = layout.image.spacing
-        thin += layout.surface(index, middle).is_thin(spacing[0] if spacing else None)
+        thin += layout.shows_thin_sheet(index, middle)
     return thin > count / 2
 
 

@@ -29,9 +29,9 @@ FAINT = 0.3  # of the sheet's usual detail, below which a block counts less
 TRIALS = 3  # sheets that are followed: ours, a second one, and perhaps debris
 SECOND_SHEET = 0.12  # of the strongest sheet's detail, below which another is none
 REACH = 2  # planes on either side of the surface that are projected, the nearer the more
-# A thin sheet has this many times the detail of the emptiest planes, and fills at most this share of them.
-LEAST_CONTRAST, MOST_FILLED = 1.8, 0.6
-THIN_PLANES, THIN_MICROMETRES = 10, 4  # and it is no thicker than one of these
+FILLED = 1 / 3  # of the sheet's detail, above which a plane counts as filled
+MOST_FILLED = 2 / 3  # of the planes of a stack that holds a thin sheet
+THIN_MICROMETRES, THIN_PLANES = 7, 7  # the thickest such sheet, in a stack with and without a calibration
 
 Read = Callable[[int], Array]
 """Gives a plane by its number."""
@@ -39,15 +39,11 @@ Read = Callable[[int], Array]
 
 @dataclass(frozen=True, eq=False)
 class Surface:
-    """A sheet's depth in planes, at the middle of each block of `block` pixels.
-
-    `profile` is the mean detail at each distance from it, from -planes + 1 up, and NaN outside the stack.
-    """
+    """A sheet's depth in planes, at the middle of each block of `block` pixels."""
 
     depths: Floats
     block: int
     planes: int
-    profile: Floats
 
     def height(self, rows: range, columns: range) -> Floats:
         """The depth at each pixel of a window."""
@@ -59,13 +55,6 @@ class Surface:
             spline = make_interp_spline(np.arange(count), height, min(count - 1, 2), axis=axis)
             height = spline((np.array(part) + 0.5) / self.block - 0.5)
         return np.asarray(height.clip(0, self.planes - 1), np.float32)
-
-    def is_thin(self, plane_step: float | None = None) -> bool:
-        """Whether the stack's detail lies in a thin sheet. `plane_step` is in micrometres."""
-        floor, peak = np.nanmin(self.profile), self.profile[self.planes - 1]
-        filled = (self.profile > (floor + peak) / 2).sum()
-        thin = filled <= THIN_PLANES or filled * (plane_step or np.inf) <= THIN_MICROMETRES
-        return bool(thin and peak > LEAST_CONTRAST * floor and filled <= MOST_FILLED * self.planes)
 
 
 def _binned(plane: Array, size: int) -> Floats:
@@ -187,12 +176,35 @@ def find_surface(read: Read, shape: Sequence[int], sheet: str = "strongest") -> 
     sheets = _sheets(excess)
     chosen = sheets[0] if sheet == "strongest" else sorted(sheets, key=np.mean)[0 if sheet == "first" else -1]
     depths = _fitted(excess, chosen)
-    distance = np.arange(planes)[:, None, None] - np.rint(depths).astype(int).clip(0, planes - 1) + planes - 1
-    counts = np.bincount(distance.ravel(), minlength=2 * planes - 1)
-    sums = np.bincount(distance.ravel(), detail.ravel(), len(counts))
-    return Surface(
-        depths.astype(np.float32), block, planes, sums / np.where(counts > depths.size / 4, counts, np.nan)
+    return Surface(depths.astype(np.float32), block, planes)
+
+
+def is_thin_sheet(read: Read, shape: Sequence[int], plane_step: float | None = None) -> bool:
+    """Whether a stack's detail, less that of its noise, lies in a thin sheet or two.
+
+    `plane_step` is in micrometres.
+    """
+    surface, planes = find_surface(read, shape), shape[0]
+    distance = (
+        (np.arange(planes)[:, None, None] - np.rint(surface.depths).clip(0, planes - 1)).astype(int).ravel()
     )
+    counts = np.bincount(distance + planes, minlength=2 * planes + 1)
+
+    def by_distance(factor: Array) -> Floats:
+        detail = np.ravel([_detail(read(z) * factor, surface.block) for z in range(planes)])
+        return np.asarray(np.bincount(distance + planes, detail, len(counts)) / counts.clip(1))
+
+    # Signs in a chequer pattern cancel the picture in each bin of 2 × 2 pixels, and leave the noise as it is.
+    signs = 1 - 2 * (np.indices(shape[1:]).sum(0) % 2).astype(np.float32)
+    seen, noise = by_distance(abs(signs)), by_distance(signs)
+    profile = np.sqrt((seen**2 - noise**2).clip(0)) * (counts > surface.depths.size / 4)
+    filled = profile > FILLED * profile[planes]
+    thickness = -1
+    for side in (profile[planes:], profile[planes::-1]):  # to where it has faded, or another sheet begins
+        rises = np.r_[False, False, np.diff(side[1:]) > 0]
+        thickness += int(np.argmax(rises | (side <= FILLED * side[0])))
+    thin = thickness <= (THIN_PLANES if plane_step is None else max(THIN_MICROMETRES / plane_step, 3))
+    return bool(thin and profile[planes] > noise[planes] / 2 and filled.sum() <= MOST_FILLED * planes)
 
 
 def project(read: Read, height: Floats, planes: int) -> Floats:

@@ -38,9 +38,9 @@ class LazyLayout(Layout):
         left = [role for role, index in zip(axes, key, strict=True) if isinstance(index, slice)]
         return part.transpose([left.index(role) for role in order])
 
-    def surface(self, index: Index, window: Sequence[slice] = ()) -> Surface:
+    def surface(self, index: Index) -> Surface:
         """This alone is read at once: which planes a tile needs depends on it."""
-        return Layout(self.image, self.recipe).surface(index, window)
+        return Layout(self.image, self.recipe).surface(index)
 
     def sample(self, index: Index, core: Window, mask: Any) -> Task:
         """A task for a core's share of the pixels that `intensity_limits` takes from the whole frame."""
