@@ -76,3 +76,15 @@ def test_answers_shift_the_list_towards_the_kind_of_error_found(tissue):
         return np.mean([doubt.merged for doubt in corrections.doubts(20)])
 
     assert merged_share("flip") > merged_share("dismiss") + 0.3
+
+
+def test_the_doubts_worth_a_look_are_counted_marked_and_drawn(tissue):
+    corrections = Corrections(tissue[0])
+    count = corrections.count_doubts((0, 0))
+    doubts = corrections.doubts(count)
+    assert 0 < count < corrections.n_cells and corrections.count_doubts(skip=doubts[:1]) == count - 1
+    assert set(corrections.marks((0, 0)).doubtful) == {number for doubt in doubts for number in doubt.ids}
+    for doubt in doubts:
+        border, picture = corrections.border_of(doubt), np.zeros(corrections.labels.shape, bool)
+        picture[border.window] = border.pixels
+        assert border.merged == doubt.merged and picture[doubt.position]

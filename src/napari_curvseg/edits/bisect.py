@@ -25,7 +25,6 @@ MOST_GROUPS = 1000  # a cell of more nodes is first coarsened along the hierarch
 THRESHOLDS = 60
 LEAK = 1e-9  # of the largest degree; gives a potential to parts of the cell that touch neither point
 REACH = 2  # diameters around two points that share a node, in which a contour between them is sought
-CONTEXT = 1.5  # diameters around a cell, on which the stages run again if the result has not kept them
 STRAIGHTNESS = 0.02  # energy for each pixel of distance; makes a cut through a flat area straight
 
 
@@ -101,12 +100,7 @@ def _stages(result: Result, index: Index, window: Window, cell: Mask) -> tuple[S
     """Stages that cover a cell, and where its window lies in them."""
     if result.kept:
         return result.kept[result.number(index)], window
-    layout = result.layout
-    margins = CONTEXT * result.recipe.diameter_in_pixels(layout.pixel_size) / np.array(layout.spacing)
-    wide = tuple(
-        grown((part,), int(margin), [length])[0]
-        for part, margin, length in zip(window, margins, layout.frame_shape, strict=True)
-    )
+    wide = result.context(window)
     labels = np.zeros(shape_of(wide), bool)
     labels[within(window, wide)] = cell
     return result.stages(index, wide, labels), within(window, wide)

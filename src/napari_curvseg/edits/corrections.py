@@ -1,20 +1,21 @@
 """The user's actions. Each becomes an edit that pins whole cells."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
-from itertools import chain, count, islice
+from itertools import count
 from typing import Any
 
 import numpy as np
+from scipy import ndimage as ndi
 
+from napari_curvseg.edits import gestures
 from napari_curvseg.edits.bisect import bisect
 from napari_curvseg.edits.carry import carry
 from napari_curvseg.edits.change import Change
-from napari_curvseg.edits.conflicts import Conflict, conflicts_in, dormant
-from napari_curvseg.edits.doubts import Doubt, doubts_in, leaning
+from napari_curvseg.edits.doubts import Doubt
 from napari_curvseg.edits.edit import ERASED, RELEASED, Edit, Kind, pins_in, z_reading
 from napari_curvseg.edits.frame import among
+from napari_curvseg.edits.inspection import Inspection
 from napari_curvseg.edits.pieces import check_size
 from napari_curvseg.edits.positions import (
     Position,
@@ -22,25 +23,22 @@ from napari_curvseg.edits.positions import (
     in_labels,
     in_one_frame,
     line_through,
+    path_in_frame,
     rounded,
     stroke,
 )
-from napari_curvseg.edits.tracked import TrackedHistory
 from napari_curvseg.engine.arrays import Ints, Mask
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window
-from napari_curvseg.engine.progress import each
 from napari_curvseg.stacks.blocks import grown
-from napari_curvseg.stacks.drawing import FrameLabels
 from napari_curvseg.stacks.layout import Index
 from napari_curvseg.stacks.stages import HIGHEST_ID
 from napari_curvseg.stacks.windows import Point, around, between, corner
 
 CARRIED = ("merge", "split", "part", "delete", "paint", "keep")
-NEARBY = 1024  # pixels around a point of a tiled frame, in which its doubts are sought
 
 
-class Corrections(TrackedHistory):
+class Corrections(Inspection):
     """Correct a `Result`, which itself stays as it is.
 
     An edit pins the cells that it makes: they keep their pixels and ids at any level and after any rerun,
@@ -67,6 +65,21 @@ class Corrections(TrackedHistory):
     def part(self, first: Position, second: Position) -> Change:
         """Cut a cell in two along the best cut between two of its points."""
         return self._bisect("part", [first, second])
+
+    def split_along(self, path: Sequence[Position]) -> Change:
+        """Cut every cell that a rough line crosses, along the contour near it. The line may stop a little
+        short. In a volume it lies in one plane, and the cut goes on through the others."""
+        index, corners = path_in_frame(self._layout, path)
+        frame, drawn = self._frame(index), gestures.traced(corners)
+        if not (cut := gestures.cut_cells(frame, drawn, gestures.lengthened(drawn, frame), self._fresh)):
+            raise CurvsegError("The line cuts no cell in two; draw it across one, from side to side.")
+        return self._pin_cells("split", index, *cut)
+
+    def add(self, outline: Sequence[Position]) -> Change:
+        """Make a new cell of what lies in a rough loop, along the contour near it."""
+        index, corners = path_in_frame(self._layout, outline)
+        window, cell = gestures.enclosed(self._frame(index), corners)
+        return self._pin_cells("paint", index, window, cell * next(self._fresh))
 
     def delete(self, point: Position) -> Change:
         """Turn the cell at a point into background."""
@@ -99,6 +112,17 @@ class Corrections(TrackedHistory):
         The cells that the stroke touches are pinned as it leaves them. A label that belongs to another frame
         is replaced by a new one. A stroke through several frames makes one edit in each.
         """
+        return self._stroke(where, label, self._paint)
+
+    def brush(self, where: Any, label: Any) -> Change:
+        """`paint`, as a stroke by hand is meant.
+
+        A stroke that does not touch the cell of its label makes a new cell. A thin stroke of the eraser
+        across a cell splits it, as `split_along` does, and erases nothing.
+        """
+        return self._stroke(where, label, self._paint_by_hand)
+
+    def _stroke(self, where: Any, label: Any, paint: Callable[[Index, Ints, Ints], Change]) -> Change:
         points, labels = stroke(self._layout, where), np.ravel(label)
         whole = labels.dtype.kind in "iu" and len(labels) in (1, len(points))
         if not whole or labels.min() < 0 or labels.max() > HIGHEST_ID:
@@ -109,7 +133,7 @@ class Corrections(TrackedHistory):
         frames = by_frame(self._layout, points)
         return self._following(
             lambda: reduce(
-                Change.then, [self._paint(index, pixels, labels[rows]) for index, rows, pixels in frames]
+                Change.then, [paint(index, pixels, labels[rows]) for index, rows, pixels in frames]
             )
         )
 
@@ -127,43 +151,6 @@ class Corrections(TrackedHistory):
             raise CurvsegError("The next frames need no such correction, or do not show these cells.")
         return change
 
-    def doubts(
-        self, count: int = 20, at: Position | None = None, *, skip: Sequence[Doubt] = ()
-    ) -> list[Doubt]:
-        """The borders most likely to be wrong, the likeliest first.
-
-        With `at`, they are those of its frame, or in a tiled result those around it. `skip` leaves out
-        doubts that were found earlier at the same level.
-        """
-        if not isinstance(count, int | np.integer) or count < 0:
-            raise CurvsegError(f"The count of doubts is {count!r}; give a whole number from 0.")
-        layout, active = self._layout, self._active(self._done)
-        level = self.result.recipe.level if self.result.n_segments is None else None
-        answers = [
-            e for edits in active.values() for e in edits if e.kind in ("merge", "split", "part", "dismiss")
-        ]
-        lean, skipped = leaning(map(self._says_one_cell, answers)), [doubt.ids for doubt in skip]
-
-        indices, area = layout.indices, None
-        if at is not None:
-            index, (pixel,) = in_one_frame(layout, [at])
-            indices = [index]
-            area = grown(between(pixel, pixel + 1), NEARBY, layout.frame_shape) if self.result.tiled else None
-
-        def placed(index: Index) -> list[Doubt]:
-            settled = [
-                in_one_frame(layout, edit.points)[1] for edit in active[index] if edit.kind == "dismiss"
-            ]
-            found = []
-            for doubt in islice(doubts_in(self._frame(index), area, level, lean, settled, skipped), count):
-                position, first, second = (
-                    in_labels(layout, index + p) for p in (doubt.position, *doubt.points)
-                )
-                found.append(replace(doubt, position=position, points=(first, second)))
-            return found
-
-        return sorted(chain(*each(placed, indices)), key=lambda doubt: -doubt.score)[:count]
-
     def flip(self, doubt: Doubt) -> Change:
         """Decide a doubtful border the other way."""
         return self.part(*doubt.points) if doubt.merged else self.merge(*doubt.points)
@@ -173,34 +160,6 @@ class Corrections(TrackedHistory):
         index, pixels = in_one_frame(self._layout, doubt.points)
         window = between(pixels[0], pixels[0] + 1)
         return self._pin("dismiss", doubt.points, index, window, np.zeros([1] * len(window), np.int32))
-
-    def conflicts(self) -> list[Conflict]:
-        """The edits that the labels do not show in full now, and those that overrule a seed or a wall."""
-        layout = self._layout
-        found = [
-            dormant(edit) for edit in self._done if edit.z != z_reading(layout) and edit.kind != "dismiss"
-        ]
-        for index, edits in self._active(self._done).items():
-            found += conflicts_in(self._frame(index), edits)
-        return found
-
-    def corrected(self) -> Any:
-        """The labels of the cells that were corrected or kept, and 0 elsewhere: what `tune` learns from."""
-        active = self._active(self._done)
-
-        def meant(index: Index) -> FrameLabels:
-            labels, cells = self.own_labels(index), [cell for edit in active[index] for cell in edit.cells]
-            pinned = self._frame(index).pinned if cells else labels.ids
-            return labels._replace(ids=pinned * np.isin(pinned, cells))
-
-        return self._draw({index: meant(index) for index in self._layout.indices}.__getitem__)
-
-    def _says_one_cell(self, edit: Edit) -> bool:
-        if edit.kind != "dismiss":
-            return edit.kind == "merge"
-        index, pixels = in_one_frame(self._layout, edit.points)
-        first, second = (self.own_labels(index).draw(between(pixel, pixel + 1)).item() for pixel in pixels)
-        return bool(first == second)
 
     def _cell_at(self, points: Sequence[Position]) -> tuple[Index, int, Window, Mask]:
         """The frame, id, window and pixels of the one cell that holds the points."""
@@ -219,6 +178,10 @@ class Corrections(TrackedHistory):
         where = tuple(map(tuple, rounded(self._layout, points).tolist()))
         z, start = z_reading(self._layout), tuple(corner(window).tolist())
         return self._add(Edit(kind, where, z, index, start, patch.astype(np.int32), tuple(cells)))
+
+    def _pin_cells(self, kind: Kind, index: Index, window: Window, patch: Ints) -> Change:
+        point = in_labels(self._layout, [*index, *(np.argwhere(patch)[0] + corner(window))])
+        return self._pin(kind, [point], index, window, patch, np.setdiff1d(patch, 0).tolist())
 
     def _merge(self, index: Index, pixels: Ints, points: Any) -> Change:
         frame = self._frame(index)
@@ -248,11 +211,35 @@ class Corrections(TrackedHistory):
         smaller = side if 2 * side.sum() <= cell.sum() else cell & ~side
         return self._pin(kind, points, index, window, np.where(smaller, ids[1], cell * number), ids)
 
-    def _paint(self, index: Index, pixels: Ints, labels: Ints) -> Change:
+    def _paint_by_hand(self, index: Index, pixels: Ints, labels: Ints) -> Change:
+        frame = self._frame(index)
+        line = not labels.any() and gestures.is_thin(pixels, frame)
+        if line and (cut := gestures.cut_cells(frame, pixels, pixels, self._fresh)):
+            return self._pin_cells("split", index, *cut)
+
+        def nearby(label: int) -> int:
+            """The label's cell if the stroke touches it, or the last new cell that it painted, or another."""
+            number, own = self._brush(index, label), pixels[labels == label]
+            window = grown(between(own.min(0), own.max(0) + 1), 1, self._layout.frame_shape)
+            ids = frame.labels.draw(check_size(window))
+            marked = np.zeros(ids.shape, bool)
+            marked[tuple((own - corner(window)).T)] = True
+            touched = ids[ndi.maximum_filter(marked, 3)]
+            if not number or number in touched or number not in frame.ids:
+                return number
+            if self._brushes.get((index, -label), -1) not in touched:  # a key of its own for each label
+                self._brushes[index, -label] = next(self._fresh)
+            return self._brushes[index, -label]
+
+        return self._paint(index, pixels, labels, nearby)
+
+    def _paint(
+        self, index: Index, pixels: Ints, labels: Ints, brush: Callable[[int], int] | None = None
+    ) -> Change:
         frame = self._frame(index)
         asked, row = np.unique(labels, return_inverse=True)
         self._fresh = count(max(next(self._fresh), int(asked[-1]) + 1))
-        brushes = np.array([self._brush(index, label) for label in asked.tolist()])
+        brushes = np.array([brush(label) if brush else self._brush(index, label) for label in asked.tolist()])
         under = frame.ids[frame.pieces.at(pixels)]
         touched = np.setdiff1d(np.r_[under, brushes], 0)
         window, pieces = between(pixels.min(0), pixels.max(0) + 1), among(frame.ids, touched)

@@ -1,6 +1,6 @@
 """The borders, kept or merged away, that are most likely to be wrong."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -19,6 +19,8 @@ from napari_curvseg.stacks.windows import Point, corner
 STRENGTH_WEIGHT = 0.4
 AMBIGUOUS = 0.7  # of a typical kept border's strength
 LEAN_STEP, MOST_LEAN = 0.07, 1.0
+WORTH_A_LOOK = -1.0
+SLIVER = 0.15  # square or cubic diameters; too little of such a cell is in the image to judge it
 EDGE = 1e-6  # keeps the logit of a level finite
 
 
@@ -42,7 +44,7 @@ class _Candidates(NamedTuple):
     """Every kept border of a frame, and the last that each automatic cell merged away.
 
     `half` gives each piece's side of that last merge. Each border has the `ids` on its two sides, its mean
-    energy, and the level at which it disappears.
+    energy, and the level at which it disappears. `sliver` says that one side is a scrap at the image's edge.
     """
 
     half: Ints
@@ -50,6 +52,7 @@ class _Candidates(NamedTuple):
     merged: Mask
     strength: Floats
     level: Floats
+    sliver: Mask
 
 
 def _halves(frame: EditedFrame, cell: Ints) -> Ints:
@@ -86,9 +89,12 @@ def _candidates(frame: EditedFrame, area: Window | None) -> _Candidates:
     levels = frame.pieces.graph.hierarchy.joining_levels(pieces.node[borders.pairs[rows]]).clip(0, 1)
     values = np.stack([length, length * borders.strength[rows], length * levels], 1)
     halves, sums = sum_pairs(np.where(inner, a, a & ~1), np.where(inner, b, b & ~1), values)
-    return _Candidates(
-        half, ids[halves // 2], halves[:, 1] % 2 == 1, sums[:, 1] / sums[:, 0], sums[:, 2] / sums[:, 0]
-    )
+    merged, count = halves[:, 1] % 2 == 1, 2 * len(ids)
+    sizes = np.bincount(half, pieces.extents.sizes, count) * np.prod(pieces.spacing)
+    at_edge = np.bincount(half[pieces.extents.on_border(pieces.graph.shape)], minlength=count)
+    sides = [np.where(merged[:, None], v[halves], v[halves] + v[halves | 1]) for v in (sizes, at_edge)]
+    sliver = ((sides[0] < SLIVER * frame.diameter ** len(pieces.spacing)) & (sides[1] > 0)).any(1)
+    return _Candidates(half, ids[halves // 2], merged, *(sums[:, 1:] / sums[:, :1]).T, sliver)
 
 
 def _scores(found: _Candidates, level: float, lean: float) -> Floats:
@@ -110,31 +116,42 @@ def leaning(answers: Iterable[bool]) -> float:
     return lean
 
 
-def doubts_in(
-    frame: EditedFrame,
-    area: Window | None,
-    level: float | None,
-    lean: float,
-    settled: Sequence[Ints],
-    skip: Iterable[tuple[int, int]],
-) -> Iterator[Doubt]:
-    """The borders of a frame, or of an `area` in it, the most doubtful first, in the frame's own coordinates.
+class Ranking(NamedTuple):
+    """A frame's borders, the most doubtful first: the `ids` on their two sides, and their `scores`."""
 
-    None lies between two pinned cells, the two pixels of a pair in `settled`, or a pair of ids in `skip`.
-    Without a `level`, it is that of the next merge.
+    frame: EditedFrame
+    half: Ints
+    ids: Ints
+    scores: Floats
+
+    @property
+    def worth_a_look(self) -> Ints:
+        return np.asarray(self.ids[self.scores > WORTH_A_LOOK])
+
+    def first(self, count: int) -> list[Doubt]:
+        """The doubts at the top, in the frame's own coordinates."""
+        rows = zip(self.ids[:count].tolist(), self.scores[:count].tolist(), strict=True)
+        return [_placed(self.frame, self.half, (first, second), score) for (first, second), score in rows]
+
+
+def rank(frame: EditedFrame, area: Window | None, lean: float, settled: Sequence[Sequence[int]]) -> Ranking:
+    """Rank the borders of a frame, or of an `area` in it.
+
+    None lies between two pinned cells, between a pair of ids in `settled`, or at a sliver that the image's
+    edge has cut off.
     """
-    found, pieces = _candidates(frame, area), frame.pieces
-    if level is None:
-        levels = np.r_[frame.pieces.graph.hierarchy.levels, 1]
-        level = levels[min(pieces.graph.n_nodes - frame.table.max(), len(levels) - 1)]
-    score = _scores(found, level, lean)
-    done = {frozenset(frame.ids[pieces.at(pixels)].tolist()) for pixels in settled}
-    done.update(map(frozenset, skip))
-    rows = np.flatnonzero(~np.isin(found.ids, frame.pinned[frame.pinned > 0]).all(1))
-    for row in rows[np.argsort(-score[rows], kind="stable")]:
-        first, second = found.ids[row].tolist()
-        if frozenset([first, second]) not in done:
-            yield _placed(frame, found.half, (first, second), float(score[row]))
+    found, graph, level = _candidates(frame, area), frame.pieces.graph, frame.result.recipe.level
+    if frame.result.n_segments is not None:  # the level of the next merge
+        levels = np.r_[graph.hierarchy.levels, 1]
+        level = levels[min(graph.n_nodes - frame.table.max(), len(levels) - 1)]
+    scores = _scores(found, level, lean)
+    keys, done = (
+        np.sort(np.reshape(ids, (-1, 2))).astype(np.int64) @ [1 << 32, 1] for ids in (found.ids, settled)
+    )
+    pinned = np.isin(found.ids, frame.pinned[frame.pinned > 0]).all(1)
+    rows = np.flatnonzero(~(pinned | found.sliver | np.isin(keys, done)))
+    rows = rows[np.argsort(-scores[rows], kind="stable")]
+    return Ranking(frame, found.half, found.ids[rows], scores[rows])
 
 
 def _placed(frame: EditedFrame, half: Ints, ids: tuple[int, int], score: float) -> Doubt:

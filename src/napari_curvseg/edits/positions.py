@@ -74,8 +74,14 @@ def line_through(layout: Layout, path: Any) -> Ints:
         lines = [np.transpose(line_nd(a, b, endpoint=True)) for a, b in pairwise(corners)]
         points = np.concatenate([corners[:1], *lines])
     if not (inside := _inside(layout, points)).any():
-        raise CurvsegError("The line lies outside the image; draw it across the cells to merge.")
+        raise CurvsegError("The line lies outside the image; draw it across the cells.")
     return np.asarray(points[inside])
+
+
+def path_in_frame(layout: Layout, path: Any) -> tuple[Index, Ints]:
+    """The frame of a polyline that runs through the image, and its corners, which may lie outside it."""
+    index, _ = in_one_frame(layout, line_through(layout, path))
+    return index, rounded(layout, path)[:, _frame_first(layout)[len(index) :]]
 
 
 def stroke(layout: Layout, where: Any) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_curvseg.engine import stages
 from napari_curvseg.engine.affinity import Affinity
-from napari_curvseg.engine.arrays import Array, Ints, Mask
+from napari_curvseg.engine.arrays import Array, Floats, Ints, Mask
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.cut.confidence import advice, overall_confidence
 from napari_curvseg.engine.cut.hierarchy import NO_FILTERS, Filters
@@ -26,10 +26,12 @@ from napari_curvseg.stacks.layout import Index, Layout
 from napari_curvseg.stacks.movie import mended, tracks_of
 from napari_curvseg.stacks.stages import Stages, Steering
 from napari_curvseg.stacks.tiles.plan import Tiling, require, working_memory
-from napari_curvseg.stacks.windows import shape_of
+from napari_curvseg.stacks.windows import shape_of, widened, within
 
 if TYPE_CHECKING:
     from napari_curvseg.tracking.tracks import Tracks
+
+CONTEXT = 1.5  # diameters around a cell, on which the stages run again if the result has not kept them
 
 
 def _refuse_edit(_: object) -> None:
@@ -240,10 +242,27 @@ class Result:
 
     def stages(self, index: Index = (), window: Window = (), labels: Array | None = None) -> Segmentation:
         """Run the stages on a frame, or on a window of it. With `labels`, only within those."""
+        stages = self._stages(index, window)
+        return (stages if labels is None else replace(stages, labels=labels)).cut(self.recipe)
+
+    def context(self, window: Window) -> Window:
+        """The window on which the stages must run to see a smaller one."""
+        diameter = self.recipe.diameter_in_pixels(self.layout.pixel_size)
+        return widened(window, CONTEXT * diameter / np.array(self.layout.spacing), self.layout.frame_shape)
+
+    def energy(self, index: Index, window: Window) -> tuple[Floats, Floats]:
+        """A window's contours, as seen and as completed."""
+        if self.kept:
+            edges = self.kept[self.number(index)].affinity.edges
+        else:
+            wide = self.context(window)
+            edges, window = self._stages(index, wide).edges(self.recipe), within(window, wide)
+        return edges.energy[window], edges.completed[window]
+
+    def _stages(self, index: Index, window: Window) -> Stages:
         pixels = int(np.prod(shape_of(window) or self.layout.frame_shape))
         require(working_memory(self.layout, pixels), "An area this large", "choose a smaller one")
-        frame, seeds, given = self.steering.read(self.layout, index, window, self.graph(index)["limits"])
-        return Stages(frame, seeds, given if labels is None else labels).cut(self.recipe)
+        return Stages(*self.steering.read(self.layout, index, window, self.graph(index)["limits"]))
 
     def valid(self, index: Index, window: Window) -> Mask | None:
         """A window's pixels that are finite and inside the mask; None if that is all of them."""

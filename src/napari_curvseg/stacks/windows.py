@@ -25,6 +25,14 @@ def around(*windows: Window) -> Window:
     return tuple(slice(min(p.start for p in parts), max(p.stop for p in parts)) for parts in axes)
 
 
+def widened(window: Window, margins: Iterable[float], shape: Sequence[int]) -> Window:
+    """The window with a margin along each axis, as far as the array reaches."""
+    return tuple(
+        slice(max(part.start - int(margin), 0), min(part.stop + int(margin), length))
+        for part, margin, length in zip(window, margins, shape, strict=True)
+    )
+
+
 def overlap(first: Window, second: Window) -> Window | None:
     common = tuple(
         slice(max(a.start, b.start), min(a.stop, b.stop)) for a, b in zip(first, second, strict=True)
