@@ -19,7 +19,7 @@ from napari_curvseg.stacks.windows import Point, corner
 STRENGTH_WEIGHT = 0.4
 AMBIGUOUS = 0.7  # of a typical kept border's strength
 LEAN_STEP, MOST_LEAN = 0.07, 1.0
-WORTH_A_LOOK = -1.0
+WORTH_A_LOOK = -0.5  # on generated tissue, a third of the borders that score higher are wrong
 SLIVER = 0.15  # square or cubic diameters; too little of such a cell is in the image to judge it
 EDGE = 1e-6  # keeps the logit of a level finite
 
