@@ -101,7 +101,7 @@ def test_metamorph(tif):
     [
         {"extratags": [(34682, "s", 0, "[Scan]\r\nPixelWidth=2e-008\r\nPixelHeight=2e-008\r\n")]},
         {"extratags": [(34118, "s", 0, "AP_IMAGE_PIXEL_SIZE\r\nImage Pixel Size = 20.0 nm\r\n")]},
-        {"description": "Aperio Image Library v12\r\n9x8|AppMag = 20|MPP = 0.02"},
+        {"description": "Aperio Image Library v12\r\n9x8|AppMag = 20|MPP = 0.02", "tile": (16, 16)},
         {"metadata": {"PhysicalSizeX": 0.02, "PhysicalSizeY": 0.02}},
         {"metadata": {"unit": "um"}, "resolution": (50, 50)},
         {"metadata": {"Name": "label", "PhysicalSizeX": 0.02, "PhysicalSizeY": 0.02}, "ome": True},

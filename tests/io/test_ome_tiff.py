@@ -186,6 +186,7 @@ def test_a_batch_takes_each_position_of_a_set_once(write_set, tmp_path):
     recipe = cs.Recipe(preset="bright-membranes", diameter=12, diameter_unit="um")
     cs.run_batch(tmp_path, tmp_path / "out", recipe, save=[])
     summary = pd.read_csv(tmp_path / "out/summary.csv")
-    assert summary[["file", "series_name", "status"]].to_numpy().tolist() == [
-        [f"p{n}.tif", f"Pos{n}", "done"] for n in range(3)
+    assert summary[["file", "series_name"]].to_numpy().tolist() == [
+        [f"p{n}.tif", f"Pos{n}"] for n in range(3)
     ]
+    assert summary["error"].isna().all()

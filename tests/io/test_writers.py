@@ -18,6 +18,7 @@ from napari_curvseg.io.formats import ome_zarr, tiff
 from napari_curvseg.io.labels import read_labels, write_labels
 from napari_curvseg.io.outlines import write_outlines
 from napari_curvseg.io.outputs import paths_beside
+from napari_curvseg.io.records import Source, read_record
 from napari_curvseg.io.rois import write_rois
 from napari_curvseg.io.tables import join_tables, write_table
 from napari_curvseg.samples.tissue import epithelium
@@ -192,3 +193,9 @@ def test_filters_leave_the_rows_of_the_other_cells_as_they_were(tmp_path, filter
     assert 5 < len(kept) < len(every)
     same = every.merge(kept[["centroid_y_px", "centroid_x_px"]])
     pd.testing.assert_frame_equal(kept, same, atol=1e-3)
+
+
+def test_rois_keep_a_record_that_is_too_long_for_a_zip_s_comment(tmp_path):
+    labels, inputs = np.ones((4, 4), int), [Source(checksum="a" * 200, series=n) for n in range(400)]
+    write_rois(tmp_path / "a.zip", labels, labels, cs.Recipe(preset="nuclei"), inputs=inputs)
+    assert len(read_record(tmp_path / "a.zip").inputs) == 400

@@ -16,11 +16,12 @@ from napari_curvseg.engine.progress import report, step
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.atomic import PathLike, atomic_write
 from napari_curvseg.io.labels import label_stack
-from napari_curvseg.io.records import Source, record_text
+from napari_curvseg.io.records import ZIP_MEMBER, Source, record_text
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.blocks import read_blocks
 
 MAX_SIDE = 2**15 - 1  # ROI files hold 16-bit coordinates
+LONGEST_COMMENT = 2**16 - 1  # bytes, in a zip
 _MOVE, _LINE, _CLOSE = 0, 1, 4  # the steps of a composite ROI's path
 
 
@@ -48,7 +49,11 @@ def write_rois(
         atomic_write(Path(path), overwrite) as draft,
         zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive,
     ):
-        archive.comment = record_text(recipe, inputs).encode()
+        record = record_text(recipe, inputs).encode()
+        if len(record) > LONGEST_COMMENT:  # as with a taught network's weights
+            archive.writestr(ZIP_MEMBER, record)
+        else:
+            archive.comment = record
         for done, index in enumerate(planes):
             lengths = zip(stack.axes, index, stack.data.shape, strict=False)
             place = {axis: at + 1 for axis, at, length in lengths if length > 1}

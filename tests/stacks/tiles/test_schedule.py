@@ -4,6 +4,7 @@ import threading
 
 import dask.array as da
 import numpy as np
+import psutil
 import pytest
 import zarr
 from distributed import Client, LocalCluster, Status
@@ -82,7 +83,7 @@ def test_a_cluster_gives_the_local_result_also_when_it_loses_a_worker(tmp_path, 
             if done > 0.4 and not lost:
                 lost.append(cluster.workers[0].process.process)
                 cluster.workers[0].status = Status.closing_gracefully  # so that its nanny starts no other
-                lost[0].kill()
+                psutil.Process(lost[0].pid).kill()
 
         labels = segment(da.from_zarr(stored), progress=lose_a_worker).labels
         np.testing.assert_array_equal(labels.compute(), expected)
