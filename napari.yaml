@@ -18,6 +18,9 @@ contributions:
     - id: napari-curvseg.correct
       title: Correct
       python_name: napari_curvseg.widgets.panels.correct:CorrectWidget
+    - id: napari-curvseg.measure
+      title: Measure
+      python_name: napari_curvseg.widgets.panels.measure:MeasureWidget
     - id: napari-curvseg.batch
       title: Batch
       python_name: napari_curvseg.widgets.panels.batch:BatchWidget
@@ -73,6 +76,7 @@ contributions:
     - {command: napari-curvseg.affinity, display_name: Affinity, tabify: true}
     - {command: napari-curvseg.cut, display_name: Cut, tabify: true}
     - {command: napari-curvseg.correct, display_name: Correct, tabify: true}
+    - {command: napari-curvseg.measure, display_name: Measure, tabify: true}
     - {command: napari-curvseg.batch, display_name: Batch, tabify: true}
     - {command: napari-curvseg.review, display_name: Review, tabify: true}
 
@@ -83,6 +87,7 @@ contributions:
       - command: napari-curvseg.affinity
       - command: napari-curvseg.cut
       - command: napari-curvseg.correct
+      - command: napari-curvseg.measure
       - command: napari-curvseg.batch
       - command: napari-curvseg.review
 

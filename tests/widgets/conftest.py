@@ -43,6 +43,7 @@ def user(window, qtbot, backups):
     window.layers.events.inserted.disconnect(session)
     window.layers.events.removed.disconnect(session)
     window.layers.selection.events.active.disconnect(session)
+    window.dims.events.point.disconnect(session)
     window.dims.ndisplay = 2
     gc.collect(1)
 

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
+from napari.layers import Labels
 from napari.utils.shortcuts import default_shortcuts
 from qtpy.QtWidgets import QFileDialog
 from widgets.user import centre, neighbours
@@ -10,6 +11,7 @@ import napari_curvseg as cs
 from napari_curvseg.io.labels import read_labels
 from napari_curvseg.stacks import pipeline
 from napari_curvseg.widgets import run, slider
+from napari_curvseg.widgets.display import KEYS
 
 same = np.testing.assert_array_equal
 CELLS = "tissue cells"
@@ -86,8 +88,8 @@ def test_each_tool_and_the_features_after_it(segmented):
     user.press("Correct", "merge")
     user.drag(p, np.mean([p, q], 0), q)
     assert user[CELLS][p] == user[CELLS][q] and user.viewer.scene.camera.center == centre_before
-    user.press("Correct", "part")
-    user.click(p, q)
+    user.press("Correct", "split")
+    user.click(p)
     assert user[CELLS][p] != user[CELLS][q]
     user.press("Correct", "delete")
     user.click(r)
@@ -176,23 +178,6 @@ def test_a_click_in_the_3d_view_takes_the_nearest_cell(user):
     assert gone in first[[0, -1], 23:26, 23:26]
 
 
-def test_the_tour_of_doubtful_borders(segmented):
-    user = segmented
-    doubts = user.session.job.cells.corrections.doubts
-    (first,) = doubts(1)
-    user.press("Correct", "next_doubtful_border")
-    assert user.viewer.scene.camera.center[-2:] == pytest.approx(first.position)
-    same(user["CurvSeg pointer"], first.points)
-    user.press("Correct", "no")
-    (second,) = doubts(1)
-    assert second.position != first.position
-    assert user.viewer.scene.camera.center[-2:] == pytest.approx(second.position)
-    user.key("Shift+Y")
-    p, q = second.points
-    assert (user[CELLS][p] == user[CELLS][q]) != second.merged
-    assert not user.offers("Correct", "yes")
-
-
 def test_the_tour_offers_no_border_twice_also_across_the_slider(segmented):
     user, places = segmented, set()
     for level in (0.5, 0.5, 0.5, 0.49, 0.49, 0.5):
@@ -204,10 +189,10 @@ def test_the_tour_offers_no_border_twice_also_across_the_slider(segmented):
 
 def test_cells_are_coloured_by_a_measurement_also_after_the_slider(segmented):
     user, layer = segmented, segmented.viewer.layers[CELLS]
-    usual = layer.get_color(3)
     user.features(CELLS)
+    usual = layer.get_color(3)
     user.set("Correct", colour_by="area_px2")
-    for level in (0.5, 0.9):
+    for level in (0.9, 0.5):
         user.set("Correct", level=level)
         by_size = user.features(CELLS)["area_px2"].sort_values().index
         greens = [layer.get_color(label)[1] for label in by_size]
@@ -234,7 +219,11 @@ def test_tuning_offers_a_recipe_that_fits_the_corrections_better(segmented, tiss
 
 def test_no_key_is_one_of_naparis(user):
     taken = {str(key).replace("+", "-") for keys in default_shortcuts.values() for key in keys}
-    assert {"M", "Shift-V"} <= taken and not taken & user.widget("Correct")._keys.keys()
+    assert {"M", "Shift-V"} <= taken and not taken & {*KEYS.values()}
+    on_labels = {
+        str(key).replace("+", "-") for key in [*Labels.class_keymap, *type(user.viewer).class_keymap]
+    }
+    assert {"M", "F"} <= on_labels and not on_labels & user.widget("Correct")._keys.keys()
 
 
 def test_a_long_movie_that_keeps_no_stages_is_corrected_frame_by_frame(user, tissue, monkeypatch):

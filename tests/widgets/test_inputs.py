@@ -155,7 +155,7 @@ def test_a_tiled_result_stays_lazy_under_the_slider_and_the_tools(user, tissue, 
     same(coarsest, np.asarray(full)[::4, ::4])
 
 
-@pytest.mark.parametrize(("widget", "view"), [("Edges", "edge energy"), ("Cut", "boundary map")])
+@pytest.mark.parametrize(("widget", "view"), [("Edges", "completed contours"), ("Cut", "boundary map")])
 def test_the_stages_of_a_tiled_image_are_shown_for_the_area_on_view(user, tissue, small_tiles, widget, view):
     user.viewer.add_image(da.from_array(tissue[0], 64), name="a")
     user.set("Segment", **SETTINGS)

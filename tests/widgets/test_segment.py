@@ -7,7 +7,7 @@ import npe2
 import numpy as np
 import pytest
 from qtpy.QtCore import Qt
-from widgets.user import User, pause
+from widgets.user import User, centre, pause
 
 import napari_curvseg as cs
 from napari_curvseg.engine import stages
@@ -56,6 +56,7 @@ def test_one_press_on_the_sample_gives_what_python_gives_and_says_what_auto_chos
     assert user.names == ["epithelium", "epithelium cells"]
     np.testing.assert_array_equal(user["epithelium cells"], result.labels)
     assert user.status.startswith(f"{result.labels.max()} cells in ")
+    assert f"Confidence {result.confidence:.2f}." in user.status
     assert user.control("Segment", "preset").native.currentText() == "auto: bright-membranes"
     assert user.control("Segment", "diameter").native.text() == f"auto: {result.recipe.diameter:g} px"
     user.control("Segment", "diameter").native.stepUp()
@@ -68,14 +69,13 @@ def test_the_stages_share_their_work_and_redo_only_what_is_stale(user, tissue, c
     user.run("Affinity")
     assert (calls, user.names) == (
         ["detect_edges", "build_affinity"],
-        ["a", "a fragments", "a border strength"],
+        ["a", "a border strength"],
     )
     user.run("Edges")
     user.run("Cut")
     user.run("Segment")
     assert calls[2:] == ["cut"]
-    edges = ["a orientation", "a edge energy", "a completed contours"]
-    assert user.names == ["a", *edges, "a fragments", "a border strength", "a boundary map", "a cells"]
+    assert user.names == ["a", "a completed contours", "a border strength", "a boundary map", "a cells"]
     layers, contours = list(user.viewer.layers), user["a completed contours"]
     user.run("Cut", size_weight=0.5)
     assert calls[3:] == ["cut"]
@@ -177,13 +177,11 @@ def test_pixels_changed_in_place_are_noticed(user, tissue):
 
 def test_painted_fragments_are_set_aside_and_do_not_reach_the_stages(segmented):
     user, before = segmented, segmented["tissue cells"]
-    user.run("Affinity")
-    assert user.names[-1] == "tissue cells" and user.viewer.layers[-1].contour
+    user.show("Affinity", "fragments")
     user.viewer.layers["tissue fragments"].paint((50, 50), 7777)
     user.run("Affinity")
     user.run()
     assert [layer.name for layer in user.viewer.layers if layer.visible] == ["tissue", "tissue cells"]
-    assert not user.viewer.layers["tissue cells"].contour
     assert user["tissue fragments (your edits)"][50, 50] == 7777 != user["tissue fragments"][50, 50]
     np.testing.assert_array_equal(user["tissue cells"], before)
 
@@ -235,9 +233,13 @@ def test_the_probe_shows_the_clicked_pixels_links(user, tissue):
     np.testing.assert_array_equal(
         user["a affinity field"], affinity_field(cs.build_affinity(edges, radius=4), (60, 50))
     )
+    user.run("Affinity", radius=1)
+    user.click(np.add(centre(tissue[1], tissue[1][60, 50]), (10, 0)))
+    field, cell = user["a affinity field"], tissue[1] == tissue[1][60, 50]
+    assert field[cell].mean() > 0.7 and field[~cell].mean() < 0.1
     user.set("Affinity", probe=False)
     user.click((30, 30))
-    assert not user["a affinity field"][20, 31]
+    np.testing.assert_array_equal(user["a affinity field"], field)
 
 
 def test_the_papers_pictures_become_stacks_and_the_estimated_weights_are_told(user):
@@ -254,8 +256,9 @@ def test_the_papers_pictures_become_stacks_and_the_estimated_weights_are_told(us
         "Cut": ["eigenvectors"],
     }
     for widget, names in views.items():
-        user.run(widget, **{f"show {name}": True for name in names})
+        user.run(widget)
         for name in names:
+            user.show(widget, name)
             stack = user[f"illusory patch {name}"]
             assert stack.shape[1:] == user["illusory patch"].shape and len(stack) > 1 and stack.std() > 0
 

@@ -53,6 +53,12 @@ class User:
         self.set(widget, **values)
         self.press(widget, "run")
 
+    def show(self, widget, picture):
+        box = self.control(widget, "show").native
+        box.setCurrentText(picture)
+        box.activated.emit(box.currentIndex())
+        self.wait()
+
     def until(self, condition, seconds=240):
         end = time.monotonic() + seconds
         while not condition():
@@ -65,7 +71,8 @@ class User:
             self.until(lambda: not (self.session.worker.busy or self.session.slider_worker.busy))
 
     def features(self, layer):
-        self.until(lambda: not any(features.pending for features in self.session.features.values()))
+        parts = [*self.session.features.values(), *self.session.appearances.values()]
+        self.until(lambda: not any(part.pending for part in parts))
         return self.viewer.layers[layer].features.set_index("index")
 
     @property
@@ -75,6 +82,10 @@ class User:
     @property
     def names(self):
         return [layer.name for layer in self.viewer.layers]
+
+    @property
+    def visible(self):
+        return [layer.name for layer in self.viewer.layers if layer.visible]
 
     def __getitem__(self, name):
         """A copy of a layer's data."""

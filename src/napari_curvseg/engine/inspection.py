@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import dijkstra
 
 from napari_curvseg.engine.affinity import Affinity
 from napari_curvseg.engine.affinity.borders import draw_borders
@@ -10,6 +12,8 @@ from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.errors import CurvsegError
+
+FADING = 0.5  # the sum of cubed border strengths over which `path_affinity` falls to 1/e
 
 Pictures = dict[str, Callable[[], Floats]]
 
@@ -56,3 +60,12 @@ def affinity_field(affinity: Affinity, pixel: Sequence[int]) -> Floats:
                 field[tuple(other)] += weights[tuple(sender - corner)]
     field *= (affinity.nodes > 0) & (affinity.nodes[tuple(centre)] > 0)
     return field / np.float32(field.max() or 1)
+
+
+def path_affinity(affinity: Affinity, pixel: Sequence[int]) -> Floats:
+    """An image that is 1 in a pixel's node, and fades with the borders on the easiest way from there."""
+    borders, size = affinity.borders, affinity.n_nodes + 1
+    inside = (borders.pairs > 0).all(1)
+    graph = coo_array((borders.strength[inside].clip(0) ** 3, tuple(borders.pairs[inside].T)), (size, size))
+    crossed = dijkstra(graph, directed=False, indices=affinity.nodes[tuple(pixel)])
+    return np.asarray(np.exp(-crossed / FADING), np.float32)[affinity.nodes]

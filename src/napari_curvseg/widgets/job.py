@@ -11,13 +11,14 @@ from napari_curvseg.project import Project, foreign
 from napari_curvseg.stacks.pipeline import Pipeline
 from napari_curvseg.stacks.stages import Steering
 from napari_curvseg.widgets.layers.calibration import file_header
-from napari_curvseg.widgets.layers.cells import OPACITY, Cells
+from napari_curvseg.widgets.layers.cells import Cells
 from napari_curvseg.widgets.layers.drawings import drawing
 from napari_curvseg.widgets.layers.fingerprint import fingerprint
 from napari_curvseg.widgets.layers.movie import MovieLayers
 from napari_curvseg.widgets.layers.outputs import Outputs, set_visible
+from napari_curvseg.widgets.layers.palette import OUTLINE, outlined_in
 from napari_curvseg.widgets.layers.source import Inputs, Source
-from napari_curvseg.widgets.layers.views import VIEWS
+from napari_curvseg.widgets.layers.views import PICTURES, VIEWS
 from napari_curvseg.widgets.run import Correct, Run, run_stages, with_labels
 
 
@@ -36,8 +37,8 @@ class Job:
         self.seen_as_movie = False
         self.settled: tuple[Recipe, Recipe] | None = None
         self.tuned: Recipe | None = None
-        self._outlined = False
         self.tracking: dict[str, Any] | None = None  # the level and filters that the slider's worker tracks
+        self._covered: set[str] = set()  # the layers that are hidden only while a picture is on show
         self.latest: Run | None = None
         self._preview: Run | None = None
         self._pipelines: dict[bool, tuple[object, Hashable, Pipeline]] = {}
@@ -116,10 +117,12 @@ class Job:
 
     def land(self, run: Run, project: Project | None = None) -> None:
         """Show a run's layers, in the main thread. A `project` takes the place of the present one."""
-        self.latest = replace(run, labels=None)
+        self.latest = replace(run, labels=None, nuclei=None)
         for name, view in VIEWS.items():
             if name in run.pictures:
-                self.outputs.show(name, run.pictures[name], run.source.placement, **view.style)
+                layer = self.outputs.show(name, run.pictures[name], run.source.placement, **view.style)
+                if view.colormap is not None:
+                    layer.contrast_limits_range = layer.contrast_limits = view.limits_for(run.pictures[name])
             elif name not in run.possible and STAGES.index(view.stage) <= STAGES.index(run.stage):
                 self.outputs.discard(name)
         if run.result:
@@ -131,8 +134,11 @@ class Job:
             self.outputs.discard("preview")
             self.cells.land(run, project)
         else:
-            set_visible(self.outputs.show("preview", run.labels, run.source.placement, opacity=OPACITY))
+            set_visible(
+                self.outputs.show("preview", run.labels, run.source.placement, **outlined_in(OUTLINE))
+            )
         set_visible(self.cells.layer, run.source.whole)
+        set_visible(self.outputs.get("nuclei"), run.source.whole)
         set_visible(self.inputs.labels, False)
 
     def calibrate(self) -> None:
@@ -140,17 +146,36 @@ class Job:
         if (run := self.cells.run) and self.inputs.axes in (None, run.source.axes):
             self.cells.calibrate(run.source.recalibrated(self.inputs.spacing))
 
-    def bring_forward(self, stage: Stage, views: Collection[str]) -> None:
-        """Clear the view for what a run was asked to show. Over an earlier stage, cells become outlines."""
-        layers = {name: layer for name in VIEWS if (layer := self.outputs.get(name)) is not None}
-        asked = [name for name in layers if name in views]
-        shown = [name for name in asked if layers[name].visible]
-        shown = shown or [name for name in asked if VIEWS[name].style.get("visible", True)] or asked
-        for name, layer in layers.items():
-            set_visible(layer, name in shown)
-        cells, outline = self.cells.layer, stage != "cut"
-        if cells is not None and outline != self._outlined and bool(cells.contour) == self._outlined:
-            cells.contour, self._outlined = int(outline), outline
+    def bring_forward(self, picture: str | None) -> None:
+        """Show one stage's picture alone over the image, with its colour bar; or with None, the cells."""
+        if picture and self.outputs.get(picture) is None:
+            picture = None
+        for name, view in PICTURES.items():
+            if (layer := self.outputs.get(name)) is not None:
+                set_visible(layer, name == picture)
+                if view.colormap is not None:
+                    layer.colorbar.visible = name == picture
+        set_visible(self.labels_layer, picture is None)
+        for name in ("nuclei", "tracks"):
+            layer = self.outputs.get(name)
+            if picture and layer is not None and layer.visible:
+                self._covered.add(name)
+            if name in self._covered:
+                set_visible(layer, picture is None)
+        if picture is None:
+            self._covered.clear()
+
+    @property
+    def picture(self) -> str | None:
+        """The uppermost of the stages' pictures that are on show."""
+        layers = {name: self.outputs.get(name) for name in reversed(PICTURES)}
+        return next((name for name, layer in layers.items() if layer is not None and layer.visible), None)
+
+    @property
+    def labels_layer(self) -> Any:
+        """The preview's layer, or else the cells'."""
+        preview = self.outputs.get("preview")
+        return self.cells.layer if preview is None else preview
 
     @property
     def cut(self) -> Run | None:

@@ -18,7 +18,7 @@ from napari_curvseg.widgets.layers.outputs import pyramid
 from napari_curvseg.widgets.layers.reader import ZARR_HEADERS, LayerData, image_layers
 from napari_curvseg.widgets.layers.source import CHANNEL, FILE, GROUP, Source, channel_layers, levels
 from napari_curvseg.widgets.panels import dialogs
-from napari_curvseg.widgets.run import Run, layer_data
+from napari_curvseg.widgets.run import Run, layer_data, nuclei_data
 
 if TYPE_CHECKING:
     from napari_curvseg.widgets.session import Session
@@ -63,6 +63,7 @@ def open_project(session: "Session", path: Path, name: str | None = None) -> Pro
             result=result,
             corrections=project.corrections,
             labels=labels,
+            nuclei=nuclei_data(project.corrections),
         ),
         project,
     )

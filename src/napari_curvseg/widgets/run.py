@@ -18,7 +18,7 @@ from napari_curvseg.stacks.layout import Layout
 from napari_curvseg.stacks.pipeline import Pipeline
 from napari_curvseg.stacks.result import Result
 from napari_curvseg.stacks.tiles.plan import plan
-from napari_curvseg.widgets.layers.outputs import thinning_steps
+from napari_curvseg.widgets.layers.outputs import pyramid, thinning_steps
 from napari_curvseg.widgets.layers.source import Source
 from napari_curvseg.widgets.layers.views import VIEWS, offered, picture
 
@@ -45,6 +45,7 @@ class Run:
     result: Result | None = None
     corrections: Corrections | None = None
     labels: Any = None
+    nuclei: Any = None
 
 
 def keeps_stages(pipeline: Pipeline, layout: Layout) -> bool:
@@ -101,9 +102,16 @@ def with_labels(run: Run, correct: Correct) -> Run:
         if not run.source.whole:
             return replace(run, labels=np.asarray(run.result.labels))
         corrections = correct(run.result)
-        return replace(
-            run, result=corrections.result, corrections=corrections, labels=layer_data(corrections)
-        )
+        labels, nuclei = layer_data(corrections), nuclei_data(corrections)
+        return replace(run, result=corrections.result, corrections=corrections, labels=labels, nuclei=nuclei)
+
+
+def nuclei_data(corrections: Corrections) -> Any:
+    """The nuclei that steered the cut, each under its cell's id; None if there were none."""
+    if (nuclei := corrections.result.nuclei) is None:
+        return None
+    paired = (nuclei > 0) * corrections.labels
+    return pyramid(paired, corrections.result.layout.axes) if corrections.lazy else np.asarray(paired)
 
 
 def layer_data(corrections: Corrections) -> Any:

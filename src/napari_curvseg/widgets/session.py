@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
 
 from napari_curvseg.edits import Change, Corrections
@@ -23,7 +22,9 @@ from napari_curvseg.stacks.sheets import NOTICE
 from napari_curvseg.stacks.stages import Steering
 from napari_curvseg.widgets import loading
 from napari_curvseg.widgets.autosave import Autosave, holds_work
+from napari_curvseg.widgets.display import Display
 from napari_curvseg.widgets.job import Job
+from napari_curvseg.widgets.layers.appearance import REST, Appearance
 from napari_curvseg.widgets.layers.calibration import known_axes
 from napari_curvseg.widgets.layers.cells import Cells
 from napari_curvseg.widgets.layers.features import Features
@@ -31,7 +32,7 @@ from napari_curvseg.widgets.layers.provenance import image_file
 from napari_curvseg.widgets.layers.source import channel_layers, is_image
 from napari_curvseg.widgets.run import Run
 from napari_curvseg.widgets.slider import live_values, read_out
-from napari_curvseg.widgets.wording import auto_choice, cue_weights, describe
+from napari_curvseg.widgets.wording import auto_choice, confidence, cue_weights, describe
 from napari_curvseg.widgets.worker import Worker, delayed, sentence
 
 EMPTY = "Open an image first: press Open…, or try File > Open Sample > CurvSeg."
@@ -68,6 +69,9 @@ class Session(QObject):
         self._shown: tuple[Recipe, dict[str, Any], Recipe] = self.earlier, {}, self.earlier
         self.job: Job | None = None
         self.features: dict[Job, Features] = {}
+        self.appearances: dict[Job, Appearance] = {}
+        self.display = Display(self)
+        self._stepping = delayed(REST, self._announce)
         self._working_on: Job | None = None
         self.worker, self.slider_worker = Worker(), Worker()
         self._slider = delayed(0, self._on_slide)  # only the last of the queued moves is drawn
@@ -79,6 +83,8 @@ class Session(QObject):
         viewer.layers.events.inserted.connect(self._on_inserted)
         viewer.layers.events.removed.connect(self._on_removed)
         viewer.layers.events.renamed.connect(self._announce)
+        viewer.layers.events.connect(self._on_layer_event)
+        viewer.dims.events.point.connect(self._on_step)
         viewer.layers.selection.events.active.connect(self._on_selected)
         self.choose(self._default_image())
 
@@ -176,6 +182,8 @@ class Session(QObject):
     def _new_job(self, layer: Any, recipe: Recipe) -> Job:
         job = Job(self.viewer.layers, layer, recipe)
         self.features[job] = Features(job.cells, self.viewer.dims)
+        self.appearances[job] = Appearance(job.cells, job.outputs, self.features[job], self.viewer)
+        self.appearances[job].selection_changed.connect(self.changed)
         self.features[job].changed.connect(self.changed)
         self.features[job].worker.failed.connect(self._alarm)
         job.cells.undo_asked.connect(partial(self._retrace, job, self.undo, Corrections.undo))
@@ -246,7 +254,7 @@ class Session(QObject):
                 notes.append(AS_SAVED)
             elif saved and run.result and not saved.made_on(run.result):
                 notes.append(NOT_AS_SAVED)
-            notes += [auto_choice(*job.settled), cue_weights(run), run.result.advice if run.result else ""]
+            notes += [confidence(run), auto_choice(*job.settled), cue_weights(run)]
             if recipe.z == "auto" and run.layout.z == "surface":
                 notes.append(NOTICE)
             if views and not run.possible:
@@ -258,7 +266,7 @@ class Session(QObject):
             if on_view:
                 job.land(on_view)
                 notes.append("The layers show the area on view; move it and press Run for another.")
-            job.bring_forward(stage, views)
+            job.bring_forward(next(iter(views), None))
             self._tell(job, " ".join(filter(None, notes)))
 
         self.start(job.prepare(self.viewer, stage, views, saved.restore if saved else None), done, job)
@@ -296,11 +304,7 @@ class Session(QObject):
     @property
     def point_on_view(self) -> Any:
         """The place in the chosen image's labels that the middle of the canvas shows."""
-        cells, place = self.cells_to_correct(), np.array(self.viewer.dims.point)
-        shown = list(self.viewer.dims.displayed)
-        place[shown] = self.viewer.scene.camera.center[-len(shown) :]
-        point = cells.in_labels(cells.layer.world_to_data(place))
-        return np.clip(point, 0, np.subtract(cells.result.layout.shape, 1))
+        return self.cells_to_correct().point_on_view(self.viewer.dims, self.viewer.scene.camera)
 
     def cells_to_correct(self) -> Cells:
         job = self.current
@@ -340,7 +344,11 @@ class Session(QObject):
 
     def _on_slide(self) -> None:
         if (job := self.job) and not self.worker.busy:
-            self.attempt(partial(read_out, job, self.slider_worker, partial(self._recount, job)))
+            self.attempt(partial(read_out, job, self.slider_worker, partial(self._slid, job)))
+
+    def _slid(self, job: Job) -> None:
+        job.bring_forward(None)
+        self._recount(job)
 
     def _on_toggle(self) -> None:
         if not self.alarmed:
@@ -352,6 +360,13 @@ class Session(QObject):
 
     def _announce(self) -> None:
         self.changed.emit()
+
+    def _on_step(self) -> None:
+        self._stepping.start()
+
+    def _on_layer_event(self, event: Any) -> None:
+        if event.type == "visible":
+            self._stepping.start()
 
     def _default_image(self) -> Any:
         images = [layer for layer in self.viewer.layers if is_image(layer)]
@@ -378,6 +393,7 @@ class Session(QObject):
             if job.layer is event.value:
                 self._leave(job)
                 self.features.pop(job).stop()
+                del self.appearances[job]
                 self.slider_worker.cancel()
                 if job is self._working_on:
                     self.worker.cancel()

@@ -13,6 +13,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def rounded(value: object) -> str:
+    """A table's value, a fraction to four figures."""
+    if not isinstance(value, float | np.floating):
+        return str(value)
+    return "" if np.isnan(value) else np.format_float_positional(value, 4, fractional=False, trim="-")
+
+
 def describe(job: Job) -> str:
     """The count of cells and corrections."""
     if job.cut and not job.cut.source.whole:
@@ -29,6 +36,13 @@ def auto_choice(asked: Recipe, used: Recipe) -> str:
     if asked.diameter is None and used.diameter:
         parts.append(f"a diameter of {used.diameter:g}{UNITS[used.diameter_unit]}")
     return f"Chosen for this image: {' and '.join(parts)}." if parts else ""
+
+
+def confidence(run: Run) -> str:
+    """The result's advice, which names its confidence, or else only that. Given labels have none."""
+    if run.result is None or run.result.steering.labels is not None:
+        return ""
+    return run.result.advice or f"Confidence {run.result.confidence:.2f}."
 
 
 def cue_weights(run: Run) -> str:

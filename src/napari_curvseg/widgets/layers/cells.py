@@ -9,15 +9,18 @@ import numpy as np
 from qtpy.QtCore import QObject, QTimer, Signal  # type: ignore[attr-defined]
 
 from napari_curvseg.edits import Change, Corrections
+from napari_curvseg.edits.positions import in_one_frame
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.project import Project
+from napari_curvseg.stacks.layout import Index
+from napari_curvseg.stacks.windows import between
 from napari_curvseg.widgets.layers.outputs import Outputs
+from napari_curvseg.widgets.layers.palette import NUCLEUS, OUTLINE, outlined_in
 from napari_curvseg.widgets.layers.provenance import image_file
 from napari_curvseg.widgets.layers.source import MARK, Source, levels
 from napari_curvseg.widgets.run import Correct, Run, layer_data
 
 QUICK = 2**23  # pixels that the main thread can go over between two frames
-OPACITY = 0.45
 
 
 class Cells(QObject):
@@ -64,6 +67,28 @@ class Cells(QObject):
         axes = self.layer.metadata[MARK]["axes"]
         return np.insert(point, axes.index("C"), 0) if "C" in axes else np.array(point)
 
+    def frame_at(self, world: Any) -> Index:
+        """The frame that is nearest to a place in the viewer."""
+        return in_one_frame(self.result.layout, [self._nearest(world)])[0]
+
+    def point_on_view(self, dims: Any, camera: Any) -> Any:
+        """The place in the labels that the middle of the canvas shows."""
+        place, shown = np.array(dims.point), list(dims.displayed)
+        place[shown] = camera.center[-len(shown) :]
+        return self._nearest(place)
+
+    def _nearest(self, world: Any) -> Any:
+        point = self.in_labels(self.layer.world_to_data(world))
+        return np.clip(point, 0, np.subtract(self.result.layout.shape, 1))
+
+    def label_at(self, point: Any) -> int:
+        """The id at a place in the labels; 0 outside them."""
+        layout, point = self.result.layout, np.rint(point)
+        if (point < 0).any() or (point >= layout.shape).any():
+            return 0
+        index, (pixel,) = in_one_frame(layout, [point])
+        return int(self.editable.frame_labels(index).draw(between(pixel, pixel + 1)).item())
+
     def carrier(self, source: Source) -> Correct:
         """The function with which the worker lays the present corrections over a new result."""
         self.absorb_paint()
@@ -88,8 +113,17 @@ class Cells(QObject):
             if old and old.edits:
                 self._outputs.set_aside("cells")
             self.project = project or Project.of(new, run.asked, image_file(run.source))
-        self.run = replace(run, corrections=new, labels=None)
+        self.run = replace(run, corrections=new, labels=None, nuclei=None)
         self._show(labels)
+        if run.nuclei is None:
+            self._outputs.discard("nuclei")
+        else:
+            self._outputs.show("nuclei", run.nuclei, run.source.placement, **outlined_in(NUCLEUS))
+
+    def pair_nuclei(self, nuclei: Any) -> None:
+        """Give the nuclei's layer, if it is still there, the cells' present ids."""
+        if self.run and nuclei is not None and self._outputs.get("nuclei") is not None:
+            self._outputs.show("nuclei", nuclei, self.run.source.placement, **outlined_in(NUCLEUS))
 
     def adjust(self, values: dict[str, Any]) -> None:
         """Read the same cut at another level, or with other filters."""
@@ -120,7 +154,12 @@ class Cells(QObject):
         painted = np.asarray(self.run.source.placement.unpadded(self.layer.data))
         differs = painted != self.corrections.labels
         if differs.any():
-            self._redraw(self.corrections.paint(differs, painted[differs]))
+            paint = (
+                self.corrections.brush if self.layer.mode in ("paint", "erase") else self.corrections.paint
+            )
+            change = paint(differs, painted[differs])
+            painted[differs] = self.corrections.labels[differs]  # a line that splits a cell erases nothing
+            self._redraw(change)
 
     def _redraw(self, change: Change | None) -> None:
         if change and change.region and self.run:
@@ -140,7 +179,9 @@ class Cells(QObject):
     def _show(self, labels: Any) -> None:
         assert self.run is not None
         old, placement = self.layer, self.run.source.placement
-        layer = self._outputs.show("cells", labels, placement, guard=False, opacity=OPACITY, cache=False)
+        layer = self._outputs.show(
+            "cells", labels, placement, guard=False, cache=False, **outlined_in(OUTLINE)
+        )
         if isinstance(labels, list):
             layer.editable = False
         if layer is not old:

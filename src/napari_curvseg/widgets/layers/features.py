@@ -1,21 +1,21 @@
-"""The cells' measurements, as the features and the colours of their layer."""
+"""The cells' measurements, as the features of their layer."""
 
 import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from napari.utils.colormaps import CyclicLabelColormap, DirectLabelColormap, ensure_colormap
 from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
 
 from napari_curvseg.io.units import unit_size
 from napari_curvseg.widgets.layers.cells import Cells
+from napari_curvseg.widgets.layers.palette import NO_COLOURS, unlike_neighbours
 from napari_curvseg.widgets.layers.source import Source
+from napari_curvseg.widgets.run import nuclei_data
 from napari_curvseg.widgets.worker import Worker, delayed
 
 REST = 150  # milliseconds without a change before the cells are measured
 MOST_MEASURED = 2**27  # pixels; larger labels are measured only when their tables are saved
-LONGEST_CYCLE = 2**16 - 2
 
 
 def in_units(table: Any, source: Source) -> Any:
@@ -28,7 +28,10 @@ def in_units(table: Any, source: Source) -> Any:
 
 
 class Features(QObject):
-    """Measures the cells in a thread after each change. Until then, the stale rows are left out."""
+    """Measures the cells in a thread after each change. Until then, the stale rows are left out.
+
+    `table` has the rows of all frames, and `fills` the ids and colours with which neighbours differ.
+    """
 
     changed = Signal()
 
@@ -36,12 +39,10 @@ class Features(QObject):
         super().__init__()
         self._cells, self.worker = cells, Worker()
         self._timer = delayed(REST, self._measure)
-        self._usual_colours: Any = None
         self.columns: list[str] = []
-        self.coloured_by: str | None = None
-        self.limits = (0.0, 0.0)
+        self.fills = NO_COLOURS
         self._dims, self._time = dims, -1
-        self._table: Any = None
+        self.table: Any = None
         cells.changed.connect(self._on_change)
         dims.events.point.connect(self._on_step)
 
@@ -53,21 +54,17 @@ class Features(QObject):
         self._timer.stop()
         self.worker.cancel()
 
-    def colour_by(self, column: str | None) -> None:
-        self.coloured_by = column
-        self._colour()
-
     def _on_change(self, ids: Sequence[int] | None) -> None:
         layer = self._cells.layer
         if ids is not None and not ids:
             return
         self.stop()
-        self._table = None
+        self.table = None
         if len(layer.features):
             kept = layer.features[:0] if ids is None else layer.features[~layer.features["index"].isin(ids)]
             layer.features = kept.reset_index(drop=True)
         if ids is None:
-            self._colour()
+            self.fills = NO_COLOURS
         self._timer.start()
 
     def _measure(self) -> None:
@@ -76,16 +73,23 @@ class Features(QObject):
             return
 
         def work() -> Any:
-            table, _ = project.measure()
-            return in_units(table, run.source).assign(index=table["label"]).drop(columns="label")
+            table, junctions = project.measure()
+            table = in_units(table, run.source).assign(index=table["label"]).drop(columns="label")
+            pairs = junctions[["label_a", "label_b"]].to_numpy(np.int32)
+            return (
+                table,
+                unlike_neighbours(pairs, table["index"].to_numpy(np.int32)),
+                nuclei_data(project.corrections),
+            )
 
-        def done(table: Any) -> None:
+        def done(measured: Any) -> None:
+            table, self.fills, nuclei = measured
+            self._cells.pair_nuclei(nuclei)
             self.columns = [
                 name for name in table if name != "index" and (name != "frame" or table[name].any())
             ]
-            self._table = table[["index", *self.columns]]
+            self.table = table[["index", *self.columns]]
             self._show()
-            self.changed.emit()
 
         self.worker.start(work, done)
 
@@ -99,41 +103,13 @@ class Features(QObject):
         )
 
     def _show(self) -> None:
-        table, time = self._table, self._frame_on_view()
+        table, time = self.table, self._frame_on_view()
         self._time = -1 if time is None else time
         self._cells.layer.features = (
             table if time is None else table[table["frame"] == time].reset_index(drop=True)
         )
-        self._colour()
+        self.changed.emit()
 
     def _on_step(self) -> None:
-        if self._table is not None and self._frame_on_view() not in (None, self._time):
+        if self.table is not None and self._frame_on_view() not in (None, self._time):
             self._show()
-
-    def _colour(self) -> None:
-        layer = self._cells.layer
-        if layer is None:
-            return
-        if self.coloured_by not in layer.features or not len(layer.features):
-            if self._usual_colours is not None:
-                layer.colormap, self._usual_colours = self._usual_colours, None
-            return
-        whole = layer.features if self._table is None else self._table
-        values = np.nan_to_num(layer.features[self.coloured_by].to_numpy(float))
-        self.limits = low, high = tuple(
-            np.percentile(np.nan_to_num(whole[self.coloured_by].to_numpy(float)), [1, 99], method="nearest")
-        )
-        shades = ensure_colormap("viridis").map(np.clip((values - low) / (high - low or 1), 0, 1))
-        self._usual_colours = self._usual_colours or layer.colormap
-        layer.colormap = _colormap(layer.features["index"].to_numpy(), shades)
-
-
-def _colormap(ids: Any, shades: Any) -> Any:
-    """A cycle as long as the ids, where napari takes one: its direct colormap stalls for seconds."""
-    if ids.max() >= LONGEST_CYCLE:
-        return DirectLabelColormap(
-            color_dict={0: "transparent", None: "grey", **dict(zip(ids.tolist(), shades, strict=True))}
-        )
-    colours = np.full((ids.max() + 2, 4), 0.5, np.float32)
-    colours[0], colours[ids] = 0, shades
-    return CyclicLabelColormap(colors=colours, controls=np.linspace(0, 1, len(colours) + 1))

@@ -4,15 +4,16 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
-from napari.layers import Image, Labels
+from napari.layers import Image
 
 from napari_curvseg.widgets.layers.fingerprint import fingerprint, in_memory
+from napari_curvseg.widgets.layers.outlined import Labels
 from napari_curvseg.widgets.layers.placement import Placement, shear_matrix
 from napari_curvseg.widgets.layers.source import MARK
-from napari_curvseg.widgets.layers.views import VIEWS
+from napari_curvseg.widgets.layers.views import PICTURES
 
 # From the bottom of the layer list to its top. Each channel's projection lies below all of these.
-ROLES = ("height", *VIEWS, "affinity field", "cells", "tracks", "preview")
+ROLES = ("height", *PICTURES, "nuclei", "cells", "tracks", "preview")
 OVERVIEW = 2048  # pixels; a lazy result gets coarser levels down to this size
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from magicgui.widgets import CheckBox, ComboBox, FloatSlider, FloatSpinBox, LiteralEvalLineEdit, SpinBox
 from qtpy.QtCore import QSignalBlocker
-from qtpy.QtWidgets import QAbstractSpinBox
+from qtpy.QtWidgets import QAbstractSpinBox, QLabel
 
 from napari_curvseg.io.recipes import schema
 
@@ -35,6 +35,11 @@ def field_control(name: str) -> Any:
             "background: transparent; min-width: 36px; padding: 0"
         )
         slider.native.findChild(QAbstractSpinBox).setFixedWidth(40)
+        for place, text in ((1, "fewer\ncells"), (0, "more\ncells")):
+            end = QLabel(text)
+            end.setStyleSheet("font-size: 7pt")
+            slider.native.layout().insertWidget(place, end)
+        slider.native.layout().setSpacing(4)
         return slider
     control = (FloatSpinBox if decimals else SpinBox)(min=low - least * optional, max=high, **options)
     box = control.native

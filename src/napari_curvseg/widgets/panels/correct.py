@@ -1,4 +1,4 @@
-"""The Correct widget: mend the last few cells, and see their measurements."""
+"""The Correct widget: mend the last few cells."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,7 +7,7 @@ from typing import Any
 from qtpy.QtCore import QTimer
 
 from napari_curvseg.edits import Corrections
-from napari_curvseg.widgets.panels.colouring import add_colouring
+from napari_curvseg.widgets.panels.colouring import add_colouring, add_look
 from napari_curvseg.widgets.panels.panel import Form, Panel, plain_label
 from napari_curvseg.widgets.panels.recipe_rows import add_fields
 from napari_curvseg.widgets.panels.saving import add_saving
@@ -17,7 +17,7 @@ from napari_curvseg.widgets.tools.marker import clear, unmark
 from napari_curvseg.widgets.tools.review import Review
 from napari_curvseg.widgets.tools.track_review import TrackReview
 
-TOOLS_IN_A_ROW = 3
+TOOLS_IN_A_ROW = 4
 
 
 class CorrectWidget(Panel):
@@ -37,6 +37,7 @@ class CorrectWidget(Panel):
         self._add_history(form)
         add_fields(form, "labels", main=True)
         self._add_review(form)
+        add_look(form)
         add_colouring(form)
         add_tuning(form)
         add_fields(form.fold("Filters", "Drop objects by their size or place."), "labels", main=False)
@@ -76,6 +77,7 @@ class CorrectWidget(Panel):
         ]
         for button in buttons:
             button.native.setCheckable(True)
+            button.native.setStyleSheet("padding: 4px 1px")
         form.add(*buttons, update=update)
 
     def _add_tracking(self, form: Form) -> None:
@@ -107,18 +109,22 @@ class CorrectWidget(Panel):
     def _add_review(self, form: Form) -> None:
         review, tooltip = Review(self.session), "Go to the closest decision that you have not seen."
         onward = self._keyed(form, "Next doubtful border", "N", tooltip, review.next)
-        flip = self._keyed(form, "Yes", "Shift-Y", "Decide this border the other way.", review.flip)
-        confirm = self._keyed(form, "No", "Shift-N", "Leave it for good, and go to the next.", review.confirm)
-        confirm.text = "No, it is right"
+        answers = [
+            self._keyed(form, text, key, f"{tip}, and go to the next.", partial(review.answer, wall=wall))
+            for text, key, tip, wall in (
+                ("Yes", "Shift-Y", "Have two cells here", True),
+                ("No", "Shift-N", "Have one cell here", False),
+            )
+        ]
+        answers[0].text, answers[1].text = "Yes: two cells", "No: one cell"
 
         def update() -> bool:
             onward.enabled = self._corrections is not None
-            flip.text = "Yes, part them" if review.doubt and review.doubt.merged else "Yes, merge them"
             return True
 
         form.add(onward, update=update)
         self.add_status()
-        form.add(flip, confirm, update=lambda: review.doubt)
+        form.add(*answers, update=lambda: review.doubt)
 
     def refresh(self) -> None:
         layer = (
@@ -150,6 +156,12 @@ class CorrectWidget(Panel):
     def _tidy(self) -> None:
         if self._bound is None and self.session.viewer is not None:
             unmark(self.session.viewer)
+
+    def on_view(self) -> None:
+        """A tool in a covered tab would act on clicks that are meant for another widget."""
+        if not self.in_front and self._hand.tool:
+            self._hand.take(None)
+            self.refresh()
 
     def showEvent(self, event: Any) -> None:
         self._closed = False

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from magicgui.widgets import PushButton
-from qtpy.QtCore import QSize, Qt
+from magicgui.widgets import FloatSlider, PushButton
+from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtWidgets import (  # type: ignore[attr-defined]
     QApplication,
     QComboBox,
+    QDockWidget,
     QFrame,
     QGridLayout,
     QHBoxLayout,
@@ -16,6 +17,7 @@ from qtpy.QtWidgets import (  # type: ignore[attr-defined]
     QProgressBar,
     QScrollArea,
     QSizePolicy,
+    QTabBar,
     QVBoxLayout,
     QWidget,
 )
@@ -62,9 +64,12 @@ class Form(QWidget):
         if labelled:
             parts.append(plain_label(first.label))
             parts[1].setToolTip(first.tooltip)
-            parts[1].setFixedWidth(LABEL_WIDTH)
-            self._grid.addWidget(parts[1], index, 0)
-        self._grid.addWidget(row, index, labelled + 0, 1, 2 - labelled)
+            if isinstance(first, FloatSlider):  # it needs the room that its label leaves
+                line.insertWidget(0, parts.pop())
+            else:
+                parts[1].setFixedWidth(LABEL_WIDTH)
+                self._grid.addWidget(parts[1], index, 0)
+        self._grid.addWidget(row, index, len(parts) - 1, 1, 3 - len(parts))
         self._rows.append((parts, update))
 
     def on_change(self, control: Any, action: Callable[[], Any]) -> None:
@@ -106,10 +111,12 @@ class Form(QWidget):
 
 
 class Panel(QScrollArea):
-    """A docked widget. `controls` holds its magicgui controls by name."""
+    """A docked widget. `controls` holds its magicgui controls by name. It is `in_front` unless another tab
+    covers it."""
 
     def __init__(self, napari_viewer: Any) -> None:
         super().__init__()
+        self.in_front, self._docked = False, False
         self.session = session_of(napari_viewer)
         self.controls: dict[str, Any] = {}
         self.form, self.status = Form(self.session, self.controls), plain_label()
@@ -138,6 +145,35 @@ class Panel(QScrollArea):
     def refresh(self) -> None:
         self.form.refresh()
 
+    def on_view(self) -> None:
+        """The widget came to the front, or left it."""
+
+    def event(self, event: Any) -> bool:
+        if event.type() == QEvent.Type.Show and not self._docked:
+            self._dock()
+        return super().event(event)
+
+    def _dock(self) -> None:
+        """napari adds the plugin's name to a tab, which leaves no room for the widget's own."""
+        dock = self.parentWidget()
+        while dock and not isinstance(dock, QDockWidget):
+            dock = dock.parentWidget()
+        if dock:
+            self._docked = True
+            dock.setWindowTitle(dock.windowTitle().removesuffix(" (napari-curvseg)"))
+            dock.visibilityChanged.connect(self._on_visibility)
+        self._on_visibility(True)
+
+    def _on_visibility(self, visible: bool) -> None:
+        if visible != self.in_front and self.session.viewer is not None:
+            self.in_front = visible
+            self.on_view()
+        for bar in (self.window() or self).findChildren(QTabBar):
+            if bar.parent() is self.window() and bar.elideMode() != Qt.TextElideMode.ElideNone:
+                bar.setElideMode(Qt.TextElideMode.ElideNone)
+                bar.setUsesScrollButtons(True)
+                bar.setStyleSheet("QTabBar::tab { padding: 3px 2px; font-size: 8pt }")
+
     def status_text(self) -> str:
         return self.session.status
 
@@ -156,7 +192,7 @@ class Panel(QScrollArea):
             return True
 
         button = self.form.button("Run", tooltip, start)
-        button.native.setStyleSheet("font-weight: bold; padding: 6px")
+        button.native.setStyleSheet("font-weight: bold; padding: 4px")
         self.form.add(button, update=update)
 
     def add_status(self) -> None:

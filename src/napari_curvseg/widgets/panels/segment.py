@@ -14,7 +14,8 @@ OTHERS = {
     "Edges": "See and adjust how contours are found.",
     "Affinity": "See and adjust how the fragments hold together.",
     "Cut": "See and adjust how the fragments become cells.",
-    "Correct": "Merge, split and delete cells, and measure them.",
+    "Correct": "Merge, split, add and delete cells.",
+    "Measure": "See the cells' measurements in a table and a plot.",
     "Batch": "Apply this recipe to a folder of files.",
 }
 
@@ -45,7 +46,10 @@ class SegmentWidget(Panel):
         input_rows.add_combine(more)
         tooltip = "A layer of boundary probabilities, from ilastik or a network, in place of the filters."
         input_rows.add_channel_layer(more, "boundary_map", "Boundary map", tooltip)
-        form.add(*(form.button(name, tooltip, partial(self._open, name)) for name, tooltip in OTHERS.items()))
+        others = [form.button(name, tooltip, partial(self._open, name)) for name, tooltip in OTHERS.items()]
+        for button in others:
+            button.native.setStyleSheet("padding: 4px 1px")
+        form.add(*others)
 
     def _open(self, name: str) -> None:
         dock, _ = self.session.viewer.window.add_plugin_dock_widget("napari-curvseg", name)

@@ -1,12 +1,14 @@
-"""The Edges, Affinity and Cut widgets: one stage's parameters, and layers that show what it did."""
+"""The Edges, Affinity and Cut widgets: one stage's parameters, and pictures of what it did."""
 
 from typing import Any
 
-from magicgui.widgets import CheckBox
+from magicgui.widgets import CheckBox, ComboBox
 
 from napari_curvseg.engine.recipe.fields import Stage
-from napari_curvseg.widgets.layers.views import VIEWS
+from napari_curvseg.widgets.display import KEYS
+from napari_curvseg.widgets.layers.views import USUAL, VIEWS
 from napari_curvseg.widgets.panels import input_rows
+from napari_curvseg.widgets.panels.controls import set_choices
 from napari_curvseg.widgets.panels.panel import Form, Panel, plain_label
 from napari_curvseg.widgets.panels.recipe_rows import add_fields, add_reset
 from napari_curvseg.widgets.tools.probe import Probe
@@ -24,35 +26,46 @@ class _StageWidget(Panel):
         add_fields(form, self.stage, main=True)
         input_rows.add_extent(form)
         self.add_run("Run this stage, and the earlier ones if they are stale.", self._run)
+        self._add_pictures(form)
         self.add_own_rows(form)
         self.add_status()
-        layers = form.fold("Layers to add", "What Run shows of this stage.")
-        for name, view in VIEWS.items():
-            if view.stage == self.stage:
-                self._add_view(layers, name)
         add_fields(form.fold("More", "The stage's other parameters."), self.stage, main=False)
         add_reset(form, self.stage)
 
     def add_own_rows(self, form: Form) -> None:
         """Add what only this stage has."""
 
-    def _add_view(self, form: Form, name: str) -> None:
-        view = VIEWS[name]
-        tick = CheckBox(
-            value=view.usual, name=f"show {name}", text=name.capitalize(), tooltip=view.description
+    def _add_pictures(self, form: Form) -> None:
+        session, self._picture = self.session, USUAL[self.stage]
+        tooltip = (
+            f"The picture over the image. The keys {KEYS['back']} and {KEYS['on']} step through the stages."
         )
-        form.add(tick, update=lambda: not view.rare or name in self._possible)
+        control = ComboBox(name="show", label="Show", tooltip=tooltip)
 
-    @property
-    def _possible(self) -> set[str]:
-        job = self.session.job
-        return job.latest.possible if job and job.latest else set()
+        def update() -> bool:
+            job = session.job
+            possible = job.latest.possible if job and job.latest else set()
+            names = [
+                name
+                for name, view in VIEWS.items()
+                if view.stage == self.stage and (not view.rare or name in possible)
+            ]
+            shown = job.picture if job else None
+            self._picture = (
+                next(name for name in (shown, self._picture, USUAL[self.stage]) if name in names) or ""
+            )
+            set_choices(control, [(name, name) for name in names], self._picture)
+            return True
+
+        def show() -> None:
+            self._picture = control.value
+            session.display.show(control.value)
+
+        form.add(control, update=update)
+        control.native.activated.connect(lambda _: session.attempt(show))  # also for the choice that it has
 
     def _run(self) -> None:
-        ticks = {name: self.controls.get(f"show {name}") for name in VIEWS}
-        self.session.run(
-            self.stage, [name for name, tick in ticks.items() if tick is not None and tick.value]
-        )
+        self.session.run(self.stage, [self._picture])
 
 
 class EdgesWidget(_StageWidget):
@@ -76,8 +89,9 @@ class AffinityWidget(_StageWidget):
         label.setText(cue_weights(run) if run else "")
         return bool(label.text())
 
-    def hideEvent(self, event: Any) -> None:
-        self.controls["probe"].value = False
+    def on_view(self) -> None:
+        if not self.in_front:
+            self.controls["probe"].value = False
 
 
 class CutWidget(_StageWidget):

@@ -8,37 +8,52 @@ import numpy as np
 
 from napari_curvseg.edits import Change, Corrections
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.widgets.layers.outputs import set_visible
 from napari_curvseg.widgets.session import Session
+from napari_curvseg.widgets.tools.borders import explain
 from napari_curvseg.widgets.tools.marker import clear, mark
 
 CLICK = 4  # pixels of the screen that the mouse may move within a click
 
 
 class Tool(NamedTuple):
-    """`act` takes one point for each of the tool's `clicks`. No key is one of napari's."""
+    """`act` takes one point for each of the tool's `clicks`, and `draw` the path of a drag. Without `draw`,
+    a drag pans. No key is one that napari gives a Labels layer."""
 
     key: str
     clicks: int
-    act: Callable[..., Change]
+    act: Callable[..., Change] | None
     advice: str
     done: str
+    draw: Callable[[Corrections, Any], Change] | None = None
 
 
 TOOLS = {
     "Merge": Tool(
-        "J", 2, Corrections.merge, "Click two cells, or drag across them. Hold Space to pan.", "Merged."
+        "J",
+        2,
+        Corrections.merge,
+        "Click two cells, or drag across them. Hold Space to pan.",
+        "Merged.",
+        Corrections.merge_along,
     ),
     "Split": Tool(
-        "K", 1, Corrections.split, "Click a cell to cut it where it holds together least.", "Split."
+        "K",
+        1,
+        Corrections.split,
+        "Draw a rough line along the missing wall, or click a cell to cut it where it is weakest.",
+        "Split.",
+        Corrections.split_along,
     ),
-    "Part": Tool("H", 2, Corrections.part, "Click on each side of the missing border.", "Parted."),
+    "Add": Tool("A", 0, None, "Draw round the missed cell. Hold Space to pan.", "Added.", Corrections.add),
     "Delete": Tool("W", 1, Corrections.delete, "Click a cell to delete it.", "Deleted."),
     "Keep": Tool(
         "G", 1, Corrections.keep, "Click a right cell, to keep it through slides and reruns.", "Kept."
     ),
     "Release": Tool(
         "U", 1, Corrections.release, "Click a corrected cell to hand it back to the slider.", "Released."
+    ),
+    "Why": Tool(
+        "I", 1, None, "Click a border, or where one is missing, to see why it was kept or merged.", ""
     ),
     "Link": Tool("T", 2, Corrections.link, "Click a cell, then the same cell in another frame.", "Linked."),
     "Unlink": Tool("O", 1, Corrections.unlink, "Click a cell to cut it off from its past.", "Unlinked."),
@@ -79,11 +94,11 @@ class Hand:
         if name is None:
             return
         layer = session.cells_to_correct().layer
-        set_visible(layer)
+        session.current.bring_forward(None)
         layer.mode = "pan_zoom"
         mark(session.viewer, layer, [])
         session.viewer.layers.selection.active = layer
-        layer.mouse_pan = name != "Merge"
+        layer.mouse_pan = TOOLS[name].draw is None
         layer.mouse_drag_callbacks.append(self._on_press)
         layer.events.mode.connect(self._put_down)
         session.viewer.layers.selection.events.active.connect(self._put_down)
@@ -96,7 +111,7 @@ class Hand:
         layer.mode, layer.mouse_pan = "pan_zoom", True
         yield
         layer.mode = mode
-        layer.mouse_pan = panning and self.tool != "Merge"
+        layer.mouse_pan = panning and not (self.tool and TOOLS[self.tool].draw)
 
     def _put_down(self) -> None:
         """The user took one of napari's own tools, or another layer."""
@@ -105,13 +120,13 @@ class Hand:
     def _on_press(self, layer: Any, event: Any) -> Iterator[None]:
         if event.button != 1:
             return
-        start, path, dragged = np.array(event.pos), [_under(layer, event)], False
+        start, path, dragged = np.array(event.pos), [under_mouse(layer, event)], False
         yield
         while event.type == "mouse_move":
             dragged |= not is_click(event, start)
             if dragged and not layer.mouse_pan:
-                path.append(_under(layer, event))
-                mark(self._session.viewer, layer, [point for point in path if point is not None])
+                path.append(under_mouse(layer, event))
+                mark(self._session.viewer, layer, [point for point in path if point is not None], line=True)
             yield
         if self.tool and not (dragged and layer.mouse_pan):
             self._session.attempt(partial(self._use, TOOLS[self.tool], path, dragged))
@@ -126,13 +141,20 @@ class Hand:
         if not path:
             raise CurvsegError("There is no cell at this point; choose one inside a cell.")
         points = [session.current.cells.in_labels(point) for point in (path if dragged else clicked)]
-        if dragged:
-            session.edit(lambda corrections: corrections.merge_along(points), tool.done)
+        act, draw = tool.act, tool.draw
+        if dragged and draw:
+            if session.viewer.dims.ndisplay == 3 and tool is not TOOLS["Merge"]:
+                raise CurvsegError("A line needs a plane to lie in; draw it in the 2D view.")
+            session.edit(lambda corrections: draw(corrections, points), tool.done)
+        elif tool is TOOLS["Why"]:
+            explain(session, points[0])
+        elif act is None:
+            session.say(tool.advice)
         elif not self._points:
-            session.edit(lambda corrections: tool.act(corrections, *points), tool.done)
+            session.edit(lambda corrections: act(corrections, *points), tool.done)
 
 
-def _under(layer: Any, event: Any) -> Any:
+def under_mouse(layer: Any, event: Any) -> Any:
     """The layer's pixel under the mouse. In a 3D view it is the first cell's that the line of sight meets."""
     if len(event.dims_displayed) == 2:
         return layer.world_to_data(event.position)

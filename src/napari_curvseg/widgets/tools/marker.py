@@ -8,11 +8,12 @@ from napari.layers import Points
 from napari_curvseg.widgets.layers.source import MARK
 
 PLACEMENT = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
-DOT = 11  # pixels of the screen
+DOT, LINE_DOT = 11, 6  # pixels of the screen
+LINE_COLOUR = "#ff2d2d"
 
 
-def mark(viewer: Any, on: Any, points: Any) -> None:
-    """Show dots at places in the layer `on`, which stays selected."""
+def mark(viewer: Any, on: Any, points: Any, *, line: bool = False) -> None:
+    """Show dots at places in the layer `on`, which stays selected. Those of a `line` are small and red."""
     marker = _find(viewer)
     if marker is None or marker.metadata["on"] != on.unique_id:
         unmark(viewer)
@@ -20,10 +21,7 @@ def mark(viewer: Any, on: Any, points: Any) -> None:
             ndim=on.ndim,
             name="CurvSeg pointer",
             metadata={MARK: "pointer", "on": on.unique_id},
-            face_color="white",
-            border_color="black",
-            border_width=0.08,
-            canvas_size_limits=(DOT, DOT),
+            border_width=0,
             affine=on.affine.affine_matrix,
             **{name: getattr(on, name) for name in PLACEMENT},
         )
@@ -31,6 +29,9 @@ def mark(viewer: Any, on: Any, points: Any) -> None:
         viewer.layers.selection.active = on
     if len(points) or len(marker.data):
         marker.data = np.reshape(points, (-1, on.ndim))
+    size = LINE_DOT if line else DOT
+    if len(points):
+        marker.face_color, marker.canvas_size_limits = LINE_COLOUR if line else "white", (size, size)
 
 
 def clear(viewer: Any) -> None:

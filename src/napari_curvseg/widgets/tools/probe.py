@@ -8,11 +8,12 @@ import numpy as np
 
 from napari_curvseg.edits.positions import in_one_frame
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.engine.inspection import affinity_field
+from napari_curvseg.engine.inspection import affinity_field, path_affinity
+from napari_curvseg.widgets.layers.views import FIELD, PICTURES
 from napari_curvseg.widgets.session import Session
 from napari_curvseg.widgets.tools.hand import is_click
 
-STYLE: dict[str, Any] = {"colormap": "cyan", "contrast_limits": (0, 1), "blending": "additive"}
+FEWEST_LINKS = 27  # a pixel that is linked only to those that touch it has fewer
 
 
 class Probe:
@@ -48,14 +49,15 @@ class Probe:
         pixel = pixels[0].tolist()
 
         def work() -> Any:
-            field = affinity_field(run.affinities[layout.indices.index(index)], pixel)
+            affinity = run.affinities[layout.indices.index(index)]
+            field = affinity_field(affinity, pixel)
+            if np.count_nonzero(field) < FEWEST_LINKS:
+                field = path_affinity(affinity, pixel)
             return layout.assemble([field if other == index else 0 * field for other in layout.indices])
 
         def done(field: Any) -> None:
-            job.outputs.show("affinity field", field, placement, **STYLE).visible = True
-            links = np.count_nonzero(field)
-            session.say(
-                f"The pixel {tuple(pixel)} has {links} links, the strongest brightest. Zoom in to see them."
-            )
+            job.outputs.show(FIELD, field, placement, **PICTURES[FIELD].style).contrast_limits = 0, 1
+            job.bring_forward(FIELD)
+            session.say(f"The links of the pixel {tuple(pixel)}. Click another to compare.")
 
         session.start(work, done, job)

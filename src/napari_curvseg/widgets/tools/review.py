@@ -1,20 +1,16 @@
 """A tour of the borders that were the closest decisions."""
 
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from napari_curvseg.edits import Doubt
+from napari_curvseg.edits.positions import in_one_frame
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.stacks.windows import Point
-from napari_curvseg.widgets.layers.outputs import set_visible
-from napari_curvseg.widgets.layers.source import MARK
 from napari_curvseg.widgets.session import Session
-from napari_curvseg.widgets.tools.marker import mark
-
-CELLS_IN_VIEW = 3  # across the canvas
+from napari_curvseg.widgets.tools.borders import highlight
+from napari_curvseg.widgets.tools.camera import look_at
+from napari_curvseg.widgets.tools.marker import clear
 
 
 class Review:
@@ -27,66 +23,40 @@ class Review:
 
     @property
     def doubt(self) -> Doubt | None:
-        """None once the cells have changed, since it may no longer hold."""
+        """None once the cells have changed, and while another frame is on view."""
         job = self._session.job
-        current = self._shown and job and self._shown[1:] == (id(job), job.cells.version)
-        return self._shown[0] if self._shown and current else None
+        if not (self._shown and job and job.cells.layer) or self._shown[1:] != (id(job), job.cells.version):
+            return None
+        doubt, cells = self._shown[0], job.cells
+        frame, _ = in_one_frame(cells.result.layout, [doubt.position])
+        return doubt if frame == cells.frame_at(self._session.viewer.dims.point) else None
 
-    def next(self) -> None:
+    def next(self, before: str = "") -> None:
         session, cells = self._session, self._session.cells_to_correct()
-        seen = self._seen.setdefault(cells.layer.unique_id, {})
+        seen, here = self._seen.setdefault(cells.layer.unique_id, {}), session.point_on_view
         skip = [doubt for doubt, result in seen.values() if result() is cells.result]
-        doubts = cells.editable.doubts(len(seen) - len(skip) + 1, session.point_on_view, skip=skip)
+        doubts = cells.editable.doubts(len(seen) - len(skip) + 1, here, skip=skip)
         seen |= {d.position: (d, weakref.ref(cells.result)) for d in doubts if d.position in seen}
         doubt = next((d for d in doubts if d.position not in seen), None)
         self._shown = (doubt, id(session.job), cells.version) if doubt else None
         if doubt is None:
             seen.clear()
-            mark(session.viewer, cells.layer, [])
-            session.say("No doubtful border is left in this frame; ask again to start over.")
+            clear(session.viewer)
+            session.say(f"{before}No doubtful border is left in this frame; ask again to start over.")
             return
         seen[doubt.position] = doubt, weakref.ref(cells.result)
-        look_at(self._session, doubt.position, doubt.points, doubt.width)
-        question = (
-            "The dots are in one cell. Should it be two?"
-            if doubt.merged
-            else "The dots are in two cells. Should they be one?"
-        )
-        depth = cells.result.layout.axes.find("Z")
-        first, second = (point[depth] for point in doubt.points)
-        planes = f" They lie in planes {first} and {second}." if depth >= 0 and first != second else ""
-        session.say(f"Doubtful border {len(seen)}. {question}{planes}")
+        left = cells.editable.count_doubts(here, skip=[*skip, doubt])
+        look_at(session, doubt.position, doubt.width)
+        highlight(session, cells.editable.border_of(doubt))
+        question = "Is there a wall along the red dots?"
+        rest = f"{left} more to check in this frame." if left else "The others are probably right."
+        state = "They run through one cell now." if doubt.merged else "They part two cells now."
+        session.say(f"{before}{question} {state} {rest}")
 
-    def flip(self) -> None:
-        doubt = self._asked()
-        self._session.edit(
-            lambda corrections: corrections.flip(doubt), "Parted." if doubt.merged else "Merged."
-        )
-
-    def confirm(self) -> None:
-        doubt = self._asked()
-        self._session.current.cells.edit(lambda corrections: corrections.dismiss(doubt))
-        self.next()
-
-    def _asked(self) -> Doubt:
-        if self.doubt is None:
+    def answer(self, *, wall: bool) -> None:
+        """Make the border as the user says it is, and go on."""
+        if (doubt := self.doubt) is None:
             raise CurvsegError("No doubtful border is on show; go to the next one first.")
-        return self.doubt
-
-
-def look_at(session: Session, position: Point, dots: Sequence[Point], width: float) -> None:
-    """Go to a place in the labels where something is `width` pixels across, and mark it."""
-    viewer, cells = session.viewer, session.current.cells
-    layer, axes = cells.layer, cells.layer.metadata[MARK]["axes"]
-    middle, *sides = map(cells.in_layer, (position, *dots))
-    place = np.array(viewer.dims.point)
-    moving = [axis - len(axes) for axis, length in enumerate(layer.data.shape) if length > 1]
-    place[moving] = np.array(layer.data_to_world(middle))[moving]
-    for axis in {*viewer.dims.not_displayed} & {viewer.dims.ndim + axis for axis in moving}:
-        viewer.dims.set_point(axis, layer.data_to_world(sides[0])[axis - viewer.dims.ndim])
-    viewer.scene.camera.center = tuple(place[list(viewer.dims.displayed)])
-    width *= CELLS_IN_VIEW * abs(layer.scale[axes.index("X")])
-    viewer.scene.camera.zoom = min(viewer.canvas.size) / width
-    set_visible(layer)
-    mark(viewer, layer, sides)
-    viewer.layers.selection.active = layer
+        wrong = wall == doubt.merged
+        self._session.current.cells.edit(lambda cells: cells.flip(doubt) if wrong else cells.dismiss(doubt))
+        self.next(("Split. " if wall else "Merged. ") if wrong else "")

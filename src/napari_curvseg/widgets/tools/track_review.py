@@ -4,7 +4,8 @@ import numpy as np
 
 from napari_curvseg.widgets.layers.movie import pixels_of
 from napari_curvseg.widgets.session import Session
-from napari_curvseg.widgets.tools.review import look_at
+from napari_curvseg.widgets.tools.camera import look_at
+from napari_curvseg.widgets.tools.marker import mark
 
 QUESTIONS = {
     "starts": "starts here, inside the view. Link it to its past, or mark its mother's division.",
@@ -31,9 +32,8 @@ class TrackReview:
             point = tuple(np.rint(place).astype(int).tolist())
             if (key := (cells.layer.unique_id, doubt.kind, point)) not in self._seen:
                 self._seen.add(key)
-                look_at(
-                    self._session, point, [point], 2 * layout.recipe.diameter_in_pixels(layout.pixel_size)
-                )
+                look_at(self._session, point, 2 * layout.recipe.diameter_in_pixels(layout.pixel_size))
+                mark(self._session.viewer, cells.layer, [cells.in_layer(point)])
                 self._session.say(
                     f"Doubt {number + 1} of {len(doubts)}. Track {doubt.id} {QUESTIONS[doubt.kind]}"
                 )

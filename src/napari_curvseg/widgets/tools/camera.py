@@ -1,0 +1,31 @@
+"""Bring a place in the cells on view."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from napari_curvseg.widgets.session import Session
+
+CELLS_IN_VIEW, MOST_CELLS_IN_VIEW = 6, 10  # across the canvas
+MARGIN = 1.3  # the view's width over that of what it must show
+
+
+def look_at(session: Session, position: Sequence[float], width: float | None = None) -> None:
+    """Go to a place in the labels. With the `width` in pixels of what is there, also zoom, unless the
+    user's own zoom shows it well."""
+    viewer, job = session.viewer, session.current
+    layer, layout = job.cells.layer, job.cells.result.layout
+    world, place = layer.data_to_world(job.cells.in_layer(position)), np.array(viewer.dims.point)
+    moving = [axis - layer.ndim for axis, length in enumerate(layer.data.shape) if length > 1]
+    place[moving] = np.array(world)[moving]
+    for axis in {*viewer.dims.not_displayed} & {viewer.dims.ndim + axis for axis in moving}:
+        viewer.dims.set_point(axis, place[axis])
+    camera = viewer.scene.camera
+    camera.center = tuple(place[list(viewer.dims.displayed)])
+    if width is not None:
+        diameter = layout.recipe.diameter_in_pixels(layout.pixel_size)
+        canvas = min(viewer.canvas.size) / abs(job.cells.in_labels(layer.scale)[layout.axes.index("X")])
+        if not MARGIN * width <= canvas / camera.zoom <= MOST_CELLS_IN_VIEW * diameter:
+            camera.zoom = canvas / max(MARGIN * width, CELLS_IN_VIEW * diameter)
+    job.bring_forward(None)
+    viewer.layers.selection.active = layer
