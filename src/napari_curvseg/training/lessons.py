@@ -15,9 +15,9 @@ from napari_curvseg.samples.simulator.canvas import Canvas, bell
 from napari_curvseg.samples.simulator.cells import greatest
 
 CROP = 128  # pixels that the network sees of a picture
-ODDS = dict(zip(KINDS, (20, 16, 8, 13, 14, 17, 10, 2), strict=True))
+ODDS = dict(zip(KINDS, (19, 15, 8, 14, 13, 21, 9, 1), strict=True))
 DEEPEST = 0.7 * DIAMETER  # pixels from the wall; a giant's depth is 1 from there on
-EMPTY = 0.03  # share of the pictures without cells
+EMPTY, EMPTY_IN_SURVEY = 0.045, 0.12  # shares of the pictures that have no cells
 MAP_WEIGHTS = 2, 1.5, 0.7, 0.08  # of each of the maps in the loss
 
 
@@ -60,18 +60,18 @@ def _answer(kind: int, labels: Ints, diameter: float) -> Floats:
     )
 
 
-def _lesson(c: Canvas, kind: str) -> tuple[Lesson, Picture]:
+def _lesson(c: Canvas, kind: str, empty: float) -> tuple[Lesson, Picture]:
     seed = int(c.rng.integers(2**63))
-    picture = simulate(kind, seed, c.shape, c.diameter, empty=c.maybe(EMPTY))
+    picture = simulate(kind, seed, c.shape, c.diameter, empty=c.maybe(empty))
     nuclei = None if picture.nuclei is None else _scaled(c, picture.nuclei[None])[0]
     planes = np.moveaxis(network_input(_scaled(c, picture.pixels), nuclei)[0], 0, -1).astype(np.float16)
     return Lesson(planes, KINDS.index(kind), _answer(KINDS.index(kind), picture.labels, c.diameter)), picture
 
 
-def contour_lesson(rng: np.random.Generator) -> Lesson:
+def contour_lesson(rng: np.random.Generator, kind: str | None = None) -> Lesson:
     """A picture near the working size, with its maps."""
     c = Canvas(rng, (CROP + 32, CROP + 32), DIAMETER * float(np.exp(rng.normal(0, 0.22))))
-    lesson, picture = _lesson(c, c.choose(ODDS))
+    lesson, picture = _lesson(c, kind or c.choose(ODDS), EMPTY)
     maps = target_maps(picture.labels, picture.to_wall)
     return lesson._replace(pixels=np.concatenate([lesson.pixels, maps], -1, dtype=np.float16))
 
@@ -79,7 +79,7 @@ def contour_lesson(rng: np.random.Generator) -> Lesson:
 def survey_lesson(rng: np.random.Generator) -> Lesson:
     """A picture at any size."""
     c = Canvas(rng, (CROP, CROP), float(SIZES[0] * (SIZES[-1] / SIZES[0]) ** rng.random()))
-    return _lesson(c, str(rng.choice(KINDS)))[0]
+    return _lesson(c, str(rng.choice(KINDS)), EMPTY_IN_SURVEY)[0]
 
 
 def random_crop(rng: np.random.Generator, pixels: Floats, side: int = CROP) -> Floats:

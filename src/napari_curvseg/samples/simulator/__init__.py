@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage as ndi
 
 from napari_curvseg.engine.arrays import Floats, Ints
 from napari_curvseg.samples.simulator import camera, fluorescence, shapes, stains, transmitted, walls
@@ -37,7 +38,7 @@ class Specimen(NamedTuple):
 
 def _filled_cells(c: Canvas, cells: Cells) -> Floats:
     """The stain, then its counterstain."""
-    nuclei = cells.nuclei(c.between(0.28, 0.66), c.sometimes(0.3, 0.02, 0.15))
+    nuclei = cells.nuclei(c.between(0.28, 0.66), c.sometimes(0.2, 0.02, 0.1))
     stain = fluorescence.cytoplasm(c, cells, nuclei)
     return np.stack([stain, fluorescence.counterstain(c, cells, nuclei, stain)])
 
@@ -47,26 +48,36 @@ def _outlined_cells(c: Canvas, cells: Cells) -> Floats:
     return np.stack([stain, fluorescence.counterstain(c, cells, nuclei, stain)])
 
 
+def _dark_nuclei(c: Canvas, cells: Cells) -> Floats:
+    return np.asarray(np.exp(-c.spread(0.1, 1.5) * fluorescence.bright_nuclei(c, cells)))
+
+
 def _cultured(c: Canvas, cells: Cells) -> Floats:
-    return transmitted.transmitted(c, transmitted.adherent_delay(c, cells))
+    return transmitted.transmitted(c, transmitted.adherent_delay(c, cells), phase=4)
 
 
 def _microbes(c: Canvas, cells: Cells) -> Floats:
-    return transmitted.transmitted(c, transmitted.microbe_delay(c, cells))
+    return transmitted.transmitted(c, transmitted.microbe_delay(c, cells), phase=8)
 
 
 TISSUES = (
     (shapes.epithelium, 10),
     (shapes.graded_tissue, 2),
     (shapes.tissue_piece, 2.5),
-    (shapes.wounded_sheet, 0.8),
+    (shapes.wounded_sheet, 1.8),
     (shapes.honeycomb, 1),
     (shapes.cell_files, 2),
     (shapes.neurites, 1),
 )
 LOOSE = (shapes.round_cells, 1), (shapes.spread_cells, 1)
-CULTURES = (shapes.spread_cells, 10), (shapes.tissue_piece, 1.5), (shapes.epithelium, 1)
-MICROBES = (shapes.rods, 3), (shapes.round_cells, 2)
+CULTURES = (
+    (shapes.spread_cells, 9),
+    (shapes.branched_cells, 2),
+    (shapes.tissue_piece, 1.5),
+    (shapes.epithelium, 1),
+)
+MICROBES = (shapes.rods, 3.5), (shapes.round_cells, 2)
+NUCLEI = (shapes.ovals, 7), (shapes.spaced_nuclei, 2.5), (shapes.round_cells, 1)
 FOAMS = (shapes.epithelium, 3), (shapes.neurites, 1), (shapes.tissue_piece, 1)
 
 # The odds of each specimen, for each kind of image
@@ -74,7 +85,8 @@ SPECIMENS: dict[str, dict[Specimen, float]] = {
     "bright-membranes": {
         Specimen(walls.bright_walls, TISSUES + LOOSE, 1): 16,
         Specimen(_outlined_cells, TISSUES + LOOSE, 1): 3,
-        Specimen(walls.wall_map, TISSUES, 0.03): 1,
+        Specimen(walls.wall_map, TISSUES, 0.03): 0.5,
+        Specimen(stains.muscle, FOAMS, 0.15): 0.8,
     },
     "dark-membranes": {
         Specimen(walls.dark_walls, TISSUES, 0.4): 6,
@@ -83,14 +95,19 @@ SPECIMENS: dict[str, dict[Specimen, float]] = {
         Specimen(walls.fat, FOAMS, 0.2): 2,
     },
     "electron-microscopy": {Specimen(walls.electron_micrograph, ((shapes.neurites, 1),), 0.25): 1},
-    "nuclei": {Specimen(fluorescence.bright_nuclei, ((shapes.ovals, 9), (shapes.round_cells, 1)), 2): 1},
+    "nuclei": {Specimen(fluorescence.bright_nuclei, NUCLEI, 2): 1},
     "cytoplasm": {
-        Specimen(_filled_cells, (*CULTURES, (shapes.round_cells, 2)), 0.5): 12,
+        Specimen(_filled_cells, (*CULTURES, (shapes.round_cells, 2)), 0.3): 12,
         Specimen(fluorescence.bright_nuclei, ((shapes.rods, 1),), 0.5): 1,
     },
-    "transmitted-light": {Specimen(_cultured, CULTURES, 0.3): 3, Specimen(_microbes, MICROBES, 0.5): 2},
+    "transmitted-light": {
+        Specimen(_cultured, CULTURES, 0.3): 3,
+        Specimen(_microbes, MICROBES, 0.4): 2.8,
+        Specimen(stains.smear, LOOSE, 0.15): 0.25,
+    },
     "histology-nuclei": {
-        Specimen(stains.histology, ((shapes.ovals, 1), (shapes.sectioned_nuclei, 4)), 0.12): 1
+        Specimen(stains.histology, ((shapes.ovals, 1), (shapes.sectioned_nuclei, 4)), 0.12): 12,
+        Specimen(_dark_nuclei, NUCLEI, 0.4): 1.5,
     },
     "regions": {
         Specimen(stains.grains, FOAMS[:2], 0.3): 1,
@@ -113,12 +130,16 @@ def _photographed(c: Canvas, light: Floats, noisiest: float, *, glows: bool) -> 
 
 
 def _blank(c: Canvas) -> Floats:
-    """Nothing but the camera's noise."""
-    noise = camera.grains_of_noise(c, 1) if c.maybe(0.7) else c.noise(c.spread(0.5, 3) / c.diameter)[None]
+    """Nothing but the camera's noise, perhaps filtered, compressed or enlarged."""
+    noise = camera.grains_of_noise(c, 1) if c.maybe(0.6) else c.noise(c.spread(0.6, 3) / c.diameter)[None]
     if c.maybe(0.3):
         noise = c.rng.poisson(c.spread(0.05, 20), (1, *c.shape)).astype(np.float32)
-    picture = camera.saved(c, noise + c.sometimes(0.5, 1, 60) * camera.shading(c))
-    return camera.jpeg(c, picture * c.spread(0.05, 0.4)) if c.maybe(0.3) else picture
+    noise = ndi.median_filter(noise, (1, 3, 3)) if c.maybe(0.12) else noise
+    picture = camera.saved(c, noise + c.sometimes(0.35, 1, 60) * camera.shading(c))
+    picture = camera.jpeg(c, picture * c.spread(0.04, 0.4)) if c.maybe(0.35) else picture
+    if c.maybe(0.25):
+        picture = ndi.affine_transform(picture, [1, *[c.between(0.35, 0.9)] * 2], order=1)
+    return picture
 
 
 def simulate(
@@ -132,15 +153,15 @@ def simulate(
     c = Canvas(np.random.default_rng(seed), shape, diameter)
     specimen = c.choose(SPECIMENS[kind])
     cells = Cells.of(c, (shapes.nothing if empty else c.choose(dict(specimen.shapes)))(c))
-    if empty and (c.maybe(0.6) or kind in ("regions", "electron-microscopy")):
+    if empty and (c.maybe(0.75) or kind in ("regions", "electron-microscopy")):
         return Picture(_blank(c), None, cells.labels, cells.to_wall)
     light, glows, nuclei = specimen.look(c, cells).reshape(-1, *shape), kind in FLUORESCENT, None
     if len(light) == 2:
-        light, nuclei = light[:1], _photographed(c, light[1:], 0.4, glows=True)[0] if c.maybe(0.6) else None
+        light, nuclei = light[:1], _photographed(c, light[1:], 0.4, glows=True)[0] if c.maybe(0.65) else None
     pixels = _photographed(c, light, specimen.noise, glows=glows)
     if len(pixels) == 3 and c.maybe(0.15):
         pixels = pixels.mean(0, keepdims=True)
-    elif glows and c.maybe(0.1):
+    elif len(pixels) == 1 and glows and c.maybe(0.1):
         pixels, nuclei = camera.false_colour(c, [pixels[0]] if nuclei is None else [pixels[0], nuclei]), None
     elif len(pixels) == 1 and c.maybe(0.06):  # a colour camera's cast
         pixels = (pixels + c.spread(0.1, 3)) * np.exp(c.rng.normal(0, 0.1, (3, 1, 1))).astype(np.float32)

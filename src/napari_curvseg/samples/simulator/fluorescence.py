@@ -6,6 +6,7 @@ from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.samples.simulator import clutter
 from napari_curvseg.samples.simulator.canvas import Canvas, bell, ramp
 from napari_curvseg.samples.simulator.cells import Cells
+from napari_curvseg.samples.simulator.transmitted import thick_part
 
 
 def chromatin(c: Canvas, cells: Cells) -> Floats:
@@ -40,6 +41,10 @@ def _autofluorescence(c: Canvas, cells: Cells) -> Floats:
         glow += c.spread(0.1, 1.2) * clutter.fibres(
             c, c.spread(0.03, 0.4), c.spread(1, 4), c.spread(0.03, 0.1)
         )
+    if c.maybe(0.3):  # cytoplasm, or its stain bleeding through
+        reach = c.spread(0.15, 0.8) * c.diameter * c.uneven(0.5, 0.6)
+        body = ramp(reach - cells.to_wall * (1 - cells.inside), 2) * np.exp(-cells.to_wall / c.diameter)
+        glow += c.spread(0.03, 0.3) * body * clutter.mottle(c, 0.04, 0.4, 0.5)
     if c.maybe(0.12):  # cell walls
         glow += (
             c.spread(0.2, 1.5)
@@ -56,6 +61,9 @@ def bright_nuclei(c: Canvas, cells: Cells) -> Floats:
     """Flat discs, as in a confocal plane, or domes that fade to their rim, as in wide field."""
     height = c.choose({"flat": 2, "dome": 2, "cone": 1})
     body = {"flat": cells.dome**0.2, "dome": cells.dome, "cone": 0.15 + cells.depth * cells.dome}[height]
+    body = body + c.sometimes(0.5, 0.4, 1) * (1 - body) * ramp(
+        c.blur(cells.inside, 0.12) - 0.8, 0.4
+    )  # overlaps
     brightness = cells.each_cell(c.spread(0.1, 0.65)) * (1 + c.between(0, 2.5) * cells.some_cells(0.05))
     picture = body * cells.inside * brightness * chromatin(c, cells) * _seams(c, cells)
     picture = c.blur(_defocused(c, cells, picture), c.sometimes(0.3, 0.04, 0.1))  # small nuclei, enlarged
@@ -77,10 +85,11 @@ def cytoplasm(c: Canvas, cells: Cells, nuclei: Floats) -> Floats:
     """Cells that are thick round the nucleus and thin at the edge, with or without a bright cortex."""
     around = c.blur(nuclei, c.between(0.08, 0.2)) * cells.dome
     body = (
-        c.spread(0.12, 1)
+        c.spread(0.2, 1)
         + c.between(0, 1) * cells.depth
-        + c.sometimes(0.7, 0.3, 5) * around * cells.each_cell(0.4)
+        + c.sometimes(0.65, 0.3, 3.5) * around * cells.each_cell(0.4)
     )
+    body *= 1 - c.sometimes(0.35, 0.4, 0.85) * np.exp(-thick_part(c, cells) / (0.08 * c.diameter))
     body *= _organelles(c, cells) * (1 + c.between(-0.85, 0.5) * nuclei) * _seams(c, cells)
     cortex = bell(cells.to_wall, max(c.spread(0.02, 0.07) * c.diameter, 0.6)) * c.uneven(
         c.spread(0.08, 0.3), 0.9

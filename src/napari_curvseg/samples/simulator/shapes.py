@@ -148,7 +148,7 @@ def cell_files(c: Canvas) -> Ints:
 
 def neurites(c: Canvas) -> Ints:
     """Rounded profiles of very unequal size, as in a section of brain."""
-    bodies = scatter(c, c.between(0.9, 1.15), c.between(0.4, 0.8), c.between(1.2, 2.6))
+    bodies = scatter(c, c.between(0.9, 1.15), c.between(0.4, 0.75), c.between(1.2, 2.6))
     settle(bodies, 12)
     count = len(bodies.centres)
     bodies = replace(
@@ -192,6 +192,15 @@ def ovals(c: Canvas) -> Ints:
     return _painted(c, bodies, 0)
 
 
+def spaced_nuclei(c: Canvas) -> Ints:
+    """The nuclei of a closed sheet, which its unseen cells keep evenly apart."""
+    room = c.between(1.2, 2.3)
+    bodies = scatter(c, c.between(0.75, 1) / room**2, c.spread(0.04, 0.25), 1 + c.spread(0.02, 0.8))
+    settle(bodies, 12, room)
+    bodies.outline = lobes(c.rng, len(bodies.centres), c.spread(0.005, 0.05))
+    return _painted(c, bodies, 0)
+
+
 def sectioned_nuclei(c: Canvas) -> Ints:
     """Nuclei as a knife meets them: large and small, plump and spindly, with crinkled outlines."""
     bodies = scatter(c, c.between(0.12, 0.8), c.between(0.15, 0.38), 1 + c.spread(0.3, 1.1), colonies(c))
@@ -215,19 +224,62 @@ def spread_cells(c: Canvas) -> Ints:
     return warped(c, labels, (0.4, c.between(0, 0.25)), (0.07, c.between(0, 0.35)))
 
 
-def rods(c: Canvas) -> Ints:
-    """Bacteria of one width, alone or packed side by side."""
-    stretch, packed = c.spread(2, 6), c.maybe(0.7)
-    where = c.territory(c.spread(1, 3), c.between(0.25, 0.9)) if packed else None
-    bodies = scatter(c, c.between(0.75, 1.1) if packed else c.spread(0.04, 0.5), 0, stretch, where)
+def branched_cells(c: Canvas) -> Ints:
+    """Cells with long thin arms, which pass beneath their neighbours or end there."""
+    bodies = scatter(c, c.spread(0.15, 0.7), c.between(0.15, 0.35), 1 + c.spread(0.2, 1.5), colonies(c))
+    settle(bodies, 8)
     count = len(bodies.centres)
-    bodies.width = 0.46 * c.diameter / np.sqrt(stretch) * np.exp(c.rng.normal(0, 0.05, count))
-    bodies.length = bodies.width * np.maximum(
-        stretch * np.exp(c.rng.normal(0, c.between(0.15, 0.35), count)), 1.2
+    bodies.outline = lobes(c.rng, count, 0.1) * spikes(c.rng, count, c.between(0.8, 2.5))
+    labels = _painted(c, bodies, 0)
+    for _ in range(c.choose({1: 1, 2: 1, 3: 1})):
+        angles = bodies.angles + c.rng.normal(0, 0.8, count) + np.pi * c.rng.integers(2, size=count)
+        length = c.diameter * c.rng.uniform(0.3, 1.1, count)
+        arms = Bodies(
+            bodies.centres, angles, length, c.diameter * c.rng.uniform(0.06, 0.14, count), pointed=0.5
+        )
+        arms.centres = bodies.centres + 0.8 * length[:, None] * arms.axes
+        labels = np.where(labels, labels, _painted(c, arms, 0))
+    pieces = label(labels, connectivity=1)
+    whole = np.bincount(pieces.ravel())[pieces] > np.bincount(labels.ravel())[labels] / 2
+    return warped(c, labels * whole, (0.4, c.between(0.1, 0.3)), (0.07, c.between(0, 0.3)))
+
+
+def _pinched(c: Canvas, bodies: Bodies) -> tuple[Bodies, Ints]:
+    """Each rod as two halves end to end, and the cell that each half belongs to.
+
+    The longer a rod, the deeper its waist. The longest have become two cells.
+    """
+    count, usual = len(bodies.length), np.median(bodies.length)
+    waist = (bodies.length / usual * c.between(0.8, 1.3) + c.rng.normal(0, 0.12, count) - 0.85).clip(
+        0, 0.5
+    ) * 2
+    half = np.maximum((bodies.length + bodies.width * (1.05 - 0.85 * waist)) / 2, 1.05 * bodies.width)
+    shift, turn = (bodies.length - half)[:, None] * bodies.axes, c.rng.normal(0, 0.06, count) * waist
+    centres, angles = (
+        np.r_[bodies.centres - shift, bodies.centres + shift],
+        bodies.angles + np.outer([1, -1], turn),
     )
-    settle(bodies, 40, c.between(1, 1.2))
-    bodies.straight, bodies.bend = c.between(0.8, 1), c.rng.normal(0, c.spread(0.01, 0.1), count)
-    return _painted(c, bodies, 0)
+    halves = Bodies(centres, angles.ravel(), np.tile(half, 2), np.tile(bodies.width, 2), straight=1)
+    numbers = np.arange(1, count + 1)
+    return halves, np.r_[0, numbers, numbers + count * (waist > 0.8)]
+
+
+def rods(c: Canvas) -> Ints:
+    """Bacteria of one width, alone or packed side by side, and some of them dividing."""
+    stretch, packed = c.spread(2.2, 7), c.maybe(0.75)
+    where = c.territory(c.spread(1, 3), c.between(0.25, 0.98)) if packed else None
+    bodies = scatter(c, c.between(0.65, 1.05) if packed else c.spread(0.06, 0.5), 0, stretch, where)
+    if not (count := len(bodies.centres)):
+        return nothing(c)
+    bodies.width = 0.46 * c.diameter / np.sqrt(stretch) * np.exp(c.rng.normal(0, 0.05, count))
+    lengths = stretch * np.exp(c.rng.normal(0, c.between(0.15, 0.45), count))
+    bodies.length = bodies.width * np.maximum(lengths, 1.2)
+    settle(bodies, 50, c.between(1, 1.35))
+    if c.maybe(0.35):
+        bodies.straight, bodies.bend = c.between(0.8, 1), c.rng.normal(0, c.spread(0.01, 0.12), count)
+        return _painted(c, bodies, 0)
+    halves, cells = _pinched(c, bodies)
+    return warped(c, cells[_painted(c, halves, 0)], (0.8, c.between(0, 0.2)))
 
 
 def nothing(c: Canvas) -> Ints:

@@ -68,6 +68,29 @@ def histology(c: Canvas, cells: Cells) -> Floats:
     return stained(c, haematoxylin, eosin) + glare
 
 
+def muscle(c: Canvas, cells: Cells) -> Floats:
+    """Stained fibres in cross-section, with clear gaps between them and nuclei at their rims."""
+    gap = c.spread(0.015, 0.06) * c.diameter * c.uneven(0.5, 0.6) * (0.4 + cells.each_wall())
+    fibres = ramp(cells.to_wall - gap) * cells.inside * cells.each_cell(c.spread(0.04, 0.3))
+    nuclei = clutter.specks(c, c.spread(2, 10) * bell(cells.to_wall - gap, 1.5), c.between(0.025, 0.045))
+    sheath = c.between(0, 0.6) * (1 - fibres).clip(0) * clutter.mottle(c, 0.02, 0.2, 0.7)
+    eosin = c.spread(0.5, 1.5) * (fibres * clutter.mottle(c, 0.02, 0.2, 0.25) + sheath)
+    return stained(c, c.between(0.3, 1.5) * nuclei + c.between(0, 0.3) * eosin, eosin)
+
+
+def smear(c: Canvas, cells: Cells) -> Floats:
+    """Whole stained cells on a slide: some with a dark nucleus, or red cells with a pale middle."""
+    body = cells.inside * cells.each_cell(c.spread(0.05, 0.3)) * clutter.mottle(c, 0.03, 0.2, 0.25)
+    body *= 1 - c.sometimes(0.5, 0.3, 0.9) * ramp(cells.depth - 0.7, 0.6)
+    body += c.between(0, 0.6) * bell(cells.to_wall, 0.03 * c.diameter)
+    nuclei = cells.nuclei(c.between(0.35, 0.75), c.choose({0: 1, 0.95: 1})) * clutter.mottle(
+        c, 0.03, 0.1, 0.3
+    )
+    return stained(
+        c, 1.5 * nuclei + c.between(0.1, 0.5) * body + 0.5 * clutter.debris(c), c.between(0.1, 0.8) * body
+    )
+
+
 def scenery(c: Canvas, cells: Cells) -> Floats:
     """Like a photograph: shaded, textured things in dull colours, some of them out of focus."""
     things = cells.each_cell(c.between(0.3, 0.9)) * c.uneven(2, 0.7) * (1 + c.between(0, 0.7) * cells.dome)

@@ -54,7 +54,7 @@ def _contents(c: Canvas, cells: Cells) -> Floats:
     if c.maybe(0.5):
         nuclei = c.blur(cells.nuclei(c.between(0.22, 0.6), c.between(0, 0.7) ** 2), c.spread(0.01, 0.08))
         halo = c.sometimes(0.6, 0.15, 1.8) * c.blur(nuclei, 0.13) * clutter.mottle(c, 0.03, 0.1, 0.5)
-        glow = c.sometimes(0.7, 0.15, 3) * cells.each_cell(0.3) * clutter.mottle(c, 0.04, 0.2, 0.5)
+        glow = c.sometimes(0.65, 0.15, 2.2) * cells.each_cell(0.3) * clutter.mottle(c, 0.04, 0.2, 0.5)
         fill = (fill + halo) * (1 - c.between(0, 0.9) * nuclei) + glow * nuclei
     if c.maybe(0.35):
         fill += c.spread(0.15, 1.5) * clutter.specks(
@@ -174,7 +174,7 @@ def electron_micrograph(c: Canvas, cells: Cells) -> Floats:
     density = walls * (1 - oblique) + 1.2 * c.blur(walls, c.between(0.06, 0.13)) * oblique
     density += c.between(0.1, 0.35) * cells.each_cell(c.between(0.1, 0.5)) + c.between(
         0.2, 0.6
-    ) * cells.some_cells(0.08)
+    ) * cells.some_cells(c.between(0.05, 0.3)) * (cells.radius < 0.4 * c.diameter)
     density += c.between(0.06, 0.22) * c.texture(c.spread(0.015, 0.04), 0.1) * cells.each_cell(0.2)
     clusters = (
         cells.some_cells(c.between(0.1, 0.6)) * c.patches(0.5, 0.6) * (cells.to_wall > 0.1 * c.diameter)
