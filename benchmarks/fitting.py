@@ -21,6 +21,7 @@ CELL_KINDS = KINDS[:-1]
 FEWEST_CELLS = 12
 PRESETS = {  # for each edge method, the kinds of picture and the presets that go with them
     "network": {kind: kind for kind in CELL_KINDS},
+    "both": {kind: kind for kind in CELL_KINDS[:3]},
     "contours": {kind: kind for kind in CELL_KINDS[:3]},
     "nuclei": {"nuclei": "nuclei"},
     "regions": {"regions": "regions"},

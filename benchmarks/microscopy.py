@@ -1,6 +1,6 @@
 """Scores the presets on the labelled microscopy sets, beside the tuned peers.
 
-The product gets the preset and the diameter, and nothing else. The score is object F1 at IoU > 0.5,
+The product gets the preset, the diameter and which channel shows what. The score is object F1 at IoU > 0.5,
 averaged over a set's images. "Errors" is (1 - F1) summed over the sets, as a share of the best peers'.
 With --errors, the matched outlines must also fit within 0.02 IoU of the best peer's on every set.
 """
@@ -18,7 +18,11 @@ import napari_curvseg as cs
 
 
 def score(case, options):
-    hints = {} if options.unaided else {"preset": case.preset, "diameter": case.diameter * options.scale}
+    hints = (
+        {}
+        if options.unaided
+        else {"preset": case.preset, "diameter": case.diameter * options.scale, **case.hints}
+    )
     changes = {name: json.loads(value) for name, value in (item.split("=") for item in options.set)}
     found = cs.segment(case.image, axes=case.axes, spacing=case.spacing, **hints, **changes).labels
     if label(found).max() != len(np.unique(found[found > 0])):
@@ -28,7 +32,8 @@ def score(case, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds microscopy/")
+    parser.add_argument("data", type=Path, help="the folder that holds the groups")
+    parser.add_argument("--group", default="microscopy", help="or variety, or volumes")
     parser.add_argument("sets", nargs="*", help="default: all")
     parser.add_argument("--unaided", action="store_true", help="give neither preset nor diameter")
     parser.add_argument("--scale", type=float, default=1, help="multiply the diameter by this")
@@ -37,7 +42,7 @@ def main():
     parser.add_argument("--behind", type=float, default=1, help="fail if a set trails by more")
     options = parser.parse_args()
 
-    root = options.data / "microscopy"
+    root = options.data / options.group
     peers = json.loads((root / "peers.json").read_text())
     ours, theirs, loose = {}, {}, []
     for name in options.sets or peers:

@@ -20,6 +20,7 @@ class Case:
     preset: str
     zero_is_background: bool
     spacing: tuple[float, ...] | None
+    hints: dict[str, int]  # which channel shows what
 
     @property
     def axes(self) -> str:
@@ -50,5 +51,6 @@ def load(folder: Path) -> list[Case]:
         truth = iio.imread(next((folder / "labels").glob(f"{path.stem}.*")))
         if not about["zero_is_background"]:
             truth = close_drawn_lines(truth)
-        cases.append(Case(iio.imread(path), truth, about["preset"], about["zero_is_background"], spacing))
+        facts = about["preset"], about["zero_is_background"], spacing, about.get("hints", {})
+        cases.append(Case(iio.imread(path), truth, *facts))
     return cases

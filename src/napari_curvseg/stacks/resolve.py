@@ -11,6 +11,7 @@ from napari_curvseg.engine.margins import imaged_area
 from napari_curvseg.engine.network.layers import KINDS
 from napari_curvseg.engine.progress import report, step
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.recipe.presets import WITH_NETWORK
 from napari_curvseg.engine.survey import choose
 from napari_curvseg.engine.survey.channels import choose_channels
 from napari_curvseg.engine.survey.variants import has_dark_nuclei, is_computed_map
@@ -82,7 +83,7 @@ def _kinds(recipe: Recipe) -> list[str]:
         own = "histology-nuclei" if recipe.dark_nuclei else named.network_kind
         return [own if named.edge_method == "network" else "regions"]
     kinds = KINDS if recipe.nuclei_channel is None else WITH_NUCLEI
-    if recipe.presets_of != "latest" or recipe.overrides.get("edge_method", "network") != "network":
+    if recipe.presets_of != "latest" or recipe.overrides.get("edge_method", "network") not in WITH_NETWORK:
         return [kind for kind in kinds if kind in FOR_FILTERS]
     return list(kinds)
 

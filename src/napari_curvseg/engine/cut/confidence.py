@@ -22,6 +22,7 @@ PART = 1 << 21  # pixels that one core tallies at a time
 # For each edge method, a logistic regression on `cell_features`, from `benchmarks/fitting.py confidence`
 WEIGHTS = {
     "network": (-3.69, 7.48, -6.51, -6.78, -0.23),
+    "both": (-3.69, 7.48, -6.51, -6.78, -0.23),
     "contours": (-0.09, 11.58, -8.07, -12.39, 0.55),
     "nuclei": (-5.75, 4.51, -2.72, -2.7, -1.76),
     "regions": (-7.38, 9.58, -4.56, -3.95, -1.42),
@@ -98,10 +99,10 @@ def overall_confidence(confidence: Floats, table: Ints, sizes: Ints) -> float:
 
 def advice(confidence: float, count: int, recipe: Recipe) -> str:
     """What to try where a result for cells is probably wrong. Photographs have no one right answer."""
-    if confidence >= DOUBTFUL or recipe.edge_method not in ("network", "contours", "nuclei"):
+    if confidence >= DOUBTFUL or recipe.edge_method not in ("network", "both", "contours", "nuclei"):
         return ""
     problem = "Many cells are probably wrong" if count else "No cell was found, though there seem to be some"
     return (
-        f"{problem} (confidence {confidence:.2f}). Check that the image shows {recipe.preset} and that the cells"
-        f" are about {recipe.diameter:.3g} {recipe.diameter_unit} wide; or correct twenty cells, and tune."
+        f"{problem} (confidence {confidence:.2f}). Check that the image shows {recipe.preset}, with"
+        f" cells about {recipe.diameter:.3g} {recipe.diameter_unit} wide; or correct twenty cells, and tune."
     )

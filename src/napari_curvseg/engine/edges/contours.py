@@ -60,9 +60,11 @@ def with_walls(
     return np.maximum(energy, drawn * (DRAWN + line)), np.where(drawn, heading, direction)
 
 
-def propagated(energy: Floats, direction: Ints, grid: Grid, parameters: CompletionParameters) -> Floats:
-    """The energy of the contours that continue the seen ones."""
-    coarse = grid.coarser(COMPLETION_DIAMETER[energy.ndim])
+def propagated(
+    energy: Floats, direction: Ints, grid: Grid, parameters: CompletionParameters, least: float = 0
+) -> Floats:
+    """The energy of the contours that continue seen ones, on a grid of at `least` so many pixels a cell."""
+    coarse = grid.coarser(least or COMPLETION_DIAMETER[energy.ndim])
     reach, bend = parameters.gap * coarse.diameter, parameters.bend * (2 * energy.ndim - 3)
     rule = Elastica(reach, parameters.gap_decay * reach, bend, parameters.orientations, coarse.spacing)
     continued = complete_contours(*coarse.strongest(energy, direction), rule, LEAST_CONTINUED)

@@ -1,12 +1,13 @@
 """Contours and foreground from the network, with their gaps completed."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import ndimage as ndi
-from skimage.morphology import remove_small_objects
 
-from napari_curvseg.engine.arrays import Floats, Ints
+from napari_curvseg.engine.arrays import Floats, Ints, Mask
 from napari_curvseg.engine.edges import Edges
-from napari_curvseg.engine.edges.contours import DRAWN, propagated
+from napari_curvseg.engine.edges.contours import DRAWN, find_contours, propagated
 from napari_curvseg.engine.edges.filters import normals
 from napari_curvseg.engine.edges.grid import Grid, with_valid
 from napari_curvseg.engine.frame import Frame
@@ -15,40 +16,41 @@ from napari_curvseg.engine.network.maps import Shown, Working, network_maps
 from napari_curvseg.engine.network.runtime import network
 from napari_curvseg.engine.parallel import by_slabs, flat_strides, in_background, kernel, parallel_map, spans
 from napari_curvseg.engine.progress import step
-from napari_curvseg.engine.recipe.edges import NetworkParameters
+from napari_curvseg.engine.recipe.edges import MixedParameters, NetworkParameters
 from napari_curvseg.engine.smoothing import blur
 
 SHALLOW, SHALLOWNESS_WEIGHT = 0.6, 0.9  # depth below the first adds to the energy, times the second
-SPECK = 0.28  # diameters; foreground of less than the square (or cube) of this is no cell
-CERTAIN = 0.3  # of the threshold; a lower chance of foreground is certain background
-UNORIENTED = 0.1  # a fainter contour is given no direction
+SPECK = 0.22  # diameters; certain foreground of less than the square (or cube) of this is no cell
+CERTAIN = 0.3  # of the way from a sure answer to the threshold; nearer to that answer, a pixel is certain
+COMPLETION_DIAMETER = 10  # pixels; the network has closed the narrow gaps itself
+UNORIENTED = 0.25  # a fainter contour is given no direction
 
 
 @kernel
 def _steepest_bend(values: Floats, strides: Ints, products: Floats, start: int, direction: Ints) -> None:
-    """The normal along which the values curve down most. `products[k]` is normal k times itself."""
+    """The normal along which the values curve down most. `products` weigh the Hessian for each normal."""
     ndim, margin = len(strides), 2 * strides[0]
-    hessian = np.empty(ndim * ndim, np.float32)
+    bends = np.empty(products.shape[2], np.float32)
     for p in range(max(start, margin), min(start + len(direction), len(values) - margin)):
         if values[p] > UNORIENTED:
+            bends[:] = 0
             for i in range(ndim):
-                for j in range(ndim):
+                for j in range(i + 1):
                     along, across = strides[i] + strides[j], strides[i] - strides[j]
-                    hessian[i * ndim + j] = values[p + along] + values[p - along]
-                    hessian[i * ndim + j] -= values[p + across] + values[p - across]
-            least = np.float32(np.inf)
-            for k in range(len(products)):
-                bend = np.float32(0)
-                for i in range(len(hessian)):
-                    bend += products[k, i] * hessian[i]
-                if bend < least:
-                    least, direction[p - start] = bend, k
+                    second = values[np.uint64(p + along)] + values[np.uint64(p - along)]
+                    second -= values[np.uint64(p + across)] + values[np.uint64(p - across)]
+                    for k in range(len(bends)):
+                        bends[k] += products[i, j, k] * second
+            best = 0
+            for k in range(len(bends)):
+                best = k if bends[k] < bends[best] else best
+            direction[p - start] = best
 
 
 def ridge_direction(ridges: Floats, spacing: tuple[float, ...], orientations: int) -> Ints:
     """The index of each ridge's normal, among the filters' normals."""
-    steps = normals(ridges.ndim, orientations) / spacing
-    products = (steps[:, :, None] * steps[:, None]).reshape(len(steps), -1).astype(np.float32)
+    steps = (normals(ridges.ndim, orientations) / spacing).T
+    products = (steps[:, None] * steps * (2 - np.eye(ridges.ndim))[..., None]).astype(np.float32, "C")
     values, strides, found = ridges.ravel(), flat_strides(ridges.shape), np.zeros(ridges.size, np.uint8)
     with step(0, 0):
         parallel_map(
@@ -57,19 +59,25 @@ def ridge_direction(ridges: Floats, spacing: tuple[float, ...], orientations: in
     return found.reshape(ridges.shape)
 
 
+def _unsupported(area: Mask, core: Mask, least: float) -> Mask:
+    """The connected pieces of an area that hold fewer than so many pixels of a core."""
+    pieces, count = ndi.label(area)
+    weak = np.bincount(pieces[core], minlength=count + 1) < least
+    weak[0] = False
+    return np.asarray(weak[pieces])
+
+
 def _tidied(foreground: Floats, working: Working, parameters: NetworkParameters) -> Floats:
-    """The foreground without specks, and without holes that are small or nowhere certain."""
+    """The foreground without the holes and the islands that are small or nowhere certain."""
     threshold, ndim = parameters.foreground_threshold, foreground.ndim
     cell = working.diameter**ndim / np.prod(working.spacing)
-    if parameters.least_background:
-        holes = ndi.label(foreground <= threshold)[0]
-        certain = np.bincount(holes[foreground <= CERTAIN * threshold], minlength=holes.max() + 1)
-        filled = certain < parameters.least_background**ndim * cell
-        filled[0] = False
-        foreground = np.where(filled[holes], np.float32(1), foreground)
-    inside = foreground > threshold
-    kept = inside if inside.all() else remove_small_objects(inside, max_size=int(SPECK**ndim * cell))
-    return np.asarray(np.where(kept == inside, foreground, np.float32(0)))
+    if least := parameters.least_background**ndim * cell:
+        holes = _unsupported(foreground <= threshold, foreground <= CERTAIN * threshold, least)
+        foreground = np.where(holes, np.float32(1), foreground)
+    if (inside := foreground > threshold).all():
+        return foreground
+    islands = _unsupported(inside, 1 - foreground < CERTAIN * (1 - threshold), SPECK**ndim * cell)
+    return np.asarray(np.where(islands, np.float32(0), foreground))
 
 
 def find_network_contours(frame: Frame, diameter: float, parameters: NetworkParameters) -> Edges:
@@ -97,13 +105,25 @@ def find_network_contours(frame: Frame, diameter: float, parameters: NetworkPara
     if parameters.gap:
         with step(0.8, 1, "Completing contours"):
             own = Grid(ridges.shape, (1,) * ridges.ndim, working.diameter, working.spacing)
-            continued = propagated(ridges, direction, own, parameters)
-            completed = on_frame(
-                by_slabs(lambda s, b, c: s + np.maximum(c - b, 0), seen, boundary, continued)
-            )
+            continued = propagated(ridges, direction, own, parameters, COMPLETION_DIAMETER)
+            completed = on_frame(np.maximum(seen, continued, out=continued))
     inside = None
     if threshold and foreground.min() <= threshold:
         tidied = in_background(_tidied, foreground, working, parameters)
         inside = None if tidied.min() > threshold else grid.back(tidied) > threshold
     maps = {"network contours": lambda: grid.back(boundary), "foreground": lambda: grid.back(foreground)}
     return Edges(frame, energy, grid.nearest(direction), completed, with_valid(inside, frame), evidence=maps)
+
+
+def find_mixed_contours(frame: Frame, diameter: float, parameters: MixedParameters) -> Edges:
+    """A mean of the network's energy and the oriented filters', within the network's foreground."""
+    with step(0, 0.5):
+        learned = find_network_contours(frame, diameter, parameters)
+    with step(0.5, 1):
+        filtered = find_contours(frame, diameter, parameters)
+
+    def mixed(first: Floats, second: Floats) -> Floats:
+        return by_slabs(lambda a, b: a + parameters.filter_share * (b - a), first, second)
+
+    energy, completed = mixed(learned.energy, filtered.energy), mixed(learned.completed, filtered.completed)
+    return replace(learned, energy=energy, completed=completed)

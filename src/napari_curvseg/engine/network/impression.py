@@ -21,6 +21,8 @@ from napari_curvseg.engine.smoothing import shrink
 CROP, MOST_CROPS = 192, 4  # pixels a side, and how many of them stand for one level
 SMALLEST_LEVEL = 48  # pixels a side
 DIAMETERS = np.geomspace(5, 400, 128)  # pixels
+BLANK = 0.4  # a picture is blank if no level gives that a lower chance
+BLANK_DIAMETER = 2.0 * DIAMETER  # at which the noise of a blank picture is averaged away
 DOUBT = 0.02  # the chance that a level's answer is wrong, however sure it is
 CLEAR_RANGE = 0.9  # octaves around the working size, within which a level tells the kind best
 
@@ -66,6 +68,8 @@ def impression(shown: Shown, diameter: float | None = None) -> Impression:
         nearest = min(levels, key=lambda factor: abs(np.log(diameter / DIAMETER / factor)))
         return Impression(glance(levels[nearest])[0], diameter)
     factors, answers = list(levels), list(map(glance, levels.values()))
+    if min(kinds[UNKNOWN] for kinds, _ in answers) > BLANK:
+        return Impression(np.eye(UNKNOWN + 1)[UNKNOWN], BLANK_DIAMETER)
     belief = sum(
         (1 - kinds[UNKNOWN]) * np.log(np.interp(np.log(DIAMETERS / factor), np.log(SIZES), sizes) + DOUBT)
         for factor, (kinds, sizes) in zip(factors, answers, strict=True)

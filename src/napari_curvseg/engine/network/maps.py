@@ -1,5 +1,7 @@
 """The network's maps of a picture or a volume: block by block, at several scales, and from three sides."""
 
+from functools import partial, reduce
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +15,16 @@ from napari_curvseg.engine.network.resampling import Resampling
 from napari_curvseg.engine.network.runtime import Network
 from napari_curvseg.engine.parallel import Window, by_slabs, in_background, parallel_map, spans
 from napari_curvseg.engine.progress import each, step
+from napari_curvseg.engine.smoothing import blur
 
-BLOCK = 704  # pixels along a side, at most
+BLOCK = 1040  # pixels wide at most, and half as tall
+HALVED = 320  # a picture with more rows makes at least two blocks, for two cores
 STACK = 1 << 17  # pixels of several small planes that go through the network together
-HALO = 48  # pixels; what lies further away hardly changes a map
+HALO = 32  # pixels; what lies further away hardly changes a map
 STEPS = 4  # working resolutions in an octave
 SCALE_RATIO = 2**0.5  # between one scale and the next
+SHARPNESS_POWER = 4  # how strongly the sharpest scale prevails
+FAINT, USUAL_SHARPNESS = 0.01, 0.55  # where the boundaries are fainter than the first, the second holds
 FINEST = {2: 0.35, 3: 0.7}  # the working pixels are never smaller than this share of the frame's
 PLANE_STEP = 2  # working pixels between the planes of a volume that the network sees
 THINNEST = 3  # planes; cells that span fewer are not looked at from the side
@@ -63,9 +69,10 @@ class Shown(NamedTuple):
 
 def _blocks(count: int, height: int, width: int) -> list[Window]:
     """Blocks of planes that start at multiples of the network's stride."""
+    tallest = min(BLOCK // 2, max(height // 2 + STRIDE, HALVED)) if count == 1 else BLOCK // 2
     rows, columns = (
-        [slice(STRIDE * p.start, min(STRIDE * p.stop, n)) for p in spans(-(-n // STRIDE), BLOCK // STRIDE)]
-        for n in (height, width)
+        [slice(STRIDE * p.start, min(STRIDE * p.stop, n)) for p in spans(-(-n // STRIDE), most // STRIDE)]
+        for n, most in ((height, tallest), (width, BLOCK))
     )
     planes = spans(count, STACK // (rows[0].stop * columns[0].stop))
     return [(part, row, column) for part in planes for row in rows for column in columns]
@@ -105,7 +112,7 @@ class Working(NamedTuple):
         return cls(grid, spacing, diameter / sizes[0], [size / sizes[0] for size in sizes])
 
 
-def _view(network: Network, shown: Shown, working: Working, scale: int, normal: int | None) -> Floats:
+def _view(network: Network, shown: Shown, working: Working, normal: int | None, scale: int) -> Floats:
     """The maps at one scale; in a volume, from the planes across the `normal` axis."""
     factors = [round(working.coarsenings[scale] / gap, 6) for gap in working.spacing]
     if normal is not None:
@@ -123,27 +130,42 @@ def _view(network: Network, shown: Shown, working: Working, scale: int, normal: 
     )
 
 
+def _sharpness(boundary: Floats) -> Floats:
+    """How near the boundaries around each pixel are to clear lines, from 0 to 1."""
+    mean, squares = (blur(values, DIAMETER / 4) for values in (boundary, boundary * boundary))
+    return by_slabs(
+        lambda m, s: ((s + FAINT * USUAL_SHARPNESS) / (m + FAINT)) ** SHARPNESS_POWER, mean, squares
+    )
+
+
+def _across_scales(views: list[Floats]) -> Floats:
+    """The mean of the views, in which each counts most where its boundaries are sharpest."""
+    weights = [_sharpness(maps[MAPS.boundary]) for maps in views]
+    for maps, weight in zip(views, weights, strict=True):
+        maps *= weight
+    return np.asarray(reduce(iadd, views) / reduce(iadd, weights))
+
+
+def _without(pick: np.ufunc, a: Floats, b: Floats, c: Floats) -> Floats:
+    return np.asarray((a + b + c - pick(pick(a, b), c)) / 2)
+
+
 def network_maps(network: Network, shown: Shown, working: Working) -> Floats:
     """The chances of boundary, depth and foreground, for what is `shown` on the working grid.
 
-    The scales are averaged. So are a volume's sides, except that the one that sees a wall face on, and
-    so least, has no say in the boundary.
+    A volume's three sides are averaged, less the one to which a voxel looks most like a
+    cell's inside: that is how a wall looks face on.
     """
-    scales, flat = range(len(working.coarsenings)), len(working.spacing) == 2
-    normals = [None] if flat else range(3 if working.diameter >= THINNEST * working.spacing[0] else 1)
-    total, least = np.zeros((), np.float32), np.ones((), np.float32)
 
-    def add(normal: int | None) -> None:
-        nonlocal total, least
-        first, *others = each(lambda scale: _view(network, shown, working, scale, normal), scales)
-        maps = sum(others, first) / len(scales) if others else first
-        total, least = (
-            (maps, maps[MAPS.boundary]) if not normal else (total + maps, np.minimum(least, maps[0]))
-        )
+    def side(normal: int | None) -> Floats:
+        views = each(partial(_view, network, shown, working, normal), range(len(working.coarsenings)))
+        return views[0] if len(views) == 1 else _across_scales(views)
 
     with step(0, 1, "Finding contours"):
-        each(add, normals)
-    if len(normals) > 1:
-        total[MAPS.boundary] = (total[MAPS.boundary] - least) * len(normals) / (len(normals) - 1)
-        total /= len(normals)
-    return total
+        if len(working.spacing) == 2 or working.diameter < THINNEST * working.spacing[0]:
+            return side(None if len(working.spacing) == 2 else 0)
+        sides = each(side, range(3))
+    for index in range(MAPS.size):
+        innermost = np.minimum if index == MAPS.boundary else np.maximum
+        sides[0][index] = by_slabs(partial(_without, innermost), *(maps[index] for maps in sides))
+    return sides[0]

@@ -161,6 +161,12 @@ class NetworkParameters(CompletionParameters):
     )
 
 
+class MixedParameters(NetworkParameters, ContourParameters):
+    filter_share: float = parameter(
+        0.25, "Share of the filters", "How much the oriented filters count beside the network.", ge=0, le=1
+    )
+
+
 class NucleiParameters(CompletionParameters, FilterParameters):
     faintest_nucleus: float = parameter(
         0.045,

@@ -44,6 +44,12 @@ class Method(NamedTuple):
 EDGE_METHODS = {
     "contours": Method(edges.ContourParameters, "edges.contours:find_contours", "oriented filters"),
     "network": Method(edges.NetworkParameters, "edges.network:find_network_contours", "the contour network"),
+    "both": Method(
+        edges.MixedParameters,
+        "edges.network:find_mixed_contours",
+        "the network and the filters",
+        Demands(150),
+    ),
     "nuclei": Method(edges.NucleiParameters, "edges.nuclei:find_nuclei", "bright objects and their necks"),
     "regions": Method(
         edges.RegionParameters,

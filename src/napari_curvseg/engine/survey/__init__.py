@@ -18,7 +18,7 @@ from napari_curvseg.engine.survey.trials import region_diameter, trial
 LIKELY = 0.12  # a kind is tried if its chance is this share of the likeliest one's
 MOST_TRIED = 3
 CONFIDENCE_POWER = 5  # how much a trial's confidence counts beside the chance of its kind
-BLANK = 0.9  # chance of no cells, from which nothing is tried
+BLANK = 0.8  # chance of no cells, from which nothing is tried
 BLANK_KIND = "nuclei"
 
 

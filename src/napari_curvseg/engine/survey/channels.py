@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_curvseg.engine.frame import Frame, intensity_limits
 from napari_curvseg.engine.network.impression import impression
-from napari_curvseg.engine.network.layers import KINDS, UNKNOWN
+from napari_curvseg.engine.network.layers import KINDS
 from napari_curvseg.engine.network.maps import Shown
 
 FLUORESCENT = [KINDS.index(kind) for kind in ("bright-membranes", "nuclei", "cytoplasm")]
@@ -46,6 +46,5 @@ def choose_channels(patches: Sequence[Frame]) -> tuple[int, int] | None:
     cells, nuclei = chances[:, WITH_CELLS].sum(1), chances[:, NUCLEI]
     pairs = np.outer(cells, nuclei) * (1 - np.eye(len(stains)))
     first, second = np.unravel_index(pairs.argmax(), pairs.shape)
-    present = 1 - chances[:, UNKNOWN]
-    evident = cells[first] > EVIDENT and nuclei[second] - nuclei[first] > EVIDENT / 2 * present[second]
+    evident = cells[first] > EVIDENT and nuclei[second] > max(2 * nuclei[first], EVIDENT / 3)
     return (stains[first], stains[second]) if evident else None

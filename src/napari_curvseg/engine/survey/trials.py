@@ -7,7 +7,7 @@ import numpy as np
 from napari_curvseg.engine import stages
 from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.cut import Segmentation
-from napari_curvseg.engine.cut.confidence import overall_confidence
+from napari_curvseg.engine.cut.confidence import cell_confidence, overall_confidence
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.network.impression import lively_windows
 from napari_curvseg.engine.network.layers import DIAMETER
@@ -16,10 +16,11 @@ from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.smoothing import shrink
 
-ACROSS = 14  # diameters along a trial's side, at most
+ACROSS = 11  # diameters along a trial's side, at most
 SMALLEST = 5.0  # pixels
 SETTLED, MOST_ROUNDS = 1.2, 3  # a trial is repeated until its diameter changes by less than this factor
-ENOUGH = 5  # whole cells, from which those that the rim cuts are left out
+CUT_OFF = 0.1  # how much a cell counts that the rim cuts
+TYPICAL = 40  # percentile by width, which is about the median by count
 REGIONS = 27  # pixels; suits photographs and micrographs whose boundaries are a few pixels wide
 REGIONS_FIT = 0.65, 1.6  # of that: the least width of the smaller regions, and the greatest of the median
 
@@ -34,12 +35,18 @@ def _cut(frame: Frame, recipe: Recipe) -> Segmentation:
         return stages.cut(stages.build_affinity(stages.detect_edges(frame, recipe), recipe), recipe)
 
 
-def _widths(cut: Segmentation, whole: bool) -> Floats:
+def _widths(cut: Segmentation) -> Floats:
     """The segments' diameters, in pixels along X."""
     areas = np.bincount(cut.table, cut.hierarchy.sizes)[1:]
-    inner = np.bincount(cut.table, cut.hierarchy.on_border)[1:] == 0
-    areas = areas[inner] if whole and inner.sum() >= ENOUGH else areas
     return np.asarray(2 * np.sqrt(areas * np.prod(cut.affinity.edges.frame.spacing) / np.pi))
+
+
+def _typical_width(cut: Segmentation) -> float:
+    """The median, in which scraps and doubtful cells count little, and those that the rim cuts hardly."""
+    widths, sure = _widths(cut), cell_confidence(cut.confidence, cut.table, cut.hierarchy.sizes)[1:]
+    whole = np.bincount(cut.table, cut.hierarchy.on_border)[1:] == 0
+    weights = widths * (sure + 1e-6) * np.where(whole, 1, CUT_OFF)
+    return float(np.percentile(widths, TYPICAL, weights=weights, method="inverted_cdf"))
 
 
 def _sample(patch: Frame, diameter: float, factor: int) -> Frame:
@@ -62,8 +69,10 @@ def trial(patch: Frame, kind: str, diameter: float) -> Trial:
     for _ in range(MOST_ROUNDS):
         factor = max(int(diameter / DIAMETER), 1)
         cut = _cut(_sample(patch, diameter, factor), recipe.replace(diameter=diameter / factor))
-        widths, before = factor * _widths(cut, whole=True), diameter
-        diameter = max(float(np.median(widths)), SMALLEST) if len(widths) else diameter
+        before, diameter = (
+            diameter,
+            max(factor * _typical_width(cut), SMALLEST) if cut.table.any() else diameter,
+        )
         if 1 / SETTLED < diameter / before < SETTLED:
             break
     return Trial(diameter, overall_confidence(cut.confidence, cut.table, cut.hierarchy.sizes))
@@ -74,7 +83,7 @@ def region_diameter(patch: Frame) -> float:
 
     def widths(diameter: float, across: int) -> Floats:
         recipe = Recipe(preset="regions", diameter=max(diameter, SMALLEST))
-        return _widths(_cut(patch.middle(max(int(across * diameter), 200)), recipe), whole=False)
+        return _widths(_cut(patch.middle(max(int(across * diameter), 200)), recipe))
 
     if len(first := widths(REGIONS, 9)) < 2:
         return REGIONS

@@ -9,6 +9,7 @@ def _tables(name: str) -> dict[str, dict[str, Any]]:
     return tomllib.loads(files(__name__).joinpath(f"{name}.toml").read_text("utf-8"))
 
 
+WITH_NETWORK = "network", "both"  # the edge methods that run it
 _NETWORK = _tables("network")["network"]
 _FIRST_RELEASE = _tables("0.1")
 PRESETS = {name: _NETWORK | own if "network_kind" in own else own for name, own in _tables("latest").items()}
@@ -26,7 +27,7 @@ def preset_values(preset: str, release: object = "latest", edge_method: object =
     The network's contours and the filters' need different cuts, so the values follow that choice.
     """
     latest = PRESETS[preset]
-    if edge_method == "network":
+    if edge_method in WITH_NETWORK:
         return latest if "network_kind" in latest or preset == "auto" else latest | _NETWORK
     if release == "0.1":
         return filter_values(preset) or latest
