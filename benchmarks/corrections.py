@@ -23,6 +23,7 @@ from skimage import filters, morphology, segmentation
 
 import napari_curvseg as cs
 from napari_curvseg.edits import Corrections, Doubt
+from napari_curvseg.tuning.corrected import tune_corrected
 
 GOAL, PATIENCE, FIRST, SIDE, LONGEST = 0.95, 3, 20, 2048, 0.1
 
@@ -34,7 +35,8 @@ def sato_watershed(image: np.ndarray, diameter: float) -> np.ndarray:
 
 
 def segment(case: Case, **options: object) -> cs.Result:
-    return cs.segment(case.image, case.preset, case.diameter, axes=case.axes, spacing=case.spacing, **options)
+    options = {"axes": case.axes, "spacing": case.spacing, **case.hints, **options}
+    return cs.segment(case.image, case.preset, case.diameter, **options)
 
 
 def deepest(area: np.ndarray) -> tuple[int, ...]:
@@ -45,11 +47,12 @@ def deepest(area: np.ndarray) -> tuple[int, ...]:
     return tuple(int(i - 1 + part.start) for i, part in zip(at, box, strict=True))
 
 
-def next_action(corrections: Corrections, truth: np.ndarray, tried: list[tuple]) -> str:
+def next_action(corrections: Corrections, truth: np.ndarray, tried: list[tuple], empty: bool) -> str:
     """Make the merge or cut that promises most, counting a new match twice as much as one stray cell less.
 
     A cut is planned as if it would follow the truth, and counts even if it does not. After PATIENCE
     cuts for one cell, or when nothing else helps, the cell is painted; the last strays are deleted.
+    If the truth's 0 is `empty` background, segments that lie there are deleted first.
     """
     labels, width = corrections.labels, int(truth.max()) + 1
     shared = np.bincount((labels.astype(int) * width + truth).ravel(), minlength=(labels.max() + 1) * width)
@@ -57,8 +60,14 @@ def next_action(corrections: Corrections, truth: np.ndarray, tried: list[tuple])
     shared[0] = 0
     true_sizes, scored = np.bincount(truth.ravel()), shared[:, 1:].sum(1)
     counted, owner = scored > shared[:, 0], shared[:, 1:].argmax(1) + 1
+    if empty:  # a segment on the background is an error, and all of a segment counts in its overlap
+        stray = np.flatnonzero(~counted & (shared[:, 0] > 0))
+        if len(stray):
+            corrections.delete(deepest(labels == stray[0]))
+            return "delete"
+        scored = shared.sum(1)
     iou = shared / np.maximum(scored[:, None] + true_sizes - shared, 1)
-    missing = (iou[counted].max(0) <= 0.5) & (true_sizes > 0)
+    missing = (iou[counted].max(0, initial=0) <= 0.5) & (true_sizes > 0)
     missing[0] = False
     plans = []
     for cell in np.flatnonzero(np.bincount(owner[counted], minlength=width)[1:] > 1) + 1:
@@ -91,13 +100,29 @@ def next_action(corrections: Corrections, truth: np.ndarray, tried: list[tuple])
     return kind
 
 
-def actions_needed(result: cs.Result, case: Case) -> list[str]:
-    corrections, actions, tried = Corrections(result), [], []
+def actions_needed(corrections: Corrections, case: Case) -> list[str]:
+    actions, tried = [], []
     while case.scores(corrections.labels)[0] < GOAL:
         if len(actions) > 5 * case.truth.max():
             raise RuntimeError("the simulated user does not reach the goal")
-        actions.append(next_action(corrections, case.truth, tried))
+        actions.append(next_action(corrections, case.truth, tried, case.zero_is_background))
     return actions
+
+
+def actions_with_teaching(cases: list[Case]) -> tuple[int, int]:
+    """The actions for a set without teaching, and with it after each image.
+
+    Confirming a finished image and pressing Tune count as an action each.
+    """
+    plain = sum(len(actions_needed(Corrections(segment(case)), case)) for case in cases)
+    finished, recipe, count = [], None, 0
+    for case in cases:
+        if finished:
+            finished[-1].confirm((0, 0), np.subtract(finished[-1].labels.shape, 1))
+            recipe, count = tune_corrected(finished, recipe).recipe, count + 2
+        finished.append(Corrections(segment(case, recipe=recipe)))
+        count += len(actions_needed(finished[-1], case))
+    return plain, count
 
 
 def is_error(corrections: Corrections, doubt: Doubt, truth: np.ndarray) -> bool | None:
@@ -169,7 +194,15 @@ def main() -> int:
     parser.add_argument("data", type=Path, help="the folder that holds microscopy/")
     parser.add_argument("--set", default="endothelium-junctions")
     parser.add_argument("--only", choices=["actions", "doubts", "latency"])
+    parser.add_argument(
+        "--teaching", nargs="+", metavar="SET", help="only count what teaching saves on variety/"
+    )
     options = parser.parse_args()
+    if options.teaching:
+        counts = [actions_with_teaching(load(options.data / "variety" / name)) for name in options.teaching]
+        plain, taught = np.sum(counts, 0)
+        print(dict(zip(options.teaching, counts, strict=True)), f"ratio {taught / plain:.2f}, target <= 0.6")
+        return int(taught > 0.6 * plain)
     cases, short = load(options.data / "microscopy" / options.set), []
 
     if options.only in (None, "actions"):
@@ -181,7 +214,7 @@ def main() -> int:
             if not np.allclose(case.scores(starts[1].labels), case.scores(watershed)):
                 raise RuntimeError("the seeds did not give the watershed's cells")
             for start, total in zip(starts, totals, strict=True):
-                total += (actions := actions_needed(start, case))
+                total += (actions := actions_needed(Corrections(start), case))
                 row += f"{case.scores(start.labels)[0]:8.3f}{len(actions):9}"
             print(row, flush=True)
         for name, total in zip(("ours", "Sato"), totals, strict=True):

@@ -10,6 +10,7 @@ from widgets.user import centre, neighbours
 import napari_curvseg as cs
 from napari_curvseg.io.labels import read_labels
 from napari_curvseg.stacks import pipeline
+from napari_curvseg.tuning.corrected import most_to_teach
 from napari_curvseg.widgets import run, slider
 from napari_curvseg.widgets.display import KEYS
 
@@ -201,7 +202,8 @@ def test_cells_are_coloured_by_a_measurement_also_after_the_slider(segmented):
     same(layer.get_color(3), usual)
 
 
-def test_tuning_offers_a_recipe_that_fits_the_corrections_better(segmented, tissue):
+def test_tuning_offers_a_recipe_that_fits_the_corrections_better(segmented, tissue, monkeypatch):
+    monkeypatch.setattr("napari_curvseg.tuning.teaching.STEPS", 10)
     user, truth = segmented, tissue[1]
     user.run("Cut", threshold=-3)
     assert not user.control("Correct", "tune_from_my_corrections").enabled
@@ -215,6 +217,18 @@ def test_tuning_offers_a_recipe_that_fits_the_corrections_better(segmented, tiss
     tuned = cs.segment(tissue[0], recipe=user.session.recipe).labels.max()
     assert abs(tuned - truth.max()) < abs(before - truth.max())
     assert user[CELLS][64, 80] == 1000 + truth[64, 80]
+    user.press("Correct", "undo_the_tuning")
+    assert user.session.recipe.threshold == -3 and not user.session.recipe.taught
+
+
+def test_the_place_to_teach_comes_on_view_and_can_be_confirmed(segmented):
+    user, camera = segmented, segmented.viewer.scene.camera
+    user.press("Correct", "where_to_teach")
+    assert tuple(user.session.point_on_view) == pytest.approx(most_to_teach(user.session.project.corrections))
+    camera.center, camera.zoom = (64, 80), min(user.viewer.canvas.size) / 70
+    user.press("Correct", "this_area_is_right")
+    kept = user.session.project.corrections.corrected()
+    assert kept[64, 80] == user[CELLS][64, 80] and not kept[0, 0]
 
 
 def test_no_key_is_one_of_naparis(user):

@@ -33,7 +33,7 @@ from napari_curvseg.engine.parallel import Window
 from napari_curvseg.stacks.blocks import grown
 from napari_curvseg.stacks.layout import Index
 from napari_curvseg.stacks.stages import HIGHEST_ID
-from napari_curvseg.stacks.windows import Point, around, between, corner
+from napari_curvseg.stacks.windows import Point, around, between, corner, within
 
 CARRIED = ("merge", "split", "part", "delete", "paint", "keep")
 
@@ -90,6 +90,25 @@ class Corrections(Inspection):
         """Pin the cell at a point as it is."""
         index, number, window, cell = self._cell_at([point])
         return self._pin("keep", [point], index, window, cell * number, [number])
+
+    def confirm(self, first: Position, opposite: Position) -> Change:
+        """Keep the cells that lie within a box, and pin the background there.
+
+        A box in one plane of a volume takes the cells that lie within it along the other axes.
+        """
+        index, pixels = in_one_frame(self._layout, [first, opposite])
+        frame, low, high = self._frame(index), pixels.min(0), pixels.max(0) + 1
+        box, extents = check_size(between(low, high)), frame.pieces.extents
+        beyond = ((extents.low < low) | (extents.high > high))[:, high - low > 1].any(1)
+        ids = np.setdiff1d(frame.labels.draw(box), np.r_[0, frame.ids[beyond]])
+        window = check_size(around(box, frame.pieces.box(among(frame.ids, ids))) if len(ids) else box)
+        patch, in_box = frame.labels.draw(window), within(box, window)
+        empty = (patch[in_box] == 0) & (frame.cell[frame.pieces.read(box)] == 0)
+        patch *= np.isin(patch, ids)
+        patch[in_box][empty] = ERASED
+        if not patch.any():
+            raise CurvsegError("No whole cell lies in this area; choose a wider one.")
+        return self._pin("keep", [first, opposite], index, window, patch, ids.tolist())
 
     def release(self, point: Position) -> Change:
         """Hand a corrected or deleted cell back to the automatic result."""

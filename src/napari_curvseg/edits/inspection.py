@@ -10,7 +10,7 @@ import numpy as np
 from napari_curvseg.edits.border import Border, border_between, sides_near
 from napari_curvseg.edits.conflicts import Conflict, conflicts_in, dormant
 from napari_curvseg.edits.doubts import Doubt, Ranking, leaning, rank
-from napari_curvseg.edits.edit import Edit, z_reading
+from napari_curvseg.edits.edit import ERASED, Edit, z_reading
 from napari_curvseg.edits.frame import among
 from napari_curvseg.edits.positions import Position, in_labels, in_one_frame
 from napari_curvseg.edits.tracked import TrackedHistory
@@ -105,6 +105,16 @@ class Inspection(TrackedHistory):
             return labels._replace(ids=pinned * np.isin(pinned, cells))
 
         return self._draw({index: meant(index) for index in self._layout.indices}.__getitem__)
+
+    def pinned(self, index: Index) -> FrameLabels:
+        """A frame's pinned cells, with ERASED for pinned background and 0 for all else."""
+        labels = self.own_labels(index)
+        edited = self._active(self._done)[index]
+        return labels._replace(ids=self._frame(index).pinned if edited else np.zeros_like(labels.ids))
+
+    def erased(self) -> Any:
+        """Where cells were deleted or background was confirmed: the `background` for `tune`."""
+        return self._draw({index: self.pinned(index) for index in self._layout.indices}.__getitem__) == ERASED
 
     def _says_one_cell(self, edit: Edit) -> bool:
         if edit.kind != "dismiss":

@@ -1,88 +1,86 @@
-"""Fit a recipe to a few objects that the user has labelled."""
+"""Fit a recipe to a few objects that the user has labelled, and teach its network."""
 
-import time
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
-from scipy.special import expit
 
 from napari_curvseg.api import merged_recipe
-from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.engine.progress import Progress, report, step, watching
-from napari_curvseg.engine.recipe import Recipe, use
+from napari_curvseg.engine.network.layers import KINDS
+from napari_curvseg.engine.progress import Progress, step, watching
+from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.stacks.axes import as_image
-from napari_curvseg.stacks.layout import Layout
 from napari_curvseg.stacks.resolve import resolve
-from napari_curvseg.tuning.examples import Example, find_examples
-from napari_curvseg.tuning.scores import f1, soft_f1
+from napari_curvseg.tuning.examples import Example, Labelled, counts, find_examples, held_out
+from napari_curvseg.tuning.scores import Counts
+from napari_curvseg.tuning.search import fit_cues
 
-SHIFTS = np.linspace(-4, 4, 81)
-LEVELS = expit(SHIFTS)
-FACTOR = 1.5
-SHARPNESS = 1.4
-SECONDS = 20  # no new trial starts after this
+JUDGED_SCALES = 0.85, 1, 1.18
+ONE_SIZE = 1.5  # images whose objects differ less than this share a diameter
+WITHOUT_TEACH = (
+    "Only the level and the cues were fitted. With the extra 'teach' installed, tuning also trains the"
+    " contour network on your cells, which mends far more."
+)
 
 
 class Tuning(NamedTuple):
-    """The fitted recipe, and the object F1 on the labelled objects before and after."""
+    """The fitted recipe, and the object F1 before and after, on objects that it did not learn from."""
 
     recipe: Recipe
     before: float
     after: float
 
 
-def _counts(examples: Sequence[Example], recipe: Recipe, levels: Sequence[float]) -> Any:
-    with step(0, 0):
-        return sum(example.counts(recipe, levels) for example in examples)
+def can_teach() -> bool:
+    return bool(find_spec("jax") and find_spec("optax"))
 
 
-def _curve(examples: Sequence[Example], recipe: Recipe) -> tuple[Floats, Floats]:
-    """For each level, the score, smoothed so that no lucky spike wins, and the count of segments."""
-    counts = _counts(examples, recipe, LEVELS.tolist())
-    return gaussian_filter1d(soft_f1(counts), 1.5), counts[:, 3]
+def _labelled(images: Any, labels: Any, background: Any, **hints: Any) -> list[Labelled]:
+    """One image with its marks, or a list of each."""
+    if not (isinstance(labels, list | tuple) and labels and np.ndim(labels[0]) > 1):
+        images, labels, background = [images], [labels], [background]
+    background = [None] * len(labels) if background is None else background
+    if not all(
+        isinstance(given, list | tuple) and len(given) == len(labels) for given in (images, background)
+    ):
+        raise CurvsegError(
+            f"There are {len(labels)} label images; give a list of as many images, and backgrounds."
+        )
+    return [
+        Labelled(as_image(image, **hints), *marks)
+        for image, *marks in zip(images, labels, background, strict=True)
+    ]
 
 
-def _expected(steps: Floats, scores: Floats, spread: float, objects: int) -> float:
-    """The posterior mean of a step away from the recipe, whose prior is a Cauchy of width `spread`.
-
-    Slight evidence gives a small step, which is what carries over to other images, and clear evidence a
-    full one. Scores count as clearly apart from their standard error on.
-    """
-    error = np.sqrt((1 - scores.max()) / objects) + 1e-6
-    belief = np.exp(SHARPNESS * (scores - scores.max()) / error) / (1 + (steps / spread) ** 2)
-    return float(np.average(steps, weights=belief))
+def _best_kind(examples: list[Example], start: Recipe) -> Recipe:
+    """The preset with the network that suits the examples best, of those that `auto` chooses from."""
+    presets = sorted(KINDS[:-1], key=lambda kind: kind != start.preset)
+    return max((start.replace(preset=kind) for kind in presets), key=lambda r: counts(examples, r).soft_f1[0])
 
 
-def _scaled(recipe: Recipe, name: str, steps: float) -> Recipe:
-    try:
-        return recipe.replace(**{name: float(f"{getattr(recipe, name) * FACTOR**steps:.3g}")})
-    except CurvsegError:  # beyond the parameter's range
-        return recipe
+def _fitted(examples: list[Example], recipe: Recipe) -> list[Recipe]:
+    """The candidates for the new recipe."""
+    with step(0, 0.15):
+        recipe = fit_cues(examples, recipe)
+    if not recipe.applies("taught"):
+        return [recipe]
+    if not can_teach():
+        warnings.warn(WITHOUT_TEACH, stacklevel=3)
+        return [recipe]
+    from napari_curvseg.tuning.teaching import teach
+
+    with step(0.15, 1):
+        return teach(examples, recipe)
 
 
-def _search(examples: Sequence[Example], recipe: Recipe, segments: float) -> Recipe:
-    """Move each cue in turn, and then the level, from the one that gives the recipe's count of `segments`."""
-    deadline, objects = time.monotonic() + SECONDS, sum(example.count for example in examples)
-    names = [k for k, v in recipe if v and recipe.applies(k) and _is_cue(k)]
-    scores, counts = _curve(examples, recipe)
-    for number, name in enumerate(names):
-        report(number / len(names), "Tuning")
-        steps = 1.0
-        while abs(steps) > 0.8 and time.monotonic() < deadline:
-            down, up = (_curve(examples, _scaled(recipe, name, way))[0].max() for way in (-1, 1))
-            steps = _expected(np.arange(-1.0, 2), np.array([down, scores.max(), up]), 0.7, objects)
-            if (changed := _scaled(recipe, name, steps)) == recipe:
-                break
-            recipe, (scores, counts) = changed, _curve(examples, changed)
-    same = SHIFTS[np.argmin(abs(counts - segments) + abs(LEVELS - recipe.level))]
-    return recipe.replace(level=round(expit(same + _expected(SHIFTS - same, scores, 0.15, objects)), 3))
-
-
-def _is_cue(name: str) -> bool:
-    return name == "gap" or (name.endswith("_weight") and use(name).stage != "cut")
+def _judged(examples: list[Example], recipe: Recipe) -> Counts:
+    """The counts at a few diameters together, which evens out luck among so few objects."""
+    varied = [replace(each, diameter=each.diameter * scale) for scale in JUDGED_SCALES for each in examples]
+    return counts(varied, recipe)
 
 
 def tune(
@@ -91,29 +89,52 @@ def tune(
     preset: str | None = None,
     diameter: float | None = None,
     *,
+    background: Any = None,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
     recipe: Recipe | None = None,
     progress: Progress | None = None,
     **parameters: Any,
 ) -> Tuning:
-    """Fit the cue weights, the gap length and the level to some labelled objects.
+    """Learn from some labelled objects: train the network on them, and fit the level and the cues.
 
-    `labels` is shaped like a result's, with one id for each whole object and 0 where nothing is labelled.
-    The other arguments are those of `segment`. A diameter that was left out stays open in the new recipe.
+    Parameters
+    ----------
+    image, labels, background
+        One of each, or lists. `labels` are shaped like a result's, with one id for each whole object and 0
+        where nothing is labelled. `background` is a mask of places that hold no object.
+    preset, diameter, axes, spacing, recipe, progress, **parameters
+        Those of `segment`. A diameter that is left out comes from the labels.
+
+    Returns
+    -------
+    The new recipe, or the old one unless the new one does better on the objects that were held out.
     """
     given = merged_recipe(recipe, {"preset": preset, "diameter": diameter, **parameters})
-    image = as_image(image, axes, spacing)
+    images = _labelled(image, labels, background, axes=axes, spacing=spacing)
     with watching(progress):
-        with step(0, 0.1):
-            start = resolve([image], given, None, labels)
-            examples = find_examples(Layout(image, start), labels)
-        first = _counts(examples, start, [start.level])
-        with step(0.1, 1):
-            fitted = _search(examples, start, first[0, 3])
-        before, after = f1(first)[0], f1(_counts(examples, fitted, [fitted.level]))[0]
-    if after <= before:
-        fitted, after = start, before
-    return Tuning(
-        fitted.replace(diameter=given.diameter, variants=given.variants), float(before), float(after)
-    )
+        with step(0, 0.05):
+            sizes = [given.diameter or labelled.diameter(given) for labelled in images]
+            typical = float(np.median(known)) if (known := list(filter(None, sizes))) else None
+            start = resolve(
+                [each.image for each in images], given.replace(diameter=typical), None, images[0].labels
+            )
+            learn, judge = held_out(
+                find_examples(images, [start.replace(diameter=d or start.diameter) for d in sizes])
+            )
+            candidates = []
+        if any(example.count for example in learn):
+            with step(0.05, 0.95):
+                free = (
+                    given.preset == "auto"
+                    and "edge_method" not in given.overrides
+                    and given.presets_of == "latest"
+                )
+                candidates = _fitted(learn, _best_kind(learn, start) if free else start)
+        scored = [(_judged(judge, candidate), candidate) for candidate in (start, *candidates)]
+    before = scored[0][0]
+    no_worse = [pair for pair in scored if pair[0].f1[0] >= before.f1[0]]
+    after, fitted = max(no_worse, key=lambda pair: pair[0].soft_f1[0])
+    shared = known and max(known) < ONE_SIZE * min(known)
+    fitted = fitted.replace(diameter=start.diameter if shared else None, variants=given.variants)
+    return Tuning(fitted, float(before.f1[0]), float(after.f1[0]))

@@ -1,35 +1,49 @@
 """How well segments match labelled objects, where most of the image may be unlabelled."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
 from napari_curvseg.engine.arrays import Floats, Ints
 
+UNLABELLED, BACKGROUND = 0, 1  # in an example's marks; its objects count on from 2
+MATCH = 0.5  # IoU above which a segment is an object
+POOR, PERFECT = 0.35, 0.9  # IoU between which a match is graded
 
-def overlaps(nodes: Ints, labels: Ints) -> sparse.coo_array:
-    """The pixels that each node shares with each label, 0 included."""
-    return sparse.csr_array((np.ones(nodes.size), (nodes.ravel(), labels.ravel()))).tocoo()
+
+class Counts(NamedTuple):
+    """One value of each for each level. `judged` are the objects and the segments that could match one."""
+
+    matches: Floats
+    graded: Floats
+    judged: Floats
+    segments: Floats
+
+    @property
+    def f1(self) -> Floats:
+        return 2 * self.matches / np.maximum(self.judged, 1)
+
+    @property
+    def soft_f1(self) -> Floats:
+        return 2 * self.graded / np.maximum(self.judged, 1)
+
+
+def overlaps(nodes: Ints, marks: Ints) -> sparse.coo_array:
+    """The pixels that each node shares with each mark."""
+    return sparse.csr_array((np.ones(nodes.size), (nodes.ravel(), marks.ravel()))).tocoo()
 
 
 def match_counts(shared: sparse.coo_array, table: Ints) -> Floats:
-    """Matches at IoU > 0.5, matches graded by IoU, objects and segments that could match, and all segments.
+    """The fields of `Counts`, where `table` gives each node's segment.
 
-    `table` gives each node's segment. One that lies mostly on unlabelled pixels is no error of its own.
+    A segment that lies mostly on unlabelled pixels is no error of its own.
     """
     joint = sparse.csr_array((shared.data, (table[shared.row], shared.col))).tocoo()
     segments, objects = joint.sum(1), joint.sum(0)
-    real = (joint.row > 0) & (joint.col > 0)
-    iou = (joint.data / (segments[joint.row] + objects[joint.col] - joint.data))[real]
-    judged = np.bincount(joint.row, joint.data * real) > segments / 2
-    graded = np.clip((iou - 0.35) / 0.4, 0, 1).sum()
-    return np.array(
-        [(iou > 0.5).sum(), graded, judged.sum() + np.count_nonzero(objects[1:]), table.max()], float
-    )
-
-
-def f1(counts: Floats) -> Floats:
-    return 2 * counts[:, 0] / counts[:, 2]
-
-
-def soft_f1(counts: Floats) -> Floats:
-    return 2 * counts[:, 1] / counts[:, 2]
+    iou = joint.data / (segments[joint.row] + objects[joint.col] - joint.data)
+    iou = iou[(joint.row > 0) & (joint.col > BACKGROUND)]
+    judged = (np.bincount(joint.row, joint.data * (joint.col != UNLABELLED)) > segments / 2)[1:].sum()
+    graded = np.clip((iou - POOR) / (PERFECT - POOR), 0, 1).sum()
+    count = judged + np.count_nonzero(objects[BACKGROUND + 1 :])
+    return np.array([(iou > MATCH).sum(), graded, count, table.max()], float)

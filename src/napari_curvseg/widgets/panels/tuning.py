@@ -1,44 +1,108 @@
-"""The rows that fit the recipe to the user's corrections, and offer the new one."""
+"""The rows that learn from the user's corrections, and offer the new recipe."""
 
-from typing import Any
+import numpy as np
 
-import napari_curvseg as cs
 from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.project.edited import edited_projects
+from napari_curvseg.tuning import WITHOUT_TEACH, Tuning, can_teach
+from napari_curvseg.tuning.corrected import most_to_teach, tune_corrected
+from napari_curvseg.widgets.job import Job
 from napari_curvseg.widgets.panels.panel import Form
+from napari_curvseg.widgets.session import Session
+
+
+def _tune(session: Session) -> None:
+    """A saved project learns from the corrected projects beside it too, such as those of its batch."""
+    job, cells = session.current, session.cells_to_correct()
+    cells.absorb_paint()
+    run, corrections, file = (
+        cells.run,
+        cells.editable.on(cells.result),
+        session.project and session.project.path,
+    )
+    assert run is not None
+
+    def work() -> Tuning:
+        others = edited_projects(file.parent, but=file) if file and file.parent.name == "projects" else []
+        return tune_corrected(
+            [corrections, *(project.corrections for project in others)], corrections.result.recipe
+        )
+
+    def done(tuned: Tuning) -> None:
+        better = tuned.recipe.in_effect != corrections.result.recipe.in_effect
+        job.tuned = run.source.general(tuned.recipe) if better else None
+        gain = f"On held-out cells, tuning raises the score from {tuned.before:.2f} to {tuned.after:.2f}."
+        if tuned.after == tuned.before:
+            gain = f"On held-out cells, the outlines fit better and the score stays {tuned.after:.2f}."
+        outcome = gain if better else "Tuning found no better recipe; correct more cells, and try again."
+        session.say(outcome if can_teach() else f"{outcome} {WITHOUT_TEACH}")
+
+    session.start(work, done, job)
+
+
+def _confirm_view(session: Session) -> None:
+    cells = session.cells_to_correct()
+    if session.viewer.dims.ndisplay != 2:
+        raise CurvsegError("An area is confirmed in the 2D view; switch to it first.")
+    shown, corners = list(session.viewer.dims.displayed), []
+    for side in (-0.5, 0.5):
+        place = np.array(session.viewer.dims.point)
+        camera = session.viewer.scene.camera
+        place[shown] = camera.center[-2:] + side * np.array(session.viewer.canvas.size) / camera.zoom
+        corners.append(cells.in_labels(cells.layer.world_to_data(place)))
+    first, second = np.clip(corners, 0, np.subtract(cells.result.layout.shape, 1))
+    session.edit(lambda corrections: corrections.confirm(first, second), "Confirmed the area on view.")
+
+
+def _suggest(session: Session) -> None:
+    cells, viewer = session.cells_to_correct(), session.viewer
+    place = np.array(cells.layer.data_to_world(cells.in_layer(most_to_teach(cells.editable))))
+    viewer.dims.set_point(range(-len(place), 0), place)
+    viewer.scene.camera.center = place[np.subtract(viewer.dims.displayed, viewer.dims.ndim)]
+    session.say("The cells here are the least certain. Correct them, then confirm the area.")
 
 
 def add_tuning(form: Form) -> None:
     session = form.session
+    earlier: dict[Job, Recipe] = {}
 
-    def tune() -> None:
-        job, cells = session.current, session.cells_to_correct()
-        cells.absorb_paint()
-        run, labels, recipe = cells.run, cells.editable.corrected(), cells.result.recipe
-        if run is None or not labels.any():
-            raise CurvsegError("There is nothing to learn from; correct or keep a few cells first.")
-
-        image = cells.result.layout.image
-
-        def done(tuned: Any) -> None:
-            job.tuned = run.source.general(tuned.recipe) if tuned.after > tuned.before else None
-            gain = f"Tuning raises the score on your cells from {tuned.before:.2f} to {tuned.after:.2f}."
-            session.say(gain if job.tuned else "Tuning found no better recipe for your cells.")
-
-        session.start(lambda: cs.tune(image, labels, recipe=recipe), done, job)
+    def run_with(recipe: Recipe) -> None:
+        session.check_idle()
+        session.set_recipe(recipe)
+        session.run("cut")
 
     def use() -> None:
-        session.set_recipe(session.current.tuned or session.recipe)
-        session.run("cut")
-        session.current.tuned = None
+        job, before = session.current, session.recipe
+        run_with(job.tuned or before)
+        earlier[job], job.tuned = before, None
+
+    def go_back() -> None:
+        run_with(earlier[session.current])
+        del earlier[session.current]
 
     def update() -> bool:
         corrections = session.job and session.job.cells.corrections
-        button.enabled = bool(corrections and corrections.edits) and not session.worker.busy
+        confirm.enabled = suggest.enabled = bool(corrections) and not session.worker.busy
+        tune.enabled = bool(corrections and corrections.edits) and not session.worker.busy
         return True
 
-    button = form.button(
-        "Tune from my corrections", "Fit the recipe to the cells that you corrected or kept.", tune
+    confirm = form.button(
+        "This area is right",
+        "Keep every cell that lies wholly on view, and mark the background between them.",
+        lambda: _confirm_view(session),
     )
-    form.add(button, update=update)
+    suggest = form.button(
+        "Where to teach", "Go to where a correction would teach the most.", lambda: _suggest(session)
+    )
+    tune = form.button(
+        "Tune from my corrections",
+        "Learn from the cells that you corrected, kept, confirmed or deleted, here and in the batch.",
+        lambda: _tune(session),
+    )
+    form.add(confirm, suggest, update=update)
+    form.add(tune)
     offer = form.button("Use the tuned recipe", "Run again with it. Your corrections stay.", use)
     form.add(offer, update=lambda: session.job and session.job.tuned)
+    back = form.button("Undo the tuning", "Run again with the recipe from before.", go_back)
+    form.add(back, update=lambda: session.job in earlier)
