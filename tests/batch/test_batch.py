@@ -344,13 +344,21 @@ def test_a_correction_reaches_the_tables_and_survives_every_rerun(images, out):
     assert not (out / "set_aside").exists()
 
 
-def test_one_images_own_level_is_a_correction_too(images, out):
+def test_one_images_own_settings_are_a_correction_too(images, out):
     run_batch(images, out, RECIPE)
     project = Project.open(out / "projects" / "b é.curvseg")
     project.corrections.adjust(level=0.99)
     project.save()
     assert statuses(run_batch(images, out, RECIPE)) == ["kept", "kept"]
     assert counts(out)["b é.tif"] == project.labels.max() < 10
+    project.run(diameter=30)
+    project.save()
+    for recipe in (RECIPE.replace(min_diameter=2), RECIPE.replace(diameter=18)):
+        assert statuses(run_batch(images, out, recipe, overwrite=True)) == ["done", "done"]
+        own = read_recipe(out / "labels" / "b é_labels.ome.tif")
+        assert (own.level, own.diameter, own.min_diameter) == (0.99, 30, recipe.min_diameter)
+    assert statuses(run_batch(images, out, recipe)) == ["kept", "kept"]
+    assert pd.read_csv(out / "summary.csv")["diameter"].tolist() == [18, 30]
 
 
 def test_corrections_of_other_pixels_and_edited_tables_are_set_aside(images, out):

@@ -27,7 +27,6 @@ def test_a_batch_is_reviewed_with_one_key_and_the_tables_follow(user, images, tm
     tifffile.imwrite(images / "c.tif", np.full((80, 80), np.nan, np.float32))
     (images / "d.tif").touch()
     cs.run_batch(images, out := tmp_path / "out", RECIPE)
-    before = counts(out)
     user.set("Batch", output=out)
     user.press("Batch", "review")
     review = user.widget("Review")
@@ -48,14 +47,18 @@ def test_a_batch_is_reviewed_with_one_key_and_the_tables_follow(user, images, tm
     first, second = (row.name for row in review.rows[2:])
     assert user.session.project.file.name == first and len(user.names) == 2
     user.session.edit(lambda corrections: corrections.delete((40, 40)), "Deleted.")
+    user.run("Segment", diameter=22)
+    corrected = user.session.project.corrections.n_cells
+    user.widget("Review")
     user.key("R")
     assert user.session.project.file.name == second
     user.key("Shift+R")
     assert "All the images are reviewed" in user.status
     user.until(lambda: not review.updater.busy)
-    assert counts(out) == {first: before[first] - 1}
+    assert counts(out) == {first: corrected}
     assert review.list.item(2).text().endswith("reviewed, 1 correction")
     summary = pd.read_csv(out / "summary.csv").set_index("file")
+    assert summary["diameter"][first] == 22
     assert summary["status"].to_dict() == {
         first: "done",
         second: "excluded",

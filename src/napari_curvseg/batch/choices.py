@@ -64,9 +64,9 @@ def left_open(recipe: Recipe) -> set[str]:
     return {name for name, value in OPEN.items() if getattr(recipe, name) == value}
 
 
-def with_choices(source: Source, asked: Recipe, result: Result, *, alone: bool) -> Source:
+def with_choices(source: Source, asked: Recipe, used: Recipe, result: Result, *, alone: bool) -> Source:
     """The source as its outputs record it: with the values that were found by looking at images."""
-    chosen = sorted(left_open(asked) | (result.recipe.overrides.keys() - asked.overrides.keys()))
+    chosen = sorted(left_open(asked) | (used.overrides.keys() - asked.overrides.keys()))
     weights = result.frames[0].affinity.cue_weights if result.keeps_stages else {}
     cues = ", ".join(f"{cue} {weight:.3g}" for cue, weight in weights.items())
     return source.model_copy(

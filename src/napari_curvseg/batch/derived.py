@@ -20,6 +20,7 @@ from napari_curvseg.project.archive import HEADER, header_of, reading
 TABLES = ("cells", "junctions", "vertices", "tracks", "events")
 """The kinds of output that are joined into one table for the whole batch."""
 
+SETTINGS = ("preset", "diameter", "diameter_unit")  # which the summary shows
 THUMBNAIL = "thumbnail.jpg"
 NO_CELLS = "No cells were found. If there are some, check the channel, the mask and the preset."
 
@@ -37,6 +38,7 @@ class Derived(BaseModel):
     edits: int = 0
     confidence: float | None = None
     advice: str = ""
+    settings: dict[str, str | float | None] = {}
     kinds: list[str] = []
     checksums: dict[str, str] = {}
 
@@ -140,6 +142,7 @@ def derive(
             edits=len(project.corrections.edits),
             confidence=confidence,
             advice=advice,
+            settings={name: getattr(project.result.recipe, name) for name in SETTINGS},
             kinds=list(kinds),
             checksums={
                 kind: known.get(kind) or checksum(path) for kind, path in outputs.items() if path.exists()

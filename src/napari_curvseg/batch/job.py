@@ -26,7 +26,6 @@ from napari_curvseg.io.atomic import writing
 from napari_curvseg.io.corrections import SUFFIX as CORRECTIONS
 from napari_curvseg.io.messages import sentence
 from napari_curvseg.io.records import Source
-from napari_curvseg.project.foreign import AS_GIVEN
 from napari_curvseg.stacks.layout import Layout
 
 T = TypeVar("T")
@@ -165,13 +164,13 @@ class Job:
             steering = {"mask": mask} if source.mask or old.entry.source.mask else {}
             if old.entry.automatic:
                 steering["labels"] = None
-            project = run_again(old.project, source, image, recipe, **steering)
+            own = old.own_settings
+            project = run_again(old.project, source, image, recipe.replace(**own), **steering)
         else:
-            project = new_project(source, image, recipe, mask=mask)
-        source = with_choices(source, self.asked, project.result, alone=self.plan.per_file)
-        used = project.result.recipe
-        if project.result.steering.labels is not None:  # which stand whatever the level and the filters
-            used = used.replace(**{name: getattr(recipe, name) for name in AS_GIVEN})
+            own, project = {}, new_project(source, image, recipe, mask=mask)
+        steered = own or project.result.steering.labels is not None
+        used = recipe if steered else project.result.recipe  # the entry keeps what the batch asked for
+        source = with_choices(source, self.asked, used, project.result, alone=self.plan.per_file)
         mark: Mark = "excluded" if entry and entry.mark == "excluded" else ""
         return Work(Entry(stem, source, used, pixel_size_of(image), mark), project)
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from napari_curvseg.batch.choices import Plan
-from napari_curvseg.batch.derived import TABLES, cached_table
+from napari_curvseg.batch.derived import SETTINGS, TABLES, cached_table
 from napari_curvseg.batch.folder import Folder, remove
 from napari_curvseg.batch.inputs import checksum
 from napari_curvseg.batch.job import Job
@@ -90,7 +90,7 @@ def finish(folder: Folder, state: State, say: Callable[[str], object]) -> list[R
 def _figures(row: Row) -> dict[str, object]:
     return (
         {"status": row.status, "objects": row.objects, "outputs": row.stem}
-        | {name: getattr(row.recipe, name, None) for name in ("preset", "diameter", "diameter_unit")}
+        | {name: row.settings.get(name) for name in SETTINGS}
         | {"error": row.error, "confidence": row.confidence and round(row.confidence, 3), "flag": row.flag}
         | {"reviewed": row.reviewed, "corrections": row.edits}
     )

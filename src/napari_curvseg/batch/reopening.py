@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from napari_curvseg.batch.choices import pixel_size_of
 from napari_curvseg.batch.derived import edited_labels
@@ -22,6 +22,16 @@ class Work(NamedTuple):
     entry: Entry
     project: Project
     unchanged: bool = False
+
+    @property
+    def own_settings(self) -> dict[str, Any]:
+        """The values that a user has changed for this image alone."""
+        now, given = self.project.result.recipe, self.entry.recipe
+        if self.project.result.steering.labels is not None:
+            return {}
+        names = {"preset", *now.overrides, *given.overrides} - {"variants"}
+        own = {name: getattr(now, name) for name in names if getattr(now, name) != getattr(given, name)}
+        return own | {"diameter_unit": now.diameter_unit} if "diameter" in own else own
 
 
 def reopen(folder: Folder, entry: Entry) -> Work:

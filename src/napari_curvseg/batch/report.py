@@ -52,7 +52,7 @@ def report_text(folder: Folder, state: State, rows: Sequence[Row]) -> str:
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     template = environment.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
-    recipe = state.plan.recipe if state.plan else next((row.recipe for row in rows if row.recipe), None)
+    recipe = state.plan.recipe if state.plan else next((e.recipe for e in folder.entries.values()), None)
     return template.render(
         tally=tally(rows),
         rows=worst_first(rows),

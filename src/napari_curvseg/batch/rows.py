@@ -2,8 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import median
 from typing import Literal
@@ -13,7 +13,6 @@ from napari_curvseg.batch.entries import Entry
 from napari_curvseg.batch.folder import Folder
 from napari_curvseg.batch.state import State
 from napari_curvseg.batch.summary import source_name
-from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.records import Source
 
 Status = Literal["flagged", "failed", "done", "excluded", "outdated", "missing"]
@@ -33,7 +32,7 @@ class Row:
     status: Status
     stem: str = ""
     folder: str = ""
-    recipe: Recipe | None = None
+    settings: Mapping[str, object] = field(default_factory=dict)
     objects: int | None = None
     edits: int = 0
     confidence: float | None = None
@@ -68,7 +67,7 @@ def _row(folder: Folder, entry: Entry, *, outdated: bool) -> Row:
         entry.source,
         "missing" if not entry.present else "outdated" if outdated else status,
         entry.stem,
-        recipe=entry.recipe,
+        settings=derived.settings,
         objects=derived.objects if derived.fingerprint else None,
         edits=derived.edits,
         confidence=derived.confidence,

@@ -59,7 +59,7 @@ def segment_file(
             project = run_again(Project.open(output, source.file), source, image, recipe, **steering)
         else:
             project = new_project(source, image, recipe, **steering)
-    source = with_choices(source, recipe, project.result, alone=True)
+    source = with_choices(source, recipe, project.result.recipe, project.result, alone=True)
     with step(0.85, 1):
         written = [project.save(output, overwrite=overwrite)] if as_project else []
         written += write_result(paths, project.corrections, inputs=[source], overwrite=overwrite).values()

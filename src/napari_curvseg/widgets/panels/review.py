@@ -21,7 +21,8 @@ from napari_curvseg.widgets.session import Session
 from napari_curvseg.widgets.worker import Worker
 
 THUMBNAIL = 64  # pixels
-WARNING = QColor("#e5533d")
+ROWS_SHOWN = 5
+WARNING = QColor("#ff8c78")
 VERDICTS: dict[Mark, tuple[str, str, str]] = {
     "reviewed": ("Reviewed, next", "R", "Save this image with your corrections, and open the next."),
     "excluded": ("Exclude, next", "Shift-R", "Leave this image out of the tables, and open the next."),
@@ -81,7 +82,7 @@ class ReviewWidget(Panel):
         self.list.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the keys stay with the canvas
-        self.list.setMinimumHeight(4 * (THUMBNAIL + 6))
+        self.list.setMinimumHeight(ROWS_SHOWN * (THUMBNAIL + 5))
         self.list.itemClicked.connect(
             lambda item: self.session.attempt(partial(self._go_to, self.list.row(item)))
         )
