@@ -1,5 +1,4 @@
 import html
-import itertools
 import shutil
 import subprocess
 import sys
@@ -20,6 +19,7 @@ from napari_curvseg.batch import choices, job, run_batch
 from napari_curvseg.engine.errors import Cancelled, CurvsegError
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.labels import read_labels
+from napari_curvseg.io.outputs import ENDINGS
 from napari_curvseg.io.records import read_recipe, read_record
 from napari_curvseg.samples.tissue import epithelium
 
@@ -284,7 +284,7 @@ def test_an_unwritable_output_is_refused_before_any_work(images, monkeypatch):
 def test_a_batch_that_is_cancelled_at_any_step_resumes(images, out, tmp_path):
     names = []
     run_batch(images, tmp_path / "straight", RECIPE, progress=lambda done, name: names.append(name))
-    for stop in [name for name, _ in itertools.groupby(names) if not name.startswith("1/2")]:
+    for stop in [name for name in dict.fromkeys(names) if not name.startswith("1/2")]:
 
         def cancel(done, name, stop=stop):
             if name == stop:
@@ -471,6 +471,29 @@ def test_flags_marks_and_the_report(images, out):
     assert len(counts(out)) == 1
     again = run_batch(images, out, RECIPE.replace(level=0.4), overwrite=True)
     assert len(again.flagged) == len(counts(out)) == 1  # new cells need a new review; an exclusion stands
+
+
+def test_files_that_the_recipe_does_not_fit_are_flagged(images, out):
+    save(images / "c.tif", cells(2))
+    save(images / "large.tif", cells(3, 48, 160))
+    save(images / "noise.tif", np.random.default_rng(0).random((64, 64), np.float32))
+    lines = []
+    summary = run_batch(images, out, RECIPE, save=[], tell=lines.append)
+    assert [outcome.name for outcome in summary.flagged] == ["large.tif", "noise.tif"]
+    assert all(any(outcome.flag in line for line in lines) for outcome in summary.flagged)
+    assert (pd.read_csv(out / "summary.csv")["status"] == "flagged").tolist() == [False] * 3 + [True] * 2
+
+
+def test_a_movies_tracks_are_joined_and_renewed(tmp_path, out):
+    tifffile.imwrite(tmp_path / "movie.tif", np.stack([cells()] * 3))
+    for level in (0.5, 0.4):
+        recipe = RECIPE.replace(track=True, level=level)
+        assert not run_batch(
+            tmp_path / "movie.tif", out, recipe, axes="TYX", save=ENDINGS, overwrite=True
+        ).failed
+        assert set(pd.read_csv(out / "tracks.csv")["id"]) == set(pd.read_csv(out / "cells.csv")["label"])
+    assert statuses(run_batch(tmp_path, out, recipe, axes="TYX", recursive=True)) == ["kept"]
+    assert not (out / "set_aside").exists()
 
 
 @pytest.mark.parametrize("corrected", [False, True])

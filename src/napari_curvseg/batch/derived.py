@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from napari_curvseg.batch.entries import Entry
+from napari_curvseg.batch.flags import assess
 from napari_curvseg.batch.folder import Folder, remove
 from napari_curvseg.batch.inputs import checksum, record_in
 from napari_curvseg.batch.thumbnail import thumbnail
@@ -22,7 +23,6 @@ TABLES = ("cells", "junctions", "vertices", "tracks", "events")
 
 SETTINGS = ("preset", "diameter", "diameter_unit")  # which the summary shows
 THUMBNAIL = "thumbnail.jpg"
-NO_CELLS = "No cells were found. If there are some, check the channel, the mask and the preset."
 
 
 class Derived(BaseModel):
@@ -65,12 +65,6 @@ def fingerprint(path: Path) -> str:
         parts = [(part.filename, part.CRC) for part in archive.infolist() if part.filename != HEADER]
         header = header_of(archive).model_dump(exclude={"notes"})
     return hashlib.sha256(repr((header, parts)).encode()).hexdigest()[:24]
-
-
-def assess(project: Project) -> tuple[float, str]:
-    """The confidence in a project's result, and advice if it is probably wrong or empty."""
-    result = project.result
-    return result.confidence, result.advice or ("" if project.corrections.n_cells else NO_CELLS)
 
 
 def edited_labels(folder: Folder, stem: str) -> Path | None:

@@ -16,7 +16,7 @@ from napari_curvseg.io.outputs import ENDINGS
 from napari_curvseg.project import SUFFIX
 
 LABEL_ENDINGS = {"tiff": "_labels.ome.tif", "zarr": "_labels.ome.zarr"}
-HIDDEN = ".curvseg-cache"
+PROJECTS, SET_ASIDE, HIDDEN = "projects", "set_aside", ".curvseg-cache"
 
 
 @contextmanager
@@ -42,7 +42,7 @@ class Folder:
 
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
-        stems = {file.name.removesuffix(SUFFIX) for file in (path / "projects").glob(f"*{SUFFIX}")}
+        stems = {file.name.removesuffix(SUFFIX) for file in (path / PROJECTS).glob(f"*{SUFFIX}")}
         for ending in LABEL_ENDINGS.values():
             stems |= {file.name.removesuffix(ending) for file in (path / "labels").glob(f"*{ending}")}
         self.entries = {stem: entry for stem in sorted(stems) if (entry := self._entry(stem))}
@@ -53,7 +53,7 @@ class Folder:
         return Entry.from_labels(stem, labels) if labels and not entry else entry
 
     def project(self, stem: str) -> Path:
-        return self.path / "projects" / (stem + SUFFIX)
+        return self.path / PROJECTS / (stem + SUFFIX)
 
     def cache(self, stem: str) -> Path:
         """The folder for what is derived from a project. Deleting it loses nothing."""
@@ -77,7 +77,7 @@ class Folder:
     def set_aside(self, path: Path) -> Path:
         """Move a file that holds someone's work out of the way. It stays at the same depth in the folder."""
         names = (f"{number}_{path.name}" if number > 1 else path.name for number in itertools.count(1))
-        target = next(place for name in names if not (place := self.path / "set_aside" / name).exists())
+        target = next(place for name in names if not (place := self.path / SET_ASIDE / name).exists())
         with writing(target):
             target.parent.mkdir(exist_ok=True)
             return path.rename(target)

@@ -5,11 +5,14 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from napari_curvseg.batch.folder import PROJECTS, SET_ASIDE
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import report
 from napari_curvseg.io.atomic import PathLike
 from napari_curvseg.io.images import image_stem, is_image
+from napari_curvseg.io.outputs import ENDINGS
 from napari_curvseg.io.records import Record, read_record
+from napari_curvseg.project import SUFFIX
 
 CLUTTER = (".DS_Store", "._", "Thumbs.db", "desktop.ini")  # what file managers leave in a zarr
 
@@ -42,11 +45,23 @@ def _within(folder: Path, recursive: bool, mask: Path | None) -> Iterator[Path]:
         report(0)
         if path.resolve() == mask or (folder.resolve() == mask and image_stem(path).endswith("_mask")):
             continue
+        if _belongs_to_batch(path):
+            continue
         if is_image(path):
             if not record_in(path).version:
                 yield path
         elif recursive and path.is_dir() and not path.is_symlink():
             yield from _within(path, recursive, mask)
+
+
+def _belongs_to_batch(path: Path) -> bool:
+    """Not every kind of output holds a record, so those of a batch are also known by their place."""
+    if path.name == SET_ASIDE:
+        return (path.parent / PROJECTS).is_dir()
+    ending = ENDINGS.get(path.parent.name)
+    if not (ending and path.name.endswith(ending)):
+        return False
+    return (path.parent.parent / PROJECTS / (path.name.removesuffix(ending) + SUFFIX)).exists()
 
 
 def record_in(path: Path) -> Record:

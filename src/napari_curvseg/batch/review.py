@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from napari_curvseg.batch import overview
 from napari_curvseg.batch.entries import KEY, Mark
-from napari_curvseg.batch.folder import Folder, locked
+from napari_curvseg.batch.folder import PROJECTS, Folder, locked
 from napari_curvseg.batch.rows import Row, worst_first
 from napari_curvseg.batch.state import State
 from napari_curvseg.engine.errors import CurvsegError
@@ -37,7 +37,7 @@ def update_batch(
     and the path of its `project`.
     """
     path = Path(output)
-    if not (path / overview.RECIPE).exists() and not (path / "projects").is_dir():
+    if not (path / overview.RECIPE).exists() and not (path / PROJECTS).is_dir():
         raise CurvsegError(f"{path} holds no batch: choose the folder that a batch wrote its results to.")
     with watching(progress), locked(path), step(0, 1, "Updating the tables"):
         if not overwrite:

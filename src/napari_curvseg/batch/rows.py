@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from statistics import median
 from typing import Literal
 
 from napari_curvseg.batch.derived import THUMBNAIL, read_derived
 from napari_curvseg.batch.entries import Entry
+from napari_curvseg.batch.flags import below_usual, usual_confidence
 from napari_curvseg.batch.folder import Folder
 from napari_curvseg.batch.state import State
 from napari_curvseg.batch.summary import source_name
@@ -17,8 +17,6 @@ from napari_curvseg.io.records import Source
 
 Status = Literal["flagged", "failed", "done", "excluded", "outdated", "missing"]
 IN_TABLES = ("flagged", "done")
-FAR_BELOW = 0.2  # a confidence this far below the batch's median is flagged
-FEWEST_COMPARED = 3  # images
 
 
 @dataclass(frozen=True)
@@ -79,17 +77,14 @@ def _row(folder: Folder, entry: Entry, *, outdated: bool) -> Row:
 
 
 def _flagged(rows: Sequence[Row]) -> list[Row]:
-    """Flag what its own advice flags, and what is far less sure than the rest. A review settles both."""
+    """Add the flags that only a comparison shows. A review settles any flag."""
     known = [row.confidence for row in rows if row.status == "done" and row.confidence is not None]
-    usual = median(known) if len(known) >= FEWEST_COMPARED else 0
+    usual = usual_confidence(known)
 
     def judged(row: Row) -> Row:
-        if not row.flag and row.confidence is not None and row.confidence < usual - FAR_BELOW:
-            flag = f"It is far less sure than the batch's usual {usual:.2f}, so the recipe may not fit it."
-            row = replace(row, flag=flag)
-        return (
-            replace(row, status="flagged") if row.flag and row.status == "done" and not row.reviewed else row
-        )
+        flag = row.flag or below_usual(row.confidence, usual)
+        unsettled = flag and row.status == "done" and not row.reviewed
+        return replace(row, flag=flag, status="flagged" if unsettled else row.status)
 
     return list(map(judged, rows))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from napari_curvseg.batch.choices import choice_text, with_choices
-from napari_curvseg.batch.derived import assess
+from napari_curvseg.batch.flags import assess
 from napari_curvseg.batch.inputs import find_images, record_in
 from napari_curvseg.batch.sources import new_project, read_source, run_again, sources_in
 from napari_curvseg.batch.summary import Outcome
