@@ -2,8 +2,10 @@ import os
 import subprocess
 import sys
 
+import numba
 import pytest
 
+import napari_curvseg.engine.parallel  # noqa: F401, it listens to every compilation
 from napari_curvseg.engine import resources
 
 
@@ -64,3 +66,7 @@ def test_kernels_run_where_no_folder_can_be_written(tmp_path):
         (tmp_path / blocked).touch()
     folders = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "home"))
     subprocess.run([sys.executable, tmp_path / "loop.py"], env=os.environ | folders, check=True)
+
+
+def test_other_packages_kernels_still_compile():
+    assert numba.njit(eval("lambda n: n + 1", {}))(1) == 2

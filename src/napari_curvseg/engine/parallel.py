@@ -39,7 +39,8 @@ class _Compilation(event.Listener):
     depth = 0
 
     def _count(self, compilation: Any, change: int) -> None:
-        self.depth += change * compilation.data["dispatcher"].py_func.__module__.startswith("napari_curvseg")
+        module = compilation.data["dispatcher"].py_func.__module__ or ""  # None for one that exec made
+        self.depth += change * module.startswith("napari_curvseg")
 
     def on_start(self, compilation: Any) -> None:
         self._count(compilation, 1)
