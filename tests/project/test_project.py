@@ -120,6 +120,14 @@ def test_an_embedded_image_needs_no_file(tmp_path, file, monkeypatch):
     assert (again.image.data[5] == IMAGE[5]).all() and np.array_equal(again.labels, project.labels)
 
 
+@pytest.mark.parametrize("from_file", [True, False])
+def test_an_image_that_was_changed_between_saves_is_stored_as_it_is(tmp_path, file, from_file):
+    project = corrected(file if from_file else IMAGE.copy())
+    project.save(tmp_path / "a.curvseg")
+    project.image.data[0] = 7
+    assert (cs.Project.open(project.save()).image.data[0] == 7).all()
+
+
 def test_a_zarr_array_is_referred_to_and_not_copied(tmp_path):
     project = corrected(zarr.create_array(tmp_path / "slide.zarr", data=IMAGE, chunks=(32, 32)), tile=48)
     again = cs.Project.open(project.save(tmp_path / "a.curvseg"))

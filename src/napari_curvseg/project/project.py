@@ -26,8 +26,8 @@ from napari_curvseg.project.archive import (
     write_archive,
 )
 from napari_curvseg.project.file import check_memory, flatten, restore, unpacked
-from napari_curvseg.project.header import FORMAT, SUFFIX, Header
-from napari_curvseg.project.images import ImageFile, describe, file_in, find_image, holds, zarr_file
+from napari_curvseg.project.header import FORMAT, SUFFIX, Header, ImageEntry
+from napari_curvseg.project.images import ImageFile, checksum, describe, file_in, find_image, holds, zarr_file
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.packed import Packed, pack
@@ -96,7 +96,8 @@ class Project:
         if isinstance(image, str | os.PathLike):
             file = ImageFile(Path(image).absolute(), series, axes)
             image = as_image(file.read(spacing))
-            self._begin(file, image.data)
+            self._begin(file)
+            self._on_disk = file, checksum(image.data, image.axes)
         else:
             image = as_image(image, axes, spacing)
             folder = zarr_file(image.data)
@@ -136,8 +137,9 @@ class Project:
             project = cls.of(corrections, header.recipe, file or file_in(header.image, path.parent))
         project.path, project.notes = path, dict(header.notes)
         project._embed = embedded is not None and project.source is not None
-        project._pipeline.tile, project._checked = header.tile, (project.source, found.data, True)
+        project._pipeline.tile, project._on_disk = header.tile, (project.source, header.image.checksum)
         project._packed = {k: (a, arrays[k]) for k, a in project._inputs().items() if k in arrays}
+        project._packed_checksum = header.image.checksum
         project._saved = project.moment if image is None else None
         return project
 
@@ -296,10 +298,9 @@ class Project:
 
         def write() -> Path:
             with step(0, 1, "Saving the project"):
-                file = source if source and self._holds(source, image) else None
-                if file and not embed:
+                entry = self._describe(image, source, target.parent)
+                if entry.file and not embed:
                     del inputs["image"]
-                entry = describe(image, file, target.parent)
                 header = Header(format=FORMAT, version=__version__, image=entry, **facts)
                 contents, arrays = flatten(state)
                 packed = {name: pack(array) for name, array in arrays.items()} | self._pack(inputs)
@@ -310,18 +311,25 @@ class Project:
 
         return write
 
-    def _begin(self, source: ImageFile | None, read_from_it: Any = None) -> None:
-        self._checked = source, read_from_it, True
+    def _begin(self, source: ImageFile | None) -> None:
+        self._on_disk: object = None  # a file, and the checksum that its pixels are known to have
         self.source, self.notes = source, dict[str, Any]()
         self.path: Path | None = None
         self._saved: object = None
         self._embed = False
         self._packed: dict[str, tuple[Any, Packed]] = {}
+        self._packed_checksum = ""
 
-    def _holds(self, source: ImageFile, image: Image) -> bool:
-        if self._checked[0] != source or self._checked[1] is not image.data:
-            self._checked = source, image.data, holds(source, image)
-        return self._checked[2]
+    def _describe(self, image: Image, source: ImageFile | None, folder: Path) -> ImageEntry:
+        """The image's entry, without a file if that does not have its pixels as they are now."""
+        entry = describe(image, source, folder)
+        if entry.checksum != self._packed_checksum:
+            self._packed.pop("image", None)
+            self._packed_checksum = entry.checksum
+        if source and self._on_disk != (source, entry.checksum) and not holds(source, image):
+            return entry.model_copy(update={"file": None})
+        self._on_disk = source, entry.checksum
+        return entry
 
     def _inputs(self) -> dict[str, Any]:
         arrays = {"image": self.image.data, **self.result.steering._asdict()}
