@@ -76,9 +76,7 @@ def main() -> int:
         )
     before, after, peer = (1 - np.array(rows)).sum(0)
     loss = max(row[0] - row[1] for row in rows)
-    print(
-        f"errors {after / before:.2f} of the untaught, {after / peer:.2f} of the peers'; worst loss {loss:.3f}"
-    )
+    print(f"errors {after / before:.2f} of the untaught, {after / peer:.2f} of the peers'; loss {loss:.3f}")
     return int(after / before > options.errors or loss > 0.01)
 
 

@@ -63,8 +63,8 @@ def merge_hierarchy(
         grid = Grid.of(frame, diameter, 3)
         costs = adapted_costs(merges._replace(costs=costs), nodes, grid, parameters.adaptation)
     levels = expit(costs)
-    if frame.nuclei is not None and affinity.seeds.any():  # at level 0.5, only nuclei keep cells apart
-        levels /= 2
+    if frame.nuclei is not None and affinity.seeds.any():  # two nuclei never share a cell
+        levels = levels / 2 if parameters.nuclei_pull is None else expit(costs - parameters.nuclei_pull)
     return Hierarchy.from_merges(nodes, merges.pairs, levels, affinity.seeds)
 
 

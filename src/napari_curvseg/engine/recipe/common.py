@@ -39,7 +39,7 @@ class InputParameters(Parameters):
     nuclei_channel: int | None = parameter(
         None,
         "Nuclei channel",
-        "A channel of nuclei, counted from 0. Each nucleus then gets one cell.",
+        "A channel of nuclei, counted from 0. Each nucleus then gets a cell of its own.",
         ge=0,
         main=True,
     )

@@ -49,6 +49,13 @@ class CostParameters(Parameters):
         ge=0,
         le=10,
     )
+    nuclei_pull: float | None = parameter(
+        None,
+        "Pull of the nuclei",
+        "How much more readily a piece without a nucleus joins a neighbour. Left out, it always does.",
+        ge=0,
+        le=50,
+    )
     threshold: float = parameter(
         0.0, "Merge cost at level 0.5", "Larger values give larger segments at every level.", ge=-50, le=50
     )
