@@ -97,11 +97,17 @@ def test_a_cue_that_the_image_needs_gains_weight():
     assert tuned.after > tuned.before
 
 
-@pytest.mark.parametrize("method", ["network", "contours"])
-def test_a_recipe_that_is_right_stays_as_it_is(method, briefly):
-    result = cs.segment(IMAGE, "bright-membranes", 24, edge_method=method)
+def test_a_network_that_has_got_worse_is_refused(monkeypatch):
+    monkeypatch.setattr(teaching, "teach", lambda _, recipe: [recipe.replace(network_kind="nuclei")])
+    start = cs.Recipe(preset="bright-membranes", diameter=24)
+    tuned = cs.tune(IMAGE, TRUTH, recipe=start)
+    assert tuned.recipe == start and tuned.before == tuned.after
+
+
+def test_a_recipe_that_is_right_stays_as_it_is():
+    result = cs.segment(IMAGE, "bright-membranes", 24, edge_method="contours")
     tuned = cs.tune(IMAGE, result.labels, recipe=result.recipe)
-    assert tuned.recipe == result.recipe and tuned.before == tuned.after > 0.95
+    assert (tuned.recipe, tuned.before, tuned.after) == (result.recipe, 1, 1)
 
 
 def test_one_frame_of_a_movie_is_enough_and_the_labels_give_the_diameter():

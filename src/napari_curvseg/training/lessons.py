@@ -55,9 +55,8 @@ def _answer(kind: int, labels: Ints, diameter: float) -> Floats:
         diameter = 2 * np.sqrt(np.median(areas[areas > 0]) / np.pi)
     sizes = bell(np.log(SIZES / np.clip(diameter, SIZES[0], SIZES[-1])), 0.17)
     seen = labels.any()
-    return np.r_[np.arange(UNKNOWN + 1) == (kind if seen else UNKNOWN), seen * sizes / sizes.sum()].astype(
-        np.float32
-    )
+    kinds = np.arange(UNKNOWN + 1) == (kind if seen else UNKNOWN)
+    return np.concatenate([kinds, seen * sizes / sizes.sum()], dtype=np.float32)
 
 
 def _lesson(c: Canvas, kind: str, empty: float) -> tuple[Lesson, Picture]:
@@ -85,7 +84,7 @@ def survey_lesson(rng: np.random.Generator) -> Lesson:
 def random_crop(rng: np.random.Generator, pixels: Floats, side: int = CROP) -> Floats:
     """A square from anywhere, turned and mirrored at random."""
     y, x = (rng.integers(n - side + 1) for n in pixels.shape[:2])
-    return np.rot90(pixels[y : y + side, x : x + side][:: rng.choice([-1, 1])], rng.integers(4))
+    return np.rot90(pixels[y : y + side, x : x + side][:: rng.choice([-1, 1])], int(rng.integers(4)))
 
 
 class Pool:

@@ -78,8 +78,9 @@ def _fitted(examples: list[Example], recipe: Recipe) -> list[Recipe]:
 
 
 def _judged(examples: list[Example], recipe: Recipe) -> Counts:
-    """The counts at a few diameters together, which evens out luck among so few objects."""
-    varied = [replace(each, diameter=each.diameter * scale) for scale in JUDGED_SCALES for each in examples]
+    """The counts. A network's are those at a few diameters together, which evens out luck."""
+    scales = JUDGED_SCALES if recipe.applies("taught") else [1]
+    varied = [replace(each, diameter=each.diameter * scale) for scale in scales for each in examples]
     return counts(varied, recipe)
 
 

@@ -34,7 +34,7 @@ def tune_corrected(corrections: Sequence[Corrections], recipe: Recipe | None = N
 
 def most_to_teach(corrections: Corrections) -> tuple[int, ...]:
     """The place in the labels where doubtful cells that nobody has corrected lie thickest."""
-    result, best = corrections.result, (-1.0, ())
+    result, found = corrections.result, []
     diameters = result.recipe.diameter_in_pixels(result.layout.pixel_size) / np.array(result.layout.spacing)
     steps = np.maximum(diameters // PIXELS, 1).astype(int)
     sample = tuple(slice(0, n, int(step)) for n, step in zip(result.layout.frame_shape, steps, strict=True))
@@ -44,5 +44,5 @@ def most_to_teach(corrections: Corrections) -> tuple[int, ...]:
         doubt = (1 - graph["confidence"][nodes]) * (nodes > 0) * (corrections.pinned(index).draw(sample) == 0)
         doubt *= ndi.gaussian_filter(doubt, AREA * diameters / steps, mode="constant")
         place = np.multiply(np.unravel_index(doubt.argmax(), doubt.shape), steps)
-        best = max(best, (float(doubt.max()), (*index, *place.tolist())))
-    return in_labels(result.layout, best[1])
+        found.append((float(doubt.max()), (*index, *place.tolist())))
+    return in_labels(result.layout, max(found)[1])

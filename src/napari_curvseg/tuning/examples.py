@@ -159,7 +159,9 @@ def held_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]
     The objects that judge lie together on one side, with the background that is nearest to them, because
     an object's outline is also its neighbours'.
     """
-    learn, judge, owed = [], [], 1 - HELD_OUT
+    learn: list[Example] = []
+    judge: list[Example] = []
+    owed = 1 - HELD_OUT  # so that even one object is held out
     for example in examples:
         marks = example.marks
         ids = [number for number in np.unique(marks).tolist() if number > BACKGROUND]

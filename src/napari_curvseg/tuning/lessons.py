@@ -52,7 +52,8 @@ def _planes(example: Example, recipe: Recipe) -> Iterator[tuple[Shown, Ints, Flo
     for axis in range(3 if example.marks.ndim == 3 else 0):
         marked = np.flatnonzero(np.moveaxis(example.marks, axis, 0).any((1, 2)))
         for place in marked[:: max(len(marked) // 8, 1)]:
-            plane = Shown(*(None if part is None else part.take(place, axis - 3) for part in shown))
+            nuclei = None if shown.nuclei is None else shown.nuclei.take(place, axis)
+            plane = Shown(shown.channels.take(place, axis + 1), nuclei)
             yield plane, example.marks.take(place, axis), np.delete(sizes, axis)
 
 

@@ -46,7 +46,7 @@ class _Model:
         padding, order = [((side - stride) // 2,) * 2] * 2, ("NHWC", "HWIO", "NHWC")
         y = jax.lax.conv_general_dilated(x, kernel, (stride, stride), padding, dimension_numbers=order)
         y += self.weights[f"{name}.bias"] + offset
-        return y if plus is None else y + plus
+        return jnp.asarray(y if plus is None else y + plus)
 
     def relu(self, x: Array) -> Array:
         return jnp.asarray(jax.nn.relu(x))

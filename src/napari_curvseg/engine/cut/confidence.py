@@ -70,8 +70,8 @@ def cell_features(affinity: Affinity, table: Ints) -> Floats:
 
 
 def _chance_of_no_cells(frame: Frame) -> float:
-    plane = (slice(None), *(length // 2 for length in frame.shape[:-2]))
-    middle = Frame(frame.pixels[plane], frame.limits, frame.spacing[-2:], frame.rgb)
+    plane = frame.pixels if len(frame.shape) == 2 else frame.pixels[:, frame.shape[0] // 2]
+    middle = Frame(plane, frame.limits, frame.spacing[-2:], frame.rgb)
     return float(impression(Shown.of(middle)).kinds[UNKNOWN])
 
 

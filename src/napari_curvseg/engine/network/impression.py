@@ -65,7 +65,8 @@ def impression(shown: Shown, diameter: float | None = None) -> Impression:
     """Judge a picture. If the `diameter` is known, only the kind is open."""
     levels = _pyramid(shown)
     if diameter is not None:
-        nearest = min(levels, key=lambda factor: abs(np.log(diameter / DIAMETER / factor)))
+        wanted = diameter / DIAMETER
+        nearest = min(levels, key=lambda factor: abs(np.log(wanted / factor)))
         return Impression(glance(levels[nearest])[0], diameter)
     factors, answers = list(levels), list(map(glance, levels.values()))
     if min(kinds[UNKNOWN] for kinds, _ in answers) > BLANK:

@@ -53,7 +53,7 @@ class Shown(NamedTuple):
             return values if nearest is None else values[nearest]
 
         channels = list(map(scaled, frame.pixels, frame.limits))
-        nuclei = frame.nuclei and scaled(frame.nuclei.pixels[0], frame.nuclei.limits[0])
+        nuclei = None if frame.nuclei is None else scaled(frame.nuclei.pixels[0], frame.nuclei.limits[0])
         if frame.rgb:
             return cls(np.stack(channels), nuclei)
         return cls((channels[0] if len(channels) == 1 else np.mean(channels, 0))[None], nuclei)

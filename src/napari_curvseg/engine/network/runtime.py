@@ -56,14 +56,11 @@ class Network:
     def __init__(self, weights: Weights, kind: int) -> None:
         graph = _Graph(weights, kind)
         head = layers.survey if kind == layers.UNKNOWN else layers.decode
-        names = "planes", head(graph, layers.encode(graph, "planes"))
-        shapes = ["pictures", layers.PLANES, "y", "x"], None
-        ends = (
-            [helper.make_tensor_value_info(n, TensorProto.FLOAT, s)]
-            for n, s in zip(names, shapes, strict=True)
-        )
+        last = head(graph, layers.encode(graph, "planes"))
+        given = helper.make_tensor_value_info("planes", TensorProto.FLOAT, ["count", layers.PLANES, "y", "x"])
+        found = helper.make_tensor_value_info(last, TensorProto.FLOAT, None)
         model = helper.make_model(
-            helper.make_graph(graph.nodes, "contours", *ends),
+            helper.make_graph(graph.nodes, "contours", [given], [found]),
             opset_imports=[helper.make_opsetid("", OPSET)],
             ir_version=IR_VERSION,
         )
@@ -82,7 +79,7 @@ class Network:
         padding = [(0, 0), (0, 0), (0, -height % layers.STRIDE), (0, -width % layers.STRIDE)]
         turned = np.ascontiguousarray(np.rot90(np.pad(planes, padding, "symmetric"), turns, (2, 3)))
         (found,) = self._session.run(None, {"planes": turned})
-        return np.rot90(found, -turns, (2, 3))[:, :, :height, :width]
+        return np.asarray(np.rot90(found, -turns, (2, 3))[:, :, :height, :width])
 
 
 @lru_cache(12)

@@ -49,7 +49,7 @@ def _outlined_cells(c: Canvas, cells: Cells) -> Floats:
 
 
 def _dark_nuclei(c: Canvas, cells: Cells) -> Floats:
-    return np.asarray(np.exp(-c.spread(0.1, 1.5) * fluorescence.bright_nuclei(c, cells)))
+    return np.asarray(np.exp(-c.spread(0.1, 1) * fluorescence.bright_nuclei(c, cells)))
 
 
 def _cultured(c: Canvas, cells: Cells) -> Floats:
@@ -85,7 +85,7 @@ SPECIMENS: dict[str, dict[Specimen, float]] = {
     "bright-membranes": {
         Specimen(walls.bright_walls, TISSUES + LOOSE, 1): 16,
         Specimen(_outlined_cells, TISSUES + LOOSE, 1): 3,
-        Specimen(walls.wall_map, TISSUES, 0.03): 0.5,
+        Specimen(walls.wall_map, TISSUES, 0.02): 1.2,
         Specimen(stains.muscle, FOAMS, 0.15): 0.8,
     },
     "dark-membranes": {
@@ -107,7 +107,7 @@ SPECIMENS: dict[str, dict[Specimen, float]] = {
     },
     "histology-nuclei": {
         Specimen(stains.histology, ((shapes.ovals, 1), (shapes.sectioned_nuclei, 4)), 0.12): 12,
-        Specimen(_dark_nuclei, NUCLEI, 0.4): 1.5,
+        Specimen(_dark_nuclei, NUCLEI, 0.3): 3,
     },
     "regions": {
         Specimen(stains.grains, FOAMS[:2], 0.3): 1,

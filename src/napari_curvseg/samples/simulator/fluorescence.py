@@ -65,7 +65,7 @@ def bright_nuclei(c: Canvas, cells: Cells) -> Floats:
         c.blur(cells.inside, 0.12) - 0.8, 0.4
     )  # overlaps
     brightness = cells.each_cell(c.spread(0.1, 0.65)) * (1 + c.between(0, 2.5) * cells.some_cells(0.05))
-    picture = body * cells.inside * brightness * chromatin(c, cells) * _seams(c, cells)
+    picture: Floats = body * cells.inside * brightness * chromatin(c, cells) * _seams(c, cells)
     picture = c.blur(_defocused(c, cells, picture), c.sometimes(0.3, 0.04, 0.1))  # small nuclei, enlarged
     picture += c.sometimes(0.5, 0.1, 0.6) * c.blur(picture, 0.25)
     return np.asarray(picture + c.maybe(0.75) * _autofluorescence(c, cells))

@@ -94,8 +94,12 @@ def graded_tissue(c: Canvas) -> Ints:
     """Small cells in one part, and large ones in another."""
     part, ratio, stretch = c.patches(c.spread(1.5, 3), 0.5), c.spread(1.2, 1.9), 1 + c.spread(0.05, 1)
     small, large = scatter(c, 1, 0.2, stretch, part, 1 / ratio), scatter(c, 1, 0.2, stretch, 1 - part, ratio)
-    fields = "centres", "angles", "length", "width"
-    both = Bodies(*(np.concatenate([getattr(small, name), getattr(large, name)]) for name in fields))
+    both = Bodies(
+        np.r_[small.centres, large.centres],
+        np.r_[small.angles, large.angles],
+        np.r_[small.length, large.length],
+        np.r_[small.width, large.width],
+    )
     return sheet(c, both, confluent=True)
 
 
@@ -131,7 +135,7 @@ def honeycomb(c: Canvas) -> Ints:
 def cell_files(c: Canvas) -> Ints:
     """Rows of bricks, as in a root."""
     angle, aspect, variety = c.between(0, np.pi), c.spread(0.7, 2), c.between(0.1, 0.5)
-    y, x = np.indices(np.multiply(c.shape, ZOOM)) / (0.89 * c.diameter * ZOOM)
+    y, x = np.indices((ZOOM * c.shape[0], ZOOM * c.shape[1])) / (0.89 * c.diameter * ZOOM)
     along, across = (
         (y * np.sin(angle) + x * np.cos(angle)) / aspect,
         (y * np.cos(angle) - x * np.sin(angle)) * aspect,
@@ -139,7 +143,7 @@ def cell_files(c: Canvas) -> Ints:
 
     def parts(positions: Floats) -> Ints:
         ends = np.cumsum(np.exp(c.rng.normal(0, variety, 2 * int(np.ptp(positions)) + 9)))
-        return np.searchsorted(ends, positions - positions.min() + c.between(0, 1))
+        return np.asarray(np.searchsorted(ends, positions - positions.min() + c.between(0, 1)))
 
     rows = parts(across)
     bricks = parts(along + rows * (np.ptp(along) + c.between(4, 5))) + 1

@@ -13,7 +13,7 @@ HAEMATOXYLIN, EOSIN, DAB = (0.65, 0.75, 0.32), (0.13, 0.9, 0.3), (0.27, 0.57, 0.
 
 def _dye(c: Canvas, usual: tuple[float, float, float], density: Floats, variety: float = 0.2) -> Floats:
     return np.asarray(
-        (usual * np.exp(c.rng.normal(0, variety, 3))).astype(np.float32)[:, None, None] * density
+        (np.exp(c.rng.normal(0, variety, 3)) * usual).astype(np.float32)[:, None, None] * density
     )
 
 

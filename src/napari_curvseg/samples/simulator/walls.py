@@ -83,8 +83,9 @@ def bright_walls(c: Canvas, cells: Cells) -> Floats:
 def wall_map(c: Canvas, cells: Cells) -> Floats:
     """Thick, saturated and smooth, like another program's map of the boundaries."""
     walls = profile(c, cells, 0.04, 0.11) * np.sqrt(strength(c, cells)) + _face_on(c, cells) * c.between(0, 1)
+    walls += c.sometimes(0.4, 0.3, 3) * np.exp(-cells.to_wall / (c.between(0.12, 0.35) * c.diameter))
     walls += cells.some_cells(0.12) * c.between(0, 0.7) * c.uneven(0.2, 0.4)
-    return np.asarray(np.tanh(c.spread(1, 3) * c.blur(walls, c.between(0.02, 0.05))))
+    return np.asarray(np.tanh(c.spread(0.2, 3) * c.blur(walls, c.between(0.02, 0.09))))
 
 
 def _starch(c: Canvas) -> Floats:
