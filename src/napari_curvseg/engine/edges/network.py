@@ -68,12 +68,16 @@ def _unsupported(area: Mask, core: Mask, least: float) -> Mask:
 
 
 def _tidied(foreground: Floats, working: Working, parameters: NetworkParameters) -> Floats:
-    """The foreground without the holes and the islands that are small or nowhere certain."""
+    """The foreground without the holes and the islands that are small or nowhere certain.
+
+    Holes are judged in each plane, since those of a volume often open at its dim end.
+    """
     threshold, ndim = parameters.foreground_threshold, foreground.ndim
     cell = working.diameter**ndim / np.prod(working.spacing)
-    if least := parameters.least_background**ndim * cell:
-        holes = _unsupported(foreground <= threshold, foreground <= CERTAIN * threshold, least)
-        foreground = np.where(holes, np.float32(1), foreground)
+    planes = foreground.reshape(-1, *foreground.shape[-2:])
+    if least := min((parameters.least_background * working.diameter) ** 2, planes[0].size / 4):
+        holes = [_unsupported(plane <= threshold, plane <= CERTAIN * threshold, least) for plane in planes]
+        foreground = np.where(np.reshape(holes, foreground.shape), np.float32(1), foreground)
     if (inside := foreground > threshold).all():
         return foreground
     islands = _unsupported(inside, 1 - foreground < CERTAIN * (1 - threshold), SPECK**ndim * cell)

@@ -153,8 +153,8 @@ def _without(pick: np.ufunc, a: Floats, b: Floats, c: Floats) -> Floats:
 def network_maps(network: Network, shown: Shown, working: Working) -> Floats:
     """The chances of boundary, depth and foreground, for what is `shown` on the working grid.
 
-    A volume's three sides are averaged, less the one to which a voxel looks most like a
-    cell's inside: that is how a wall looks face on.
+    A volume's three sides are averaged, less the one to which a voxel looks most like a cell's inside:
+    that is how a wall looks face on. It is foreground only if it is so from every side.
     """
 
     def side(normal: int | None) -> Floats:
@@ -165,7 +165,7 @@ def network_maps(network: Network, shown: Shown, working: Working) -> Floats:
         if len(working.spacing) == 2 or working.diameter < THINNEST * working.spacing[0]:
             return side(None if len(working.spacing) == 2 else 0)
         sides = each(side, range(3))
-    for index in range(MAPS.size):
-        innermost = np.minimum if index == MAPS.boundary else np.maximum
-        sides[0][index] = by_slabs(partial(_without, innermost), *(maps[index] for maps in sides))
+    rules = partial(_without, np.minimum), partial(_without, np.maximum), lambda a, b, c: a * b * c
+    for index, rule in enumerate(rules):
+        sides[0][index] = by_slabs(rule, *(maps[index] for maps in sides))
     return sides[0]
