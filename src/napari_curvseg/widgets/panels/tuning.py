@@ -10,6 +10,7 @@ from napari_curvseg.tuning.corrected import most_to_teach, tune_corrected
 from napari_curvseg.widgets.job import Job
 from napari_curvseg.widgets.panels.panel import Form
 from napari_curvseg.widgets.session import Session
+from napari_curvseg.widgets.tools.camera import look_at
 
 
 def _tune(session: Session) -> None:
@@ -56,10 +57,7 @@ def _confirm_view(session: Session) -> None:
 
 
 def _suggest(session: Session) -> None:
-    cells, viewer = session.cells_to_correct(), session.viewer
-    place = np.array(cells.layer.data_to_world(cells.in_layer(most_to_teach(cells.editable))))
-    viewer.dims.set_point(range(-len(place), 0), place)
-    viewer.scene.camera.center = place[np.subtract(viewer.dims.displayed, viewer.dims.ndim)]
+    look_at(session, most_to_teach(session.cells_to_correct().editable))
     session.say("The cells here are the least certain. Correct them, then confirm the area.")
 
 
