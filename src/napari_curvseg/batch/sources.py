@@ -96,7 +96,7 @@ def read_source(source: Source) -> tuple[Image, Any]:
 def new_project(source: Source, image: Image, recipe: Recipe, **steering: Any) -> Project:
     """Segment a source's image."""
     project = Project(image, recipe=recipe, n_segments=source.n_segments, tile=source.tile, **steering)
-    project.source = ImageFile(Path(source.file), source.series, source.axes)
+    project.note_file(ImageFile(Path(source.file), source.series, source.axes))
     return project
 
 

@@ -1,6 +1,7 @@
 """A picture of the outlines on the image, for checking a result at a glance."""
 
 import io
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -49,7 +50,9 @@ def write_outlines(
         labelled = layout.annotation(labels, "label image", index, window)
         side = max(labelled.shape)
         picture = outlined(layout.frame(index, window), labelled, side * max(1, _SMALLEST // side))
-        picture.save(content := io.BytesIO(), "PNG", pnginfo=info, compress_level=1)
+        # Only an enlarged picture has repeats that are worth the search.
+        strategy = zlib.Z_RLE if max(picture.size) == side else zlib.Z_DEFAULT_STRATEGY
+        picture.save(content := io.BytesIO(), "PNG", pnginfo=info, compress_level=1, compress_type=strategy)
         return content.getvalue()
 
     with atomic_write(Path(path), overwrite) as draft:

@@ -227,6 +227,10 @@ class Project:
         self.corrections, self._asked = corrections, recipe or corrections.result.recipe
         self._pipeline = Pipeline.behind(corrections.result, self._asked)
 
+    def note_file(self, file: ImageFile) -> None:
+        """Say which file the image has just been read from, so that saving need not read it again."""
+        self.source, self._on_disk = file, (file, checksum(self.image.data, self.image.axes))
+
     def calibrate(self, spacing: Sequence[float] | None) -> None:
         """Set the pixel size, in micrometres, for all that is measured and saved. The cells stay."""
         image = as_image(replace(self.image, spacing=None) if spacing is None else self.image, None, spacing)
