@@ -184,7 +184,7 @@ def test_the_tour_offers_no_border_twice_also_across_the_slider(segmented):
     for level in (0.5, 0.5, 0.5, 0.49, 0.49, 0.5):
         user.set("Correct", level=level)
         user.press("Correct", "next_doubtful_border")
-        places.add(user.viewer.scene.camera.center)
+        places.add(user["CurvSeg pointer"].tobytes())
     assert len(places) == 6
 
 

@@ -48,9 +48,10 @@ def test_a_cell_a_row_and_a_bar_select_each_other(segmented):
     for _ in range(2):
         QTest.mouseClick(head.viewport(), LEFT, PLAIN, QPoint(head.sectionViewportPosition(1) + 20, 8))
     table.scrollToTop()
+    user.viewer.scene.camera.center = 0, 900, 900
     QTest.mouseClick(table.viewport(), LEFT, PLAIN, QPoint(10, 8))
     assert rows() == selected(user) and areas[selected(user)].item() == areas.max()
-    assert [labels[tuple(np.rint(user.viewer.scene.camera.center[-2:]).astype(int))]] == selected(user)
+    assert user.sees(centre(labels, areas.idxmax()))
 
     middles = (edges[1:] + edges[:-1]) / 2
     drag_on(plot, (middles[20], 0.5), (middles[5], 0.5))

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import ndimage as ndi
+from scipy.spatial.distance import cdist
 from widgets.user import centre, neighbours
 
 same = np.testing.assert_array_equal
@@ -72,7 +73,8 @@ def test_a_click_on_a_border_says_why_it_was_kept_or_merged(segmented):
     border = user.session.project.corrections.border_at(wall[len(wall) // 2])
     assert user.status.startswith(f"Kept: it goes at a granularity of {border.level:.2f}")
     assert f"{border.seen:.2f} as seen" in user.status and border.level > 0.5
-    assert {*map(tuple, wall)} <= {*map(tuple, user[POINTER])}
+    apart = cdist(wall, user[POINTER])
+    assert apart.min(0).max() <= 1 and apart.min(1).max() < 6
     user.key("J")
     user.click(p, q)
     user.key("I")
@@ -86,8 +88,7 @@ def test_the_tour_shows_each_border_and_goes_on_after_either_answer(segmented):
     user.press("Correct", "next_doubtful_border")
     for change in (False, True, False):
         (doubt,) = corrections.doubts(1)
-        assert camera.center[-2:] == pytest.approx(doubt.position)
-        assert doubt.position in {*map(tuple, user[POINTER])}
+        assert user.sees(doubt.position) and cdist([doubt.position], user[POINTER]).min() < 6
         assert doubt.width < min(user.viewer.canvas.size) / camera.zoom <= 10 * 24
         left = corrections.count_doubts(skip=[doubt])
         assert (f"{left} more" if left else "probably right") in user.status

@@ -91,6 +91,11 @@ class User:
         """A copy of a layer's data."""
         return np.array(self.viewer.layers[name].data)
 
+    def sees(self, place):
+        camera = self.viewer.scene.camera
+        away = abs(np.subtract(place[-2:], camera.center[-2:])) * camera.zoom
+        return bool((2 * away < (self.canvas.height(), self.canvas.width())).all())
+
     def _mouse(self, kind, world):
         camera = self.viewer.scene.camera
         y, x = (np.array(world[-2:]) - camera.center[-2:]) * camera.zoom

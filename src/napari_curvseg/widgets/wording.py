@@ -34,8 +34,8 @@ def describe(job: Job) -> str:
 def auto_choice(asked: Recipe, used: Recipe) -> str:
     parts = [used.preset] * (used.preset != asked.preset)
     if asked.diameter is None and used.diameter:
-        parts.append(f"a diameter of {used.diameter:g}{UNITS[used.diameter_unit]}")
-    return f"Chosen for this image: {' and '.join(parts)}." if parts else ""
+        parts.append(f"{used.diameter:g}{UNITS[used.diameter_unit]}")
+    return f"Chose {' and '.join(parts)}." if parts else ""
 
 
 def confidence(run: Run) -> str:

@@ -188,7 +188,8 @@ class Source:
         self.proportions = tuple(size * self.factors[role] for role, size in zip(space, sizes, strict=True))
         self.spacing = self.proportions if self.physical else None
         unit = layer.units[self.axes.index("X")]
-        self.unit = f"{unit:~}".replace("µ", "u") if unit_size("X", unit) else "um"
+        symbol = f"{unit:~}".replace("\N{MICRO SIGN}", "u").replace("\N{GREEK SMALL LETTER MU}", "u")
+        self.unit = symbol if unit_size("X", unit) else "um"
         starts = dict(zip(self.axes, layer.translate * (unit_size("X", unit) or 1), strict=False))
         placed = not typed and any(starts[role] for role in space)
         self.origin = tuple(float(starts[role]) for role in space) if placed else None

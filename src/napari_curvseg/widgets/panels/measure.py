@@ -16,7 +16,7 @@ from napari_curvseg.widgets.panels.panel import Form, Panel
 from napari_curvseg.widgets.panels.saving import add_saving
 from napari_curvseg.widgets.tools.camera import look_at
 from napari_curvseg.widgets.tools.hand import is_click, under_mouse
-from napari_curvseg.widgets.wording import counted
+from napari_curvseg.widgets.wording import counted, describe
 
 SERIES_COLUMNS = {"T": "frame", "Z": "plane"}
 PLACES = ("frame", "time_s", "plane", "track", "parent")  # columns that are not worth a plot
@@ -128,4 +128,6 @@ class MeasureWidget(Panel):
         self._listen(self.in_front)
         if not self.in_front and self.session.job:
             self.session.appearances[self.session.job].select([])
+        elif self.session.job and self.session.job.cut and not self.session.worker.busy:
+            self.session.say(f"{describe(self.session.job)}.")
         self.refresh()

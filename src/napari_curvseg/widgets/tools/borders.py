@@ -7,6 +7,7 @@ from napari_curvseg.stacks.windows import corner
 from napari_curvseg.widgets.session import Session
 from napari_curvseg.widgets.tools.marker import mark
 
+DOTS_IN_A_DIAMETER = 6
 REASONS = {
     "edit": "a correction of yours decides it",
     "seed": "your seeds or the nuclei decide it",
@@ -18,7 +19,12 @@ REASONS = {
 def highlight(session: Session, border: Border) -> None:
     """Dots, which leave the wall between them visible."""
     cells, pixels = session.current.cells, np.argwhere(border.pixels) + corner(border.window)
-    mark(session.viewer, cells.layer, [cells.in_layer(pixel) for pixel in pixels], line=True)
+    layout = cells.result.layout
+    apart = max(layout.recipe.diameter_in_pixels(layout.pixel_size) // DOTS_IN_A_DIAMETER, 1)
+    _, rows = np.unique(
+        pixels // [apart if role in "YX" else 1 for role in layout.axes], return_index=True, axis=0
+    )
+    mark(session.viewer, cells.layer, [cells.in_layer(pixel) for pixel in pixels[rows]], line=True)
 
 
 def why(border: Border, level: float) -> str:

@@ -21,11 +21,17 @@ def look_at(session: Session, position: Sequence[float], width: float | None = N
     for axis in {*viewer.dims.not_displayed} & {viewer.dims.ndim + axis for axis in moving}:
         viewer.dims.set_point(axis, place[axis])
     camera = viewer.scene.camera
-    camera.center = tuple(place[list(viewer.dims.displayed)])
     if width is not None:
         diameter = layout.recipe.diameter_in_pixels(layout.pixel_size)
         canvas = min(viewer.canvas.size) / abs(job.cells.in_labels(layer.scale)[layout.axes.index("X")])
         if not MARGIN * width <= canvas / camera.zoom <= MOST_CELLS_IN_VIEW * diameter:
             camera.zoom = canvas / max(MARGIN * width, CELLS_IN_VIEW * diameter)
+    shown = list(viewer.dims.displayed)
+    centre = place[shown]
+    if len(shown) == 2:  # fill the canvas with the image, also near its edge
+        low, high = layer.extent.world[:, np.subtract(shown, viewer.dims.ndim)]
+        half = np.minimum(np.divide(viewer.canvas.size, camera.zoom * MARGIN), high - low) / 2
+        centre = np.clip(centre, low + half, high - half)
+    camera.center = tuple(centre)
     job.bring_forward(None)
     viewer.layers.selection.active = layer

@@ -8,7 +8,7 @@ from napari.layers import Points
 from napari_curvseg.widgets.layers.source import MARK
 
 PLACEMENT = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
-DOT, LINE_DOT = 11, 6  # pixels of the screen
+DOT, LINE_DOT = 11, 5  # pixels of the screen
 LINE_COLOUR = "#ff2d2d"
 
 
@@ -31,7 +31,9 @@ def mark(viewer: Any, on: Any, points: Any, *, line: bool = False) -> None:
         marker.data = np.reshape(points, (-1, on.ndim))
     size = LINE_DOT if line else DOT
     if len(points):
-        marker.face_color, marker.canvas_size_limits = LINE_COLOUR if line else "white", (size, size)
+        marker.face_color = LINE_COLOUR if line else "white"
+        marker.border_color = LINE_COLOUR if line else "black"
+        marker.canvas_size_limits = size, size
 
 
 def clear(viewer: Any) -> None:
