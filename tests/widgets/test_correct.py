@@ -138,7 +138,7 @@ def test_paint_outlives_the_slider_a_rerun_and_its_layer(segmented, monkeypatch,
 
 def test_corrections_that_other_axes_cannot_take_are_set_aside(user, tissue):
     user.viewer.add_image(np.stack([tissue[0], tissue[0][::-1]]), name="a")
-    user.run(axes="TYX", preset="bright-membranes", diameter=24)
+    user.run(axes="TYX", preset="bright-membranes", diameter=24, track=False)
     first = user["a cells"]
     user.viewer.dims.set_current_step(0, 1)
     user.press("Correct", "delete")
@@ -193,7 +193,7 @@ def test_cells_are_coloured_by_a_measurement_also_after_the_slider(segmented):
     user.features(CELLS)
     usual = layer.get_color(3)
     user.set("Correct", colour_by="area_px2")
-    for level in (0.9, 0.5):
+    for level in (0.3, 0.5):
         user.set("Correct", level=level)
         by_size = user.features(CELLS)["area_px2"].sort_values().index
         greens = [layer.get_color(label)[1] for label in by_size]
@@ -244,7 +244,7 @@ def test_a_long_movie_that_keeps_no_stages_is_corrected_frame_by_frame(user, tis
     monkeypatch.setattr(run, "MOST_KEPT", 0)
     monkeypatch.setattr(pipeline, "MOST_KEPT", 0)
     user.viewer.add_image(np.stack([tissue[0], tissue[0][::-1]]), name="a", axis_labels=tuple("TYX"))
-    user.run(preset="bright-membranes", diameter=24)
+    user.run(preset="bright-membranes", diameter=24, track=False)
     assert not user.session.job.result.keeps_stages
     first = user["a cells"]
     user.viewer.dims.set_current_step(0, 1)

@@ -28,7 +28,7 @@ def test_a_bare_stack_asks_for_its_axes(user, stack):
     user.run(**SETTINGS)
     assert "choose its Axes" in user.status and user.names == ["a"]
     user.run(axes="TYX")
-    same(user["a cells"], expected(stack, axes="TYX"))
+    same(user["a cells"], expected(stack, axes="TYX", track=True))
     assert not user.offers("Segment", "z") and not user.offers("Segment", "channel")
     user.run(axes="CYX", channel=1)
     same(user["a cells"], expected(stack[1]))

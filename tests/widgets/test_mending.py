@@ -95,6 +95,8 @@ def test_the_tour_shows_each_border_and_goes_on_after_either_answer(segmented):
         wall = doubt.merged == change
         user.press("Correct", "yes") if wall else user.key("Shift+N")
         assert (user[CELLS][doubt.points[0]] != user[CELLS][doubt.points[1]]) == wall
+    user.key("I")
+    assert not user.offers("Correct", "yes")
 
 
 def test_an_answer_never_edits_a_frame_that_is_not_on_view(user, tissue):

@@ -98,9 +98,7 @@ class Features(QObject):
         layer, result = self._cells.layer, self._cells.result
         if layer is None or not result.layout.tracked:
             return None
-        return round(
-            self._cells.in_labels(layer.world_to_data(self._dims.point))[result.layout.axes.index("T")]
-        )
+        return int(self._cells.frame_at(self._dims.point)[result.layout.series.index("T")])
 
     def _show(self) -> None:
         table, time = self.table, self._frame_on_view()

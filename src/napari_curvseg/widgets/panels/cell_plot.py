@@ -33,7 +33,8 @@ class CellPlot(FigureCanvasQTAgg):
         self.setFixedHeight(HEIGHT)
         self.axes = self.figure.subplots()
         self._rows, self._column, self._over_time = pd.DataFrame(), "", False
-        self._edges, self._pressed_at = np.zeros(0), None
+        self._edges: Floats = np.zeros(0)
+        self._pressed_at: float | None = None
         self.mpl_connect("button_press_event", self._on_press)
         self.mpl_connect("button_release_event", self._on_release)
 

@@ -52,7 +52,8 @@ class CellTable(QTableView):
 
     def __init__(self) -> None:
         super().__init__()
-        self._model, self._ids, self._quiet = _Rows(), np.zeros(0, np.int32), False
+        self._model, self._quiet = _Rows(), False
+        self._ids: Ints = np.zeros(0, np.int32)
         self.setModel(self._model)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setMinimumHeight(LEAST_HEIGHT)

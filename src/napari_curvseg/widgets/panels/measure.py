@@ -68,7 +68,7 @@ class MeasureWidget(Panel):
     def _update_table(self) -> bool:
         if self._columns and self.in_front:
             job = self.session.current
-            if (rows := job.cells.layer.features) is not self._listed:
+            if (rows := job.cells.layer.features) is not self._listed and "index" in rows:
                 self._listed = rows
                 self.table.show_rows(rows)
             self.table.show_selected(self.session.appearances[job].selected)

@@ -158,7 +158,7 @@ class Panel(QScrollArea):
         dock = self.parentWidget()
         while dock and not isinstance(dock, QDockWidget):
             dock = dock.parentWidget()
-        if dock:
+        if isinstance(dock, QDockWidget):
             self._docked = True
             dock.setWindowTitle(dock.windowTitle().removesuffix(" (napari-curvseg)"))
             dock.visibilityChanged.connect(self._on_visibility)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from napari_curvseg.edits import Border
+from napari_curvseg.edits.positions import Position
 from napari_curvseg.stacks.windows import corner
 from napari_curvseg.widgets.session import Session
 from napari_curvseg.widgets.tools.marker import mark
@@ -38,7 +39,7 @@ def why(border: Border, level: float) -> str:
     )
 
 
-def explain(session: Session, point: np.ndarray) -> None:
+def explain(session: Session, point: Position) -> None:
     cells = session.cells_to_correct()
     border = cells.editable.border_at(point)
     highlight(session, border)

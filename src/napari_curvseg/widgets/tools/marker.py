@@ -8,7 +8,7 @@ from napari.layers import Points
 from napari_curvseg.widgets.layers.source import MARK
 
 PLACEMENT = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
-DOT, LINE_DOT = 11, 5  # pixels of the screen
+DOT, LINE_DOT = 11, 7  # pixels of the screen
 LINE_COLOUR = "#ff2d2d"
 
 
@@ -32,8 +32,13 @@ def mark(viewer: Any, on: Any, points: Any, *, line: bool = False) -> None:
     size = LINE_DOT if line else DOT
     if len(points):
         marker.face_color = LINE_COLOUR if line else "white"
-        marker.border_color = LINE_COLOUR if line else "black"
+        marker.border_color = "white" if line else "black"
         marker.canvas_size_limits = size, size
+
+
+def dots(viewer: Any) -> list[list[float]]:
+    """The places that are marked now."""
+    return [] if (marker := _find(viewer)) is None else list(marker.data.tolist())
 
 
 def clear(viewer: Any) -> None:

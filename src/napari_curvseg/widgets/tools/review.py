@@ -10,7 +10,7 @@ from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.widgets.session import Session
 from napari_curvseg.widgets.tools.borders import highlight
 from napari_curvseg.widgets.tools.camera import look_at
-from napari_curvseg.widgets.tools.marker import clear
+from napari_curvseg.widgets.tools.marker import clear, dots
 
 
 class Review:
@@ -20,12 +20,15 @@ class Review:
         self._session = session
         self._seen: dict[Any, dict[Any, tuple[Doubt, Callable[[], Any]]]] = {}  # each with its result
         self._shown: tuple[Doubt, Any, int] | None = None
+        self._dots: list[list[float]] = []
 
     @property
     def doubt(self) -> Doubt | None:
-        """None once the cells have changed, and while another frame is on view."""
+        """None once the cells have changed or its dots are gone, and while another frame is on view."""
         job = self._session.job
         if not (self._shown and job and job.cells.layer) or self._shown[1:] != (id(job), job.cells.version):
+            return None
+        if dots(self._session.viewer) != self._dots:
             return None
         doubt, cells = self._shown[0], job.cells
         frame, _ = in_one_frame(cells.result.layout, [doubt.position])
@@ -48,6 +51,7 @@ class Review:
         left = cells.editable.count_doubts(here, skip=[*skip, doubt])
         look_at(session, doubt.position, doubt.width)
         highlight(session, cells.editable.border_of(doubt))
+        self._dots = dots(session.viewer)
         question = "Is there a wall along the red dots?"
         rest = f"{left} more to check in this frame." if left else "The others are probably right."
         state = "They run through one cell now." if doubt.merged else "They part two cells now."
