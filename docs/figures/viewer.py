@@ -3,13 +3,16 @@
 xvfb-run -a -s "-screen 0 1400x1000x24" python docs/figures/viewer.py
 """
 
+import os
+import re
+import tempfile
 from pathlib import Path
 
 import napari
 from PIL import Image
 from qtpy.QtCore import QEventLoop, QTimer
 
-IMAGES = Path(__file__).parents[1] / "images"
+IMAGES = Path(__file__).resolve().parents[1] / "images"
 
 
 def pause(milliseconds):
@@ -18,14 +21,17 @@ def pause(milliseconds):
     loop.exec()
 
 
-def press(widget, button):
+def use(widget, button=None, **values):
     dock, panel = viewer.window.add_plugin_dock_widget("napari-curvseg", widget)
     dock.raise_()
-    panel.controls[button].native.click()
+    for name, value in values.items():
+        panel.controls[name].value = value
+    if button:
+        panel.controls[button].native.click()
     session = panel.session
     while session.worker.busy or session.features[session.job].pending:
         pause(50)
-    return panel.controls
+    return session
 
 
 def save(name):
@@ -38,27 +44,41 @@ def save(name):
 
 viewer = napari.Viewer()
 viewer.theme = "dark"
-viewer.window.resize(1280, 680)
+viewer.window.resize(1366, 768)
 viewer.open_sample("napari-curvseg", "epithelium")
-press("Segment", "run")  # loads the kernels, whose time would show in the status line
+use("Segment", "run")  # loads the kernels, whose time would show in the status line
 viewer.layers.clear()
 viewer.open_sample("napari-curvseg", "epithelium")
-press("Segment", "run")
+session = use("Segment", "run")
 viewer.reset_view()
 save("screenshot")
 
-press("Edges", "run")
-viewer.layers["epithelium cells"].visible = False
+use("Edges", "run")
 viewer.scene.camera.zoom *= 2.5
 save("tutorial-edges")
 
-press("Segment", "run")
-press("Correct", "next_doubtful_border")
+use("Correct", "next_doubtful_border")
 save("tutorial-correct")
 
-press("Correct", "yes")
 viewer.layers.remove("CurvSeg pointer")
-press("Correct", "save_and_load")["colour_by"].value = "area_px2"
+use("Measure", colour_by="area_px2")
 viewer.reset_view()
 save("tutorial-measure")
+
+viewer.layers.clear()
+os.chdir(tempfile.mkdtemp())
+exec(re.findall(r"```python\n(.*?)```", (IMAGES.parent / "tutorial.md").read_text("utf-8"), re.DOTALL)[0])
+gfp, dapi = viewer.open("culture.ome.tif", plugin="napari-curvseg")
+use("Segment", "run", image=gfp, preset="cytoplasm", nuclei=dapi)
+use("Measure", plot="nucleus_to_cytoplasm_gfp", colour_by="nucleus_to_cytoplasm_gfp")
+viewer.reset_view()
+save("tutorial-culture")
+
+viewer.layers.clear()
+viewer.open_sample("napari-curvseg", "living-sheet")
+use("Segment", "run")
+use("Measure", over_time=True)
+session.appearances[session.job].select([session.job.cells.label_at(session.point_on_view)])
+viewer.reset_view()
+save("tutorial-movie")
 viewer.close()

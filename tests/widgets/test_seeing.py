@@ -1,6 +1,7 @@
 """How the cells and the stages are drawn."""
 
 import numpy as np
+import pytest
 from napari.utils.color import ColorArray
 from qtpy.QtWidgets import QTabBar
 from skimage import data
@@ -51,6 +52,18 @@ def test_cells_are_thin_outlines_until_a_key_fills_or_hides_them(segmented):
     assert coloured() == 0 and user.control("Correct", "look").value == "hidden"
     user.set("Correct", look="outlines")
     assert layer.visible and layer.contour == 1
+
+
+@pytest.mark.parametrize("label", [300, 70_000])
+def test_outlines_stay_above_other_images_whatever_the_ids(user, tissue, label):
+    for name in ("tissue", "cover"):
+        user.viewer.add_image(tissue[0], name=name)
+    user.run(preset="bright-membranes", diameter=24)
+    user.session.edit(lambda corrections: corrections.paint(tissue[1] == tissue[1][64, 80], label), "")
+    user.viewer.reset_view()
+    user.features(CELLS)
+    red, _, blue = user.viewer.screenshot(flash=False)[..., :3].astype(int).T
+    assert (red > blue + 100).any() and (blue > red + 100).any()
 
 
 def test_corrected_confirmed_and_doubtful_cells_are_marked(segmented):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from napari.utils.color import ColorArray
-from napari.utils.colormaps import ensure_colormap
+from napari.utils.colormaps import DirectLabelColormap, ensure_colormap
 from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
 
 from napari_curvseg.edits import Corrections
@@ -89,10 +89,17 @@ class Appearance(QObject):
         highest = int(corrections.frame_labels(index).ids.max()) if len(ids) else 0
         if (drawn := (self.filled, highest, ids.tobytes(), colours.tobytes())) != self._drawn:
             self._drawn, layer.marked, layer.solid = drawn, ids, self.selected
-            if self.filled and not len(ids):  # not measured yet
-                layer.colormap = palette.cycle(palette.FILLS)
+            if self.filled and not len(ids) and self.coloured_by is None:  # not measured yet
+                self._set_colormap(palette.cycle(palette.FILLS))
             else:
-                layer.colormap = palette.by_id(ids, colours, others, highest)
+                self._set_colormap(palette.by_id(ids, colours, others, highest))
+
+    def _set_colormap(self, colormap: Any) -> None:
+        """A direct colormap may change the texture's depth; an event makes napari restore the order."""
+        layer = self._cells.layer
+        old, layer.colormap = layer.colormap, colormap
+        if isinstance(old, DirectLabelColormap) or isinstance(colormap, DirectLabelColormap):
+            layer.events.visible()
 
     def _marks(self, corrections: Corrections) -> tuple[Ints, Floats]:
         """A tiled result gets none before its first correction: they need its whole graph in memory."""
@@ -126,7 +133,7 @@ class Appearance(QObject):
             return self.draw()
         if ids is None and len(layer.marked):  # other cells have these ids now
             self._drawn, layer.marked = (), NO_IDS
-            layer.colormap = palette.by_id(*palette.NO_COLOURS, palette.OUTLINE, 0)
+            self._set_colormap(palette.by_id(*palette.NO_COLOURS, palette.OUTLINE, 0))
         self._timer.start()
 
     def _redraw(self) -> None:

@@ -1,5 +1,6 @@
 """The colours of cells."""
 
+import math
 from collections import defaultdict
 from typing import Any
 
@@ -33,8 +34,11 @@ def filled_in_turn() -> dict[str, Any]:
 
 
 def cycle(colours: Floats) -> CyclicLabelColormap:
-    """Labels 1, 2, … get these colours in turn."""
-    colours = np.vstack([np.zeros(4), colours]).astype(np.float32)
+    """Labels 1, 2, … get these colours in turn.
+
+    All cycles are too long for 8 bits. napari draws a layer below all others once its texture changes depth.
+    """
+    colours = np.vstack([np.zeros(4), *[colours] * math.ceil(2**8 / len(colours))]).astype(np.float32)
     return CyclicLabelColormap(colors=colours, controls=np.linspace(0, 1, len(colours) + 1))
 
 

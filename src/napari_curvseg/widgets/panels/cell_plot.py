@@ -61,6 +61,7 @@ class CellPlot(FigureCanvasQTAgg):
         across, up = ("frame", "median and quartiles") if self._over_time else (column, "cells")
         axes.set_xlabel(across, color=INK, fontsize=FONT_SIZE, parse_math=False)
         axes.set_ylabel(up, color=INK, fontsize=FONT_SIZE)
+        axes.locator_params("x" if self._over_time else "y", integer=True)
         axes.set_facecolor("none")
         axes.tick_params(colors=INK, labelsize=FONT_SIZE)
         axes.spines[:].set_color(INK)
