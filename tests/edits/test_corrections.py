@@ -90,6 +90,15 @@ def test_a_split_separates_what_the_eraser_cut_apart(corrections):
     assert corrections.labels[30, 25] != corrections.labels[30, 35]
 
 
+def test_a_cell_of_two_nodes_that_do_not_touch_is_parted():
+    mask = np.zeros((80, 100), bool)
+    mask[A] = mask[C] = True
+    corrections = Corrections(segment(mask=mask, edge_method="contours"))
+    corrections.merge(A, C)
+    corrections.part(A, C)
+    assert 0 != corrections.labels[A] != corrections.labels[C] != 0
+
+
 def test_a_later_edit_overrules_an_earlier_one_until_it_is_undone(corrections):
     corrections.merge(A, B)
     corrections.part(A, B)

@@ -143,16 +143,16 @@ def test_a_tiled_result_stays_lazy_under_the_slider_and_the_tools(user, tissue, 
     user.viewer.add_image(da.from_array(tissue[0], 64), name="a")
     user.run("Segment", **SETTINGS)
     user.set("Segment", level=0.9)
-    full, _, coarsest = user.viewer.layers["a cells"].data
+    full, *_, coarsest = user.viewer.layers["a cells"].data
     assert isinstance(full, da.Array) and isinstance(coarsest, np.ndarray)
     same(full, expected(tissue[0], tile=96, level=0.9))
     user.set("Segment", level=0.5)
     before = np.asarray(user.viewer.layers["a cells"].data[0])
     user.press("Correct", "delete")
     user.click((64, 96))
-    full, _, coarsest = user.viewer.layers["a cells"].data
+    full, *_, coarsest = user.viewer.layers["a cells"].data
     same(full, before * (before != before[64, 96]))
-    same(coarsest, np.asarray(full)[::4, ::4])
+    same(coarsest, np.asarray(full)[::8, ::8])
 
 
 @pytest.mark.parametrize(("widget", "view"), [("Edges", "completed contours"), ("Cut", "boundary map")])

@@ -51,7 +51,7 @@ def _weights(segmentation: Segmentation, groups: Ints) -> sparse.csr_array:
 def _potential(conductance: sparse.csr_array, first: int, second: int) -> Floats:
     """Each node's voltage with `first` held at 0 and `second` at 1."""
     laplacian = csgraph.laplacian(conductance)
-    held = np.full(laplacian.shape[0], LEAK * laplacian.max() or 1)
+    held = np.full(laplacian.shape[0], LEAK * laplacian.max() or 1.0)
     held[[first, second]] /= LEAK**2
     source = held * (np.arange(len(held)) == second)
     return np.asarray(spsolve(sparse.csc_array(laplacian + sparse.diags_array(held)), source))

@@ -121,7 +121,10 @@ def layer_data(corrections: Corrections) -> Any:
     corrections.prepare_tracks()
     if not corrections.lazy:
         return corrections.labels.copy()
-    scales = [corrections.thinned(step) for step in thinning_steps(layout.shape, layout.axes)]
+    steps = thinning_steps(layout.shape, layout.axes)
+    if len(steps) > 1:  # napari outlines all of the coarsest scale after each edit, so keep that small
+        steps.append(2 * steps[-1])
+    scales = [corrections.thinned(step) for step in steps]
     if len(scales) > 1 and len(layout.indices) == 1 and layout.space == "YX":
         scales[-1] = np.asarray(scales[-1])
     return scales

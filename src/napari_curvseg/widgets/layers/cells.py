@@ -172,7 +172,7 @@ class Cells(QObject):
                 )
                 labels = corrections.thinned(step) if corrections.lazy else corrections.labels
                 self.run.source.placement.unpadded(scales[-1])[region] = labels[region]
-            self.layer.refresh(extent=False)
+            self.layer.refresh(thumbnail=not corrections.lazy, extent=False)
         self.version += 1
         self.changed.emit((*change.ids, *change.neighbours) if change else ())
 
