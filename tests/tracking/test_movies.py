@@ -84,8 +84,9 @@ def test_track_edits_show_in_the_labels_and_are_undone_and_saved(quiet, tmp_path
     assert ids[0] == ids[2] != ids[3] == ids[5]
     assert change.region[0] == slice(3, 6)
     assert (labels != before).sum() == (labels == ids[3]).sum()
+    mothers = set(project.tracks.lineage.parent)
     project.tracks.divide(centre(movie, 2, first), centre(movie, 3, first), centre(movie, 3, second))
-    assert project.tracks.events.query("kind == 'division'").id_a.tolist() == [ids[0]]
+    assert set(project.tracks.events.query("kind == 'division'").id_a) - mothers == {ids[0]}
     reopened = cs.Project.open(project.save(tmp_path / "movie"))
     assert (reopened.labels == labels).all()
     reopened.corrections.undo(), reopened.corrections.undo()

@@ -91,7 +91,8 @@ class _Frame:
             elif painted and self.host(shape) == 0:
                 free = shape.pixels[self.ids(shape.pixels) == 0]
                 where = in_labels(self.corrections.result.layout, [*self.index, *free.T])
-                self.corrections.paint(where, next(self.corrections._fresh))
+                unused = max(next(self.corrections._fresh), self.corrections.tracks.graph.track.max() + 1)
+                self.corrections.paint(where, unused)
             if (host := self.host(shape)) <= 0:
                 return []
             cells.append(self.shape(host))
