@@ -31,7 +31,8 @@ DEPTH = 3  # pixels between the planes of the generated dome
 
 
 def both_ways(images, **options):
-    return [cs.segment(images, axes="TYX", track=track, **options) for track in (False, True)]
+    alone = cs.segment(images, axes="TYX", **options)
+    return alone, alone.read_out(alone.recipe.replace(track=True))
 
 
 def generated():

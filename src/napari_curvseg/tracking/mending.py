@@ -29,7 +29,7 @@ PURE = 0.85  # a branch of the hierarchy with this share in one part goes to it 
 MAJORITY = 0.55  # the share of a cell that must lie in another for it to count as within that
 LEAST_AGREEMENT = 0.3  # a frame in which a smaller share of the cells is found again is no witness
 # Costs of a wall's history, against 1 for each frame that contradicts it.
-OWN_WALL, OWN_GAP = 1.3, 1.0  # contradicting this frame: a wall fades more easily than one is made up
+OWN_WALL, OWN_GAP = 1.7, 1.0  # contradicting this frame: a wall fades more easily than one is made up
 DIVISION, FUSION = 1.2, 1.6
 
 
@@ -129,31 +129,52 @@ def _touching(pieces: Ints) -> Ints:
     return sum_pairs(first[differ] + 1, second[differ] + 1, np.ones((differ.sum(), 1))).pairs - 1
 
 
+def _joined(piece: Ints, sampled: Ints, pairs: Ints, own: float, witnesses: Sequence[_Witness]) -> Ints:
+    """Each node's piece, once those `pairs` are joined whose record is against a wall.
+
+    `sampled` is the piece at each sample, and `own` this frame's entry in the records.
+    """
+    count, (first, second) = int(piece.max()) + 1, pairs.T
+    sizes, record = (
+        np.bincount(sampled, minlength=count).astype(float),
+        np.zeros((len(pairs), 2 * WITNESSES + 1)),
+    )
+    record[:, WITNESSES] = own
+    for offset, rows, their_sizes in witnesses:
+        host = _within(sampled, rows, sizes)
+        known, together = (host[first] >= 0) & (host[second] >= 0), host[first] == host[second]
+        apart = ~together
+        if own < 0:  # a part that merely strays into a neighbour there is no evidence for an unseen wall
+            matched = _within(rows, sampled, their_sizes)[host] == np.arange(count)
+            apart &= matched[first] & matched[second]
+        record[:, WITNESSES + offset] = known * (apart.astype(int) - together)
+    gone = ~is_wall(record, WITNESSES)
+    joins = sparse.coo_array((np.ones(gone.sum()), (first[gone], second[gone])), (count, count))
+    return np.asarray(connected_components(joins, directed=False)[1][piece], np.int32)
+
+
 def _mended(hierarchy: Hierarchy, table: Ints, frame: Seen, nodes: Ints, witnesses: list[_Witness]) -> Ints:
-    """One frame's new table. `nodes` is the node at each of its samples."""
+    """One frame's new table. `nodes` is the node at each of its samples.
+
+    New walls are judged before the old ones, or a part could join the cells on both of its sides.
+    """
     cells, samples = frame
     inside = samples.rows >= 0
     smallest = SMALLEST_PART * cells.typical_size / samples.steps.prod()
     parts = _proposed_parts(samples.rows[inside], len(cells), witnesses, smallest)
     keys = table.astype(np.int64) * MOST_PARTS + parted(hierarchy, table, nodes[inside], parts)
-    keys, piece = np.unique(keys * (table > 0), return_inverse=True)
-    sampled, cell = piece[nodes[inside]], keys // MOST_PARTS
-    sizes = np.bincount(sampled, minlength=len(keys)).astype(float)
-    first, second = _touching(np.where(inside, piece[nodes], -1)).T
-
-    own = -min(0, *(witness.offset for witness in witnesses))
-    record = np.zeros((len(first), own + 1 + max(0, *(witness.offset for witness in witnesses))))
-    record[:, own] = np.where(cell[first] == cell[second], -OWN_GAP, OWN_WALL)
-    for offset, rows, their_sizes in witnesses:
-        host = _within(sampled, rows, sizes)
-        known, together = (host[first] >= 0) & (host[second] >= 0), host[first] == host[second]
-        # A part that merely strays into a neighbour there is no evidence for a wall that is not seen here.
-        matched = _largest_share(rows, sampled, their_sizes)[0][host] == np.arange(len(host))
-        apart = ~together & ((cell[first] != cell[second]) | (matched[first] & matched[second]))
-        record[:, own + offset] = known * (apart.astype(int) - together)
-    gone = ~is_wall(record, own)
-    joins = sparse.coo_array((np.ones(gone.sum()), (first[gone], second[gone])), (len(keys), len(keys)))
-    return np.asarray(connected_components(joins, directed=False)[1][piece], np.int32)
+    piece: Ints = np.unique(keys * (table > 0), return_inverse=True)[1]
+    has_past = any(witness.offset < 0 for witness in witnesses)  # only then may a lost wall be an extrusion
+    for own in (-OWN_GAP, OWN_WALL if has_past else OWN_GAP):
+        cell = np.zeros(piece.max() + 1, int)
+        cell[piece] = table
+        pairs = _touching(np.where(inside, piece[nodes], -1))
+        pairs = pairs[(cell[pairs[:, 0]] == cell[pairs[:, 1]]) == (own < 0)]
+        # Only the samples of the cells that were parted bear on their new walls.
+        asked = np.isin(piece[nodes[inside]], pairs) if own < 0 else np.s_[:]
+        near = [witness._replace(rows=witness.rows[asked]) for witness in witnesses]
+        piece = _joined(piece, piece[nodes[inside]][asked], pairs, own, near)
+    return piece
 
 
 def mend(hierarchies: Sequence[Hierarchy], tables: Sequence[Ints], spacing: Spacing) -> list[Ints]:

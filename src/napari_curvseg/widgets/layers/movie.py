@@ -113,6 +113,7 @@ class MovieLayers(QObject):
             name=f"{run.source.layer.name} tracks",
             metadata={MARK: {"axes": placement.shown_axes}},
             tail_length=TAIL,
+            colormap="hsv",
             blending="translucent",
             **placement.arguments(run.source.layer),
         )
