@@ -27,6 +27,7 @@ MOST_PARTS = 4  # into which one cell is cut
 SMALLEST_PART = 0.25  # of the usual size
 PURE = 0.85  # a branch of the hierarchy with this share in one part goes to it whole
 MAJORITY = 0.55  # the share of a cell that must lie in another for it to count as within that
+STRAY = 0.35  # a part that covers less of the cell that it lies in has only strayed into it
 LEAST_AGREEMENT = 0.3  # a frame in which a smaller share of the cells is found again is no witness
 # Costs of a wall's history, against 1 for each frame that contradicts it.
 OWN_WALL, OWN_GAP = 1.7, 1.0  # contradicting this frame: a wall fades more easily than one is made up
@@ -145,7 +146,8 @@ def _joined(piece: Ints, sampled: Ints, pairs: Ints, own: float, witnesses: Sequ
         known, together = (host[first] >= 0) & (host[second] >= 0), host[first] == host[second]
         apart = ~together
         if own < 0:  # a part that merely strays into a neighbour there is no evidence for an unseen wall
-            matched = _within(rows, sampled, their_sizes)[host] == np.arange(count)
+            guest, share = _largest_share(rows, sampled, their_sizes)
+            matched = (guest[host] == np.arange(count)) & (share[host] > STRAY)
             apart &= matched[first] & matched[second]
         record[:, WITNESSES + offset] = known * (apart.astype(int) - together)
     gone = ~is_wall(record, WITNESSES)
