@@ -24,6 +24,7 @@ from napari_curvseg.stacks.tiles import plan
 IMAGE, TRUTH = epithelium((400, 430), 16)
 RECIPE, TILE = cs.Recipe(preset="bright-membranes", diameter=16), 150
 FINE = 90  # a tile size with so many cells on the seams that one doubtful merge is under 1% of them
+FILTERS = {"edge_method": "contours"}  # these find no background in tissue, and merge at every level
 
 
 def both(image=IMAGE, tile=TILE, **options):
@@ -110,7 +111,7 @@ def test_each_frame_of_a_movie_is_stitched_with_its_own_intensities():
 
 
 def test_levels_are_nested_connected_and_numbered():
-    levels = [np.asarray(plain()[1].hierarchy.labels(level)) for level in (0, 0.4, 0.6, 0.9, 1)]
+    levels = [np.asarray(plain(**FILTERS)[1].hierarchy.labels(level)) for level in (0, 0.4, 0.6, 0.9, 1)]
     for fine, coarse in pairwise(levels):
         assert_connected_and_numbered(fine)
         assert len(np.unique(fine.astype(np.int64) << 32 | coarse)) == fine.max() > coarse.max()
@@ -160,10 +161,10 @@ def test_filters_see_whole_cells_and_only_the_images_own_border():
 def test_a_mask_gives_0_outside_and_spares_its_empty_tiles(monkeypatch):
     y, x = np.indices(IMAGE.shape)
     mask = (np.hypot(y - 140, x - 140) < 135) & (abs(x - 178) > 1)
-    whole = cs.segment(IMAGE, recipe=RECIPE, mask=mask)
+    whole = cs.segment(IMAGE, recipe=RECIPE, mask=mask, **FILTERS)
     calls, detect = [], stages.detect_edges
     monkeypatch.setattr(stages, "detect_edges", lambda *given: calls.append(1) or detect(*given))
-    tiled = cs.segment(IMAGE, recipe=RECIPE, mask=da.from_array(mask, 100), tile=FINE)
+    tiled = cs.segment(IMAGE, recipe=RECIPE, mask=da.from_array(mask, 100), tile=FINE, **FILTERS)
     assert len(calls) == mask[:360, :360].reshape(4, FINE, 4, FINE).any((1, 3)).sum()
     np.testing.assert_array_equal(np.asarray(tiled.hierarchy.labels(1)) > 0, mask)
     assert tiled.hierarchy.labels(1).max().compute() == 2
@@ -213,13 +214,13 @@ def test_another_level_or_filter_does_not_run_the_stages_again(monkeypatch):
 
 
 def test_a_huge_image_forgets_only_its_finest_levels(monkeypatch):
-    exact = plain()[1].hierarchy
+    exact = plain(**FILTERS)[1].hierarchy
     monkeypatch.setattr(plan, "FINEST_UP_TO", 0)
-    lean = cs.segment(IMAGE, recipe=RECIPE, tile=TILE).hierarchy
+    lean = cs.segment(IMAGE, recipe=RECIPE, tile=TILE, **FILTERS).hierarchy
     assert lean.result.graphs[0].n_nodes < 0.6 * exact.result.graphs[0].n_nodes
     with pytest.raises(cs.CurvsegError, match="no level below"):
         lean.labels(0.05)
     for level in (plan.FLOOR, 0.5):
         assert object_f1(lean.labels(level), exact.labels(level)) > 0.999
-    fine = cs.segment(IMAGE, recipe=RECIPE, tile=TILE, level=0.1)
+    fine = cs.segment(IMAGE, recipe=RECIPE, tile=TILE, level=0.1, **FILTERS)
     assert object_f1(fine.labels, exact.labels(0.1)) > 0.999
