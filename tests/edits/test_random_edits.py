@@ -10,7 +10,11 @@ import napari_curvseg as cs
 from napari_curvseg.edits import Corrections
 from napari_curvseg.samples.tissue import epithelium
 
-RECIPES = [{"diameter": 16}, {"diameter": 12, "gap": 0}, {"diameter": 20, "preset": "nuclei", "edge_method": "nuclei"}]
+RECIPES = [
+    {"diameter": 16},
+    {"diameter": 12, "gap": 0},
+    {"diameter": 20, "preset": "nuclei", "edge_method": "nuclei"},
+]
 KINDS = ["merge", "drag", "split", "part", "delete", "paint", "keep", "release"]
 OTHERS = ["undo", "undo", "redo", "level", "level", "filter", "rerun"]
 

@@ -158,7 +158,7 @@ def test_a_saver_writes_the_moment_at_which_it_was_made(tmp_path):
 
 def test_a_level_below_a_huge_results_floor_is_refused_or_run_again(monkeypatch):
     monkeypatch.setattr(plan, "FINEST_UP_TO", 0)
-    project = cs.Project(IMAGE, **OPTIONS, tile=64)
+    project = cs.Project(IMAGE, **OPTIONS, tile=64, edge_method="contours")  # which merges at low levels
     finest = project.result.hierarchy.labels(plan.FLOOR).max().compute()
     with pytest.raises(cs.CurvsegError, match=r"no level below 0\.2"):
         project.corrections.adjust(level=0.05)

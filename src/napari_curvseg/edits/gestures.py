@@ -36,7 +36,7 @@ class _Plane:
     def marked(self, pixels: Ints) -> Mask:
         plane, pixels = np.zeros_like(self.stack(np.empty(shape_of(self.window), bool))[0]), self.flat(pixels)
         plane[tuple(pixels[((pixels >= 0) & (pixels < plane.shape)).all(1)].T)] = True
-        return plane
+        return np.asarray(plane)
 
     def ground(self, frame: EditedFrame) -> Ground:
         spacing = [*frame.pieces.spacing]

@@ -67,6 +67,7 @@ class History:
     """
 
     _fresh: Iterator[int]
+    _labels: Any
 
     def __init__(self, result: Result, edits: Sequence[Edit] = (), undone: Sequence[Edit] = ()) -> None:
         self.result, self._done, self._undone = _checked(result), list(edits), list(undone)
@@ -296,7 +297,7 @@ class History:
             frame.follow(result, names[index])
             frame.settle(self._fresh)
         self.result, self._names, self._frames = result, names, frames
-        self._labels: Any = None
+        self._labels = None
         self._brushes: dict[tuple[Index, int], int] = {}
         self.version += 1
         self.versions = dict.fromkeys(indices, self.version)

@@ -7,7 +7,7 @@ import numpy as np
 from skimage.measure import label
 
 from napari_curvseg.engine.affinity.borders import Borders, find_borders
-from napari_curvseg.engine.arrays import Floats, Ints, Mask, Spacing
+from napari_curvseg.engine.arrays import Array, Floats, Ints, Mask, Spacing
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window, kernel
 from napari_curvseg.stacks.blocks import grown
@@ -65,7 +65,8 @@ class Pieces:
         self.node: Ints = np.arange(graph.n_nodes + 1, dtype=np.int32)
         self.pinned: Ints = np.zeros_like(self.node)
         self.extents, self.seeds = graph.extents, graph["seeds"]
-        self.cuts = Cuts((), self.node[:0], *(column[:0] for column in (*self.extents, *self._borders)))
+        empty: list[Array] = [column[:0] for column in (self.node, *self.extents, *self._borders)]
+        self.cuts = Cuts((), *empty)
         if cuts:
             self._add(cuts)
 
@@ -125,7 +126,7 @@ class Pieces:
         broken = agreeing[changed & ((counts != self.extents.sizes[agreeing]) | (agreeing == 0))]
         self.pinned[0] = 0
         if not len(broken):
-            return broken
+            return np.zeros(0, np.int32)
         boxes = [self.box(broken[broken > 0])] if broken.any() else []
         wide = grown(around(window, *boxes), 1, self.graph.shape)
         here = self.read(wide)
@@ -146,7 +147,8 @@ class Pieces:
 
         no_energy = np.broadcast_to(np.float32(0), here.shape)
         new = find_borders(np.where(chosen, patch.numbers, here), no_energy, self.spacing)
-        pairs, length = (column[new.pairs[:, 1] >= first] for column in new[:2])
+        of_new = new.pairs[:, 1] >= first
+        pairs, length = new.pairs[of_new], new.length[of_new]
         old = self.borders_of(broken)
         known = dict(zip(map(tuple, np.sort(old.pairs).tolist()), old.strength.tolist(), strict=True))
         sources = np.sort(np.where(pairs < first, pairs, source.take(pairs - first, mode="clip")))
@@ -154,11 +156,11 @@ class Pieces:
         start = corner(window).astype(np.int32)
         self._add(Cuts((patch,), source, sizes, low + start, high + start, pairs, length, strength))
         self.pinned[first:] = pinned
-        return source
+        return np.asarray(source)
 
     def _add(self, cuts: Cuts) -> None:
         first = len(self.node)
-        columns = map(np.concatenate, zip(self.cuts[1:], cuts[1:], strict=True))
+        columns: list[Array] = [np.concatenate(pair) for pair in zip(self.cuts[1:], cuts[1:], strict=True)]
         self.cuts = Cuts(self.cuts.patches + cuts.patches, *columns)
         self.node, self.pinned = (np.pad(table, (0, len(cuts.source))) for table in (self.node, self.pinned))
         for piece, source in enumerate(cuts.source.tolist(), first):

@@ -132,7 +132,7 @@ class TrackedHistory(History):
             self._changes.append(action())
             return self._changes[-1]
         before = self.tracks.graph if self._layout.tracked else None
-        ids, version, self._changes = before and before.track, self.version, []
+        ids, version, self._changes = None if before is None else before.track, self.version, []
         try:
             change = action()
             for part in self._changes:

@@ -62,7 +62,8 @@ class EditEntry(BaseModel):
             inside = inside and ranked and bool(np.less(self.points, list(extent.values())).all())
         if not inside or patch.dtype.kind != "i" or patch.min() < RELEASED:
             raise ValueError("an edit lies outside its image")
-        return Edit(**dict(self) | {"points": tuple(self.points), "patch": patch.astype(np.int32)})
+        fields: dict[str, Any] = {"points": tuple(self.points), "patch": patch.astype(np.int32)}
+        return Edit(**dict(self) | fields)
 
 
 class _Header(BaseModel):

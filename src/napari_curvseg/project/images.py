@@ -113,8 +113,13 @@ def find_image(entry: ImageEntry, folder: Path, given: Any = None) -> tuple[Imag
     found = file.read(entry.spacing) if file else given
     if not isinstance(found, Image):
         found = as_image(found, entry.axes) if np.ndim(found) == len(entry.axes) else None
-    data = found and in_order(found.data, found.axes, entry.axes)
-    if data is None or tuple(data.shape) != entry.shape or checksum(data, entry.axes) != entry.checksum:
+    data = None if found is None else in_order(found.data, found.axes, entry.axes)
+    if (
+        found is None
+        or data is None
+        or tuple(data.shape) != entry.shape
+        or checksum(data, entry.axes) != entry.checksum
+    ):
         raise ImageNotFound(
             f"{file.path.name if file else 'This image'} has other pixels than the project was made on;"
             " say where the original is."

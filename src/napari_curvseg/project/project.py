@@ -78,6 +78,14 @@ class Project:
     corrections: Corrections
     _asked: Recipe
     _pipeline: Pipeline
+    source: ImageFile | None
+    notes: dict[str, Any]
+    path: Path | None
+    _saved: object  # the `moment` that the project's file holds
+    _embed: bool
+    _on_disk: object  # a file, and the checksum that its pixels are known to have
+    _packed: dict[str, tuple[Any, Packed]]
+    _packed_checksum: str
 
     def __init__(
         self,
@@ -101,7 +109,7 @@ class Project:
         else:
             image = as_image(image, axes, spacing)
             folder = zarr_file(image.data)
-            self._begin(folder and ImageFile(folder.absolute(), None, image.axes))
+            self._begin(ImageFile(folder.absolute(), None, image.axes) if folder else None)
         options = {"preset": preset, "diameter": diameter, "labels": labels, **options}
         given = {name: value for name, value in options.items() if value is not None}
         with watching(progress):
@@ -316,12 +324,10 @@ class Project:
         return write
 
     def _begin(self, source: ImageFile | None) -> None:
-        self._on_disk: object = None  # a file, and the checksum that its pixels are known to have
-        self.source, self.notes = source, dict[str, Any]()
-        self.path: Path | None = None
-        self._saved: object = None
+        self.source, self.notes = source, {}
+        self.path = self._saved = self._on_disk = None
         self._embed = False
-        self._packed: dict[str, tuple[Any, Packed]] = {}
+        self._packed = {}
         self._packed_checksum = ""
 
     def _describe(self, image: Image, source: ImageFile | None, folder: Path) -> ImageEntry:

@@ -76,7 +76,11 @@ class RegionGraph:
     @classmethod
     def of(cls, cut: Segmentation, **more: Array) -> "RegionGraph":
         affinity = cut.affinity
-        arrays = {"nodes": affinity.nodes, "completed": affinity.edges.imagined, "seeds": affinity.seeds}
+        arrays: dict[str, Array] = {
+            "nodes": affinity.nodes,
+            "completed": affinity.edges.imagined,
+            "seeds": affinity.seeds,
+        }
         arrays["confidence"] = cut.confidence
         return cls(arrays | affinity.borders._asdict() | merge_arrays(cut.hierarchy) | more)
 

@@ -82,7 +82,9 @@ class Packed:
     def _unpack(self, number: int, shape: tuple[int, ...], taken: Window = ()) -> Array:
         array = np.empty(shape, self.dtype)
         try:
-            filled = len(imagecodecs.zstd_decode(self.chunks[number], out=array.reshape(-1).view(np.uint8)))
+            filled = len(
+                imagecodecs.zstd_decode(self.chunks[number], out=array.reshape(-1).view(np.uint8).data)
+            )
         except imagecodecs.ZstdError:
             filled = -1
         if filled != array.nbytes:
@@ -102,7 +104,7 @@ def pack(array: Any, size: Sequence[int] | None = None) -> Packed:
 
     def compress(box: Window) -> bytes:
         part = np.ascontiguousarray(array[box], dtype)
-        return bytes(imagecodecs.zstd_encode(part.reshape(-1).view(np.uint8), level=1))
+        return bytes(imagecodecs.zstd_encode(part.tobytes(), level=1))
 
     return Packed(shape, dtype, size, each(compress, tiled(shape, size)))
 

@@ -88,13 +88,14 @@ class Stages:
             if self.labels is None:
                 return stages.cut(affinity, recipe, n_segments)
             inner = np.equal(*affinity.seeds[affinity.borders.pairs].T)
-            borders = Borders(*(column[inner] for column in affinity.borders))
+            pairs, length, strength = affinity.borders
+            borders = Borders(pairs[inner], length[inner], strength[inner])
             within_labels = replace(affinity, borders=borders, seeds=np.zeros_like(affinity.seeds))
             return replace(stages.cut(within_labels, recipe), affinity=affinity)
 
     def graph(self, cut: Segmentation) -> RegionGraph:
         """What is kept of a cut of these stages."""
-        affinity, more = cut.affinity, {"limits": self.frame.limits}
+        affinity, more = cut.affinity, dict[str, Array](limits=self.frame.limits)
         if self.labels is not None:
             more |= {"given": affinity.seeds, "seeds": np.zeros_like(affinity.seeds)}
         elif affinity.edges.frame.nuclei is not None:  # nuclei are numbered on from the user's seeds

@@ -82,7 +82,7 @@ def _cut_out(
     member = np.zeros(nodes.max() + 1, np.int32)
     member[nodes] = fine
     borders, extents = find_borders(nodes, energy[core], frame.spacing), extents_of(nodes, len(member))
-    arrays = {"seeds": node_seeds(nodes, None if seeds is None else seeds[core])}
+    arrays: dict[str, Array] = {"seeds": node_seeds(nodes, None if seeds is None else seeds[core])}
     arrays |= borders._asdict() | extents._asdict()
     arrays["joins"] = hierarchy.joining_levels(member[borders.pairs])
     if "given" in graph.arrays:

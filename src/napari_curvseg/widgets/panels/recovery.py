@@ -29,10 +29,10 @@ def add_recovery(form: Form) -> None:
             autosave.discard(leftover)
 
     def update() -> bool:
-        first, *others = autosave.leftovers or [None]
-        more = f" {len(others)} more after this." if others else ""
-        text.setText(f"Not saved: {_describe(first)}.{more}" if first else "")
-        return bool(first)
+        if leftovers := autosave.leftovers:
+            more = f" {len(leftovers) - 1} more after this." if leftovers[1:] else ""
+            text.setText(f"Not saved: {_describe(leftovers[0])}.{more}")
+        return bool(leftovers)
 
     form.add(text, update=update)
     form.add(
