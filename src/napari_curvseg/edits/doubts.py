@@ -95,7 +95,7 @@ def _candidates(frame: EditedFrame, area: Window | None) -> _Candidates:
     sides = [np.where(merged[:, None], v[halves], v[halves] + v[halves | 1]) for v in (sizes, at_edge)]
     sliver = ((sides[0] < SLIVER * frame.diameter ** len(pieces.spacing)) & (sides[1] > 0)).any(1)
     strength, level = (sums[:, 1:] / sums[:, :1]).T
-    return _Candidates(half, ids[halves // 2], merged, strength, level, sliver)
+    return _Candidates(half, ids[halves // 2], merged, strength, level, np.asarray(sliver))
 
 
 def _scores(found: _Candidates, level: float, lean: float) -> Floats:
