@@ -23,15 +23,20 @@ SMALLEST_LEVEL = 48  # pixels a side
 DIAMETERS = np.geomspace(5, 400, 128)  # pixels
 BLANK = 0.4  # a picture is blank if no level gives that a lower chance
 BLANK_DIAMETER = 2.0 * DIAMETER  # at which the noise of a blank picture is averaged away
+FINER = 1.3  # a diameter that is smaller by this factor is another answer
 DOUBT = 0.02  # the chance that a level's answer is wrong, however sure it is
 CLEAR_RANGE = 0.9  # octaves around the working size, within which a level tells the kind best
 
 
 class Impression(NamedTuple):
-    """The chance of each of the `KINDS` and then of no cells, and the likeliest diameter in pixels."""
+    """The chance of each of the `KINDS` and then of no cells, and the likeliest diameter in pixels.
+
+    `finer` says that the finest level alone names a much smaller one: the cells may then be colonies.
+    """
 
     kinds: Floats
     diameter: float
+    finer: bool = False
 
 
 def lively_windows(grey: Floats, side: int, most: int) -> list[Window]:
@@ -77,4 +82,5 @@ def impression(shown: Shown, diameter: float | None = None) -> Impression:
     )
     diameter = float(DIAMETERS[np.argmax(belief)])
     weights = softmax(-0.5 * (np.log2(diameter / DIAMETER / np.array(factors)) / CLEAR_RANGE) ** 2)
-    return Impression(weights @ np.array([kinds for kinds, _ in answers]), diameter)
+    finer = FINER * np.exp(answers[0][1] @ np.log(SIZES)) < diameter
+    return Impression(weights @ np.array([kinds for kinds, _ in answers]), diameter, bool(finer))

@@ -146,15 +146,11 @@ def _across_scales(views: list[Floats]) -> Floats:
     return np.asarray(reduce(iadd, views) / reduce(iadd, weights))
 
 
-def _without(pick: np.ufunc, a: Floats, b: Floats, c: Floats) -> Floats:
-    return np.asarray((a + b + c - pick(pick(a, b), c)) / 2)
-
-
 def network_maps(network: Network, shown: Shown, working: Working) -> Floats:
     """The chances of boundary, depth and foreground, for what is `shown` on the working grid.
 
-    A volume's three sides are averaged, less the one to which a voxel looks most like a cell's inside:
-    that is how a wall looks face on. It is foreground only if it is so from every side.
+    A wall that is seen face on looks like a cell's inside. So of a volume's three sides, the strongest
+    boundary and the least depth count, and a voxel is foreground only if it is so from every side.
     """
 
     def side(normal: int | None) -> Floats:
@@ -164,8 +160,8 @@ def network_maps(network: Network, shown: Shown, working: Working) -> Floats:
     with step(0, 1, "Finding contours"):
         if len(working.spacing) == 2 or working.diameter < THINNEST * working.spacing[0]:
             return side(None if len(working.spacing) == 2 else 0)
-        sides = each(side, range(3))
-    rules = partial(_without, np.minimum), partial(_without, np.maximum), lambda a, b, c: a * b * c
-    for index, rule in enumerate(rules):
-        sides[0][index] = by_slabs(rule, *(maps[index] for maps in sides))
-    return sides[0]
+        maps, *others = each(side, range(3))
+    for other in others:
+        for own, theirs, rule in zip(maps, other, (np.maximum, np.minimum, np.multiply), strict=True):
+            rule(own, theirs, out=own)
+    return maps

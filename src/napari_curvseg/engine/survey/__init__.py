@@ -13,11 +13,13 @@ from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.network.impression import Impression, impression
 from napari_curvseg.engine.network.layers import KINDS, UNKNOWN
 from napari_curvseg.engine.network.maps import Shown
-from napari_curvseg.engine.survey.trials import region_diameter, trial
+from napari_curvseg.engine.survey.trials import SMALLEST, Trial, region_diameter, trial
+from napari_curvseg.engine.survey.variants import is_computed_map
 
 LIKELY = 0.12  # a kind is tried if its chance is this share of the likeliest one's
 MOST_TRIED = 3
 CONFIDENCE_POWER = 5  # how much a trial's confidence counts beside the chance of its kind
+COLONY = 2.5  # how much smaller a second trial starts, where the cells may be colonies
 BLANK = 0.8  # chance of no cells, from which nothing is tried
 BLANK_KIND = "nuclei"
 
@@ -29,11 +31,16 @@ class Choice(NamedTuple):
     diameters: list[float]
 
 
+def _surest(patch: Frame, kind: str, seen: Impression) -> Trial:
+    starts = [seen.diameter, max(seen.diameter / COLONY, SMALLEST)] if seen.finer else [seen.diameter]
+    return max((trial(patch, kind, start) for start in starts), key=lambda found: found.confidence)
+
+
 def _tried(
     kind: str, patches: Sequence[Frame], seen: Sequence[Impression], fixed: bool
 ) -> tuple[Choice, float]:
     """The kind with its diameters, and the confidence of its cells."""
-    trials = [trial(patch, kind, first.diameter) for patch, first in zip(patches, seen, strict=True)]
+    trials = [_surest(patch, kind, first) for patch, first in zip(patches, seen, strict=True)]
     diameters = [found.diameter for found in (seen if fixed else trials)]
     return Choice(kind, diameters), float(np.mean([found.confidence for found in trials]))
 
@@ -52,6 +59,8 @@ def choose(patches: Sequence[Frame], kinds: Sequence[str], diameters: Sequence[f
     if chances[UNKNOWN] >= BLANK:
         return Choice(BLANK_KIND if BLANK_KIND in kinds else likely[0], [found.diameter for found in seen])
     likely = [kind for kind in likely[:MOST_TRIED] if kind != "regions"]
+    if "bright-membranes" in likely[1:] and is_computed_map(patches[0], seen[0].diameter):
+        likely = ["bright-membranes"]  # no camera took it, whatever it looks like
     if fixed and len(likely) == 1:
         return Choice(likely[0], [found.diameter for found in seen])
     trials = [_tried(kind, patches, seen, fixed) for kind in likely]
