@@ -81,8 +81,8 @@ class MovieLayers(QObject):
             shown["height"] = layout.height, style
         for role in set(self._roles) - shown.keys():
             self._outputs.discard(role)
-        for role, (read, style) in shown.items():
-            self._outputs.show(role, pixels(read), source.placement, **style)
+        for role, (read, look) in shown.items():
+            self._outputs.show(role, pixels(read), source.placement, **look)
         self._roles = list(shown)
 
     def _show_tracks(self) -> None:
