@@ -100,16 +100,21 @@ def test_cells_of_mixed_sizes_are_found_together():
 @pytest.mark.parametrize("sigma", [0, 0.03, 0.15])
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("glass", [0, 0.12])
-def test_a_margin_and_a_wound_are_background(sigma, sign, glass):
+@pytest.mark.parametrize("method", ["network", "contours"])
+def test_a_margin_and_a_wound_are_background(sigma, sign, glass, method):
     image, truth = epithelium((420, 520), 24, noise=0, broken=0.2)
     y, x = np.indices(image.shape)
     empty = (x < 60) | (np.hypot(y - 210, x - 300) < 60)
     image = sign * (np.where(empty, glass, image) + noise(sigma, 0, image.shape))
-    found = cs.segment(image, "bright-membranes" if sign > 0 else "dark-membranes", 24).labels
+    found = cs.segment(
+        image, "bright-membranes" if sign > 0 else "dark-membranes", 24, edge_method=method
+    ).labels
     there = np.bincount(found.ravel(), empty.ravel())[1:] > np.bincount(found.ravel())[1:] / 2
     assert there.mean() <= 0.01
     assert np.mean(found[empty] == 0) > 0.85
-    assert found[ndi.distance_transform_edt(~empty) > 15].all()
+    # To the network, a cell that is cut open and has no wall towards the wound may be part of the wound.
+    cut_open = np.isin(truth, truth[empty]) & (method == "network")
+    assert found[(ndi.distance_transform_edt(~empty) > 15) & ~cut_open].all()
     assert object_f1(found * ~empty, truth * ~empty) > 0.85
 
 
