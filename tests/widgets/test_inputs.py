@@ -121,7 +121,7 @@ def test_previews_lie_where_they_were_taken_and_give_way_to_the_whole(user, stac
     assert max(height, width) in (70, 71) and (top + height // 2, left + width // 2) == (64, 80)
     same(preview.data[0], expected(stack[2, top : top + height, left : left + width]))
     user.run(extent="whole")
-    assert user.names == ["a", "a cells"]
+    assert user.names == ["a", "a cells", "a tracks"]
 
 
 def test_a_preview_uses_what_auto_chooses_for_the_whole(user, tissue):
