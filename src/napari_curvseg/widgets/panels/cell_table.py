@@ -1,6 +1,6 @@
 """A sortable table of the cells' measurements."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from qtpy.QtCore import (  # type: ignore[attr-defined]
     Qt,
     Signal,
 )
-from qtpy.QtWidgets import QAbstractItemView, QTableView
+from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.widgets.wording import rounded
@@ -58,9 +58,9 @@ class CellTable(QTableView):
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setMinimumHeight(LEAST_HEIGHT)
         self.setStyleSheet("QHeaderView::section { padding: 2px 6px }")
-        side: Any = self.verticalHeader()
-        self._head: Any = self.horizontalHeader()
-        self._selection: Any = self.selectionModel()
+        side = cast(QHeaderView, self.verticalHeader())
+        self._head = cast(QHeaderView, self.horizontalHeader())
+        self._selection = cast(QItemSelectionModel, self.selectionModel())
         side.hide()
         side.setDefaultSectionSize(ROW_HEIGHT)
         self._head.setResizeContentsPrecision(0)
@@ -101,7 +101,7 @@ class CellTable(QTableView):
 
     def _on_selection(self) -> None:
         if not self._quiet:
-            parts = self._selection.selection()
+            parts = cast(Any, self._selection.selection())
             self._quiet = True
             self.chosen.emit(
                 self.rows.iloc[[row for part in parts for row in range(part.top(), part.bottom() + 1)]]
