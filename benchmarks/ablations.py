@@ -22,6 +22,7 @@ REGIONS = {
     "leung-malik": {figures.kanizsa_triangle: [2], figures.two_fish: [2, 3], figures.hues: [2, 3]},
     "yu": {figures.illusory_patch: [2], figures.texture_patch: [2], figures.patch_and_texture: [2, 4]},
 }
+BASES = {"leung-malik": {}, "yu": {"texture_areas": False, "vote_weight": 1, "threshold": 0.9}}
 CHANGES = {
     "leung-malik": [
         {},
@@ -70,7 +71,7 @@ def main():
     for preset, changes in CHANGES.items():
         print(f"{preset}: boundary F,", ", ".join(figure.__name__ for figure in REGIONS[preset]))
         for change in changes:
-            recipe, counts = cs.Recipe(preset=preset, **change), []
+            recipe, counts = cs.Recipe(preset=preset, **BASES[preset] | change), []
             for pipeline, drawn in zip(pipelines, drawings, strict=True):
                 hierarchy = pipeline.result(recipe).hierarchy
                 counts.append([boundary_counts(drawn, hierarchy.labels(level)) for level in LEVELS])

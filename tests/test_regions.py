@@ -6,10 +6,11 @@ from agreement import object_f1, same_segments
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from skimage import data
 from skimage.measure import label
 
 import napari_curvseg as cs
-from napari_curvseg.samples.textures import etched_grains
+from napari_curvseg.samples.textures import etched_grains, texture_mosaic
 
 IMAGE, TRUTH = etched_grains((160, 160), 36)
 
@@ -84,7 +85,7 @@ def test_masked_and_missing_pixels_get_0_and_their_values_do_not_matter():
 def test_seeds_part_a_plain_region_and_join_unlike_ones():
     image, seeds = np.indices((80, 120))[1] // 60, np.zeros((80, 120), int)
     seeds[10, 20], seeds[70, 20], seeds[70, 100] = 1, 2, 2
-    found = regions(image, seeds=seeds).labels
+    found = regions(image, seeds=seeds, margins=False).labels
     assert found[10, 20] != found[70, 20] == found[70, 100]
 
 
@@ -96,9 +97,22 @@ def test_a_wall_parts_a_plain_region_at_every_level_but_the_last(diameter):
     assert found[80, 60] != found[80, 80]
 
 
-def test_tiles_agree_with_the_whole():
-    image, _ = etched_grains((320, 320), 26)
-    assert object_f1(regions(image, 26, tile=160).labels, regions(image, 26).labels) > 0.95
+@pytest.mark.parametrize("image", [etched_grains((320, 320), 26)[0], data.immunohistochemistry()[:384, :384]])
+def test_tiles_agree_with_the_whole(image):
+    assert object_f1(regions(image, 26, tile=192).labels, regions(image, 26).labels) >= 0.98
+
+
+@pytest.mark.parametrize(("inside", "outside", "zoom"), [("brick", "grass", 1), ("gravel", "brick", 0.5)])
+def test_a_picture_of_two_textures_has_two_regions(inside, outside, zoom):
+    image, truth = texture_mosaic(inside, outside, zoom)
+    found = regions(image, None).labels
+    assert found.max() == 2
+    assert np.mean(found == truth) > 0.96
+    assert regions(image, None, presets_of="0.1").labels.max() > 10
+
+
+def test_the_elements_of_a_texture_are_found_when_their_diameter_is_given():
+    assert regions(texture_mosaic("brick", "grass")[0], 25).labels.max() > 10
 
 
 @pytest.mark.parametrize("value", [0, 7, np.nan])
@@ -108,8 +122,8 @@ def test_a_blank_image_is_at_most_one_region(shape, value):
 
 
 @given(st.data(), array_shapes(min_dims=2, max_dims=2, min_side=2, max_side=12), st.sampled_from([1, 2, 3]))
-def test_any_small_array_gets_connected_labels(data, shape, channels):
-    image = data.draw(arrays(st.sampled_from([bool, "u1", "i2", "f4", "f8"]), (*shape, channels)))
-    found = regions(image, data.draw(st.sampled_from([None, 3, 30, 500]))).labels
+def test_any_small_array_gets_connected_labels(drawn, shape, channels):
+    image = drawn.draw(arrays(st.sampled_from([bool, "u1", "i2", "f4", "f8"]), (*shape, channels)))
+    found = regions(image, drawn.draw(st.sampled_from([None, 3, 30, 500]))).labels
     assert np.array_equal(found > 0, np.isfinite(image).all(-1))
     assert label(found).max() == found.max()

@@ -5,8 +5,16 @@ import pytest
 
 import napari_curvseg as cs
 from napari_curvseg.samples import figures
+from napari_curvseg.samples.textures import texture_mosaic
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.pipeline import Pipeline
+
+
+def overlaps(labels, truth, wanted):
+    """For each wanted label, the best IoU of any segment."""
+    sizes = np.bincount(labels.ravel())
+    shared = np.array([np.bincount(labels[truth == label], minlength=len(sizes)) for label in wanted])
+    return (shared / (sizes + shared.sum(1, keepdims=True) - shared)).max(1)
 
 
 def best_overlaps(figure, preset, wanted, most=12, **parameters):
@@ -17,11 +25,28 @@ def best_overlaps(figure, preset, wanted, most=12, **parameters):
     for k in range(2, most + 1):
         labels = pipeline.result(recipe, k).labels
         assert labels.max() == k
-        for i, label in enumerate(wanted):
-            shared = np.bincount(labels[truth == label], minlength=k + 1)
-            union = np.bincount(labels.ravel()) + np.sum(truth == label) - shared
-            best[i] = max(best[i], np.max(shared / union))
+        best = np.maximum(best, overlaps(labels, truth, wanted))
     return best
+
+
+@pytest.mark.parametrize(
+    ("preset", "figure", "wanted", "least"),
+    [
+        ("leung-malik", figures.kanizsa_triangle(), [2], 0.95),
+        ("leung-malik", figures.kanizsa_triangle(19, noise=0.05), [2], 0.95),
+        ("leung-malik", figures.line_drawing(), [2, 3, 4], 0.95),
+        ("leung-malik", figures.hues(), [2, 3], 0.95),
+        ("leung-malik", figures.two_fish(), [2, 3], 0.8),
+        ("yu", figures.illusory_patch(), [2], 0.85),
+        ("yu", figures.texture_patch(), [2], 0.85),
+        ("yu", figures.patch_and_texture(), [2, 4], 0.85),
+        ("yu", texture_mosaic("grass", "brick", 0.5, 192), [2], 0.85),
+        ("yu", texture_mosaic("brick", "gravel", 0.75, 192), [2], 0.85),
+    ],
+)
+def test_the_default_result_holds_the_figure(preset, figure, wanted, least):
+    image, truth = figure
+    assert min(overlaps(cs.segment(image, preset, axes="YXC"[: image.ndim]).labels, truth, wanted)) >= least
 
 
 @pytest.mark.parametrize(("angle", "noise"), [(0, 0), (3.75, 0.05), (19, 0.05), (41, 0), (86, 0.05)])

@@ -101,7 +101,9 @@ def _settled(patches: Sequence[Frame], recipe: Recipe, depth: float) -> Recipe:
     given = recipe.diameter or Recipe(preset=recipe.preset).diameter
     if recipe.preset != "auto" and given and not recipe.diameter:  # the papers' presets, in micrometres
         return recipe.replace(diameter=float(f"{given / np.median(units) / depth:.2g}"))
-    kind, diameters = choose(patches, _kinds(recipe), [given and given * unit for unit in units])
+    kind, diameters = choose(
+        patches, _kinds(recipe), [given and given * unit for unit in units], recipe.presets_of
+    )
     preset = _preset(kind, patches, recipe) if recipe.preset == "auto" else recipe.preset
     return recipe.replace(
         preset=preset, diameter=given or float(f"{np.median(np.divide(diameters, units)):.2g}")

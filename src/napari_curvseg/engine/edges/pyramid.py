@@ -7,6 +7,7 @@ from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.edges.contours import filter_bank, with_walls
 from napari_curvseg.engine.edges.filters import BLOCK, MIXTURES, Bank, orientation_energy, quadrature_pairs
 from napari_curvseg.engine.edges.planes import filter_grid, without_holes
+from napari_curvseg.engine.edges.texture_areas import texture_areas
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.parallel import Window, blocks, parallel_map
 from napari_curvseg.engine.progress import each, step
@@ -18,6 +19,7 @@ PERCENTILE = 99.5  # stands for a scale's maximum, which one hot pixel would set
 GLOBAL = 1.5  # the weight of a scale's mean response beside its local mean, when contrast is evened out
 LEAST_RESPONSE = 0.003  # responses fainter than this are not lifted to full strength
 LEAST_MAXIMUM = 0.5  # a scale's edges are divided by at least this, so that a blank one stays faint
+QUIET = 0.1  # the usual edges within an area of texture
 SHARP = 3  # scales; coarser ones place an edge too vaguely to say how strong a border is
 
 
@@ -55,6 +57,11 @@ def pyramid_edges(frame: Frame, diameter: float, parameters: PyramidParameters) 
     with step(0, 0.2, "Filtering"):
         energy, direction = orientation_energy(pyramids[0][0], bank)
         drawn, direction = with_walls(0 * energy, direction, frame, grid, parameters)
+        textures = (
+            texture_areas(frame, diameter)
+            if parameters.texture_areas and parameters.boundary != "map"
+            else None
+        )
 
     def edges_at(scale: int) -> Floats:
         level = np.sqrt(np.sum([quadrature_energy(p[scale], bank, parameters.boundary) for p in pyramids], 0))
@@ -62,6 +69,7 @@ def pyramid_edges(frame: Frame, diameter: float, parameters: PyramidParameters) 
         edges = enlarge(level, [factor * 2**scale for factor in grid.factors], frame.shape)
         seen = edges if frame.valid is None or not frame.valid.any() else edges[frame.valid]
         edges /= max(float(np.percentile(seen, PERCENTILE)), LEAST_MAXIMUM)
+        edges = textures.applied(edges, QUIET) if textures else edges
         return np.asarray(np.maximum(edges, grid.enlarge(drawn)))
 
     with step(0.2, 1, "Filtering"):

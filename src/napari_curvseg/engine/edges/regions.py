@@ -10,9 +10,11 @@ from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.edges.appearance import appearance
 from napari_curvseg.engine.edges.contours import filter_bank, with_walls
 from napari_curvseg.engine.edges.filters import orientation_energy
+from napari_curvseg.engine.edges.fisher import fisher_gradient
 from napari_curvseg.engine.edges.grid import Grid
 from napari_curvseg.engine.edges.mahalanobis import mahalanobis_gradient
 from napari_curvseg.engine.edges.palette import even_palette, fitted_palette, histogram_gradient
+from napari_curvseg.engine.edges.texture_areas import texture_areas
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.parallel import by_slabs
 from napari_curvseg.engine.progress import each, step
@@ -20,10 +22,15 @@ from napari_curvseg.engine.recipe.edges import RegionParameters
 
 TONES, LOOKS = 12, 24  # bins in the histograms of lightness, and of colour and texture together
 CLEAR = 14  # the cues' weighted sum at a clear boundary
+QUIET = 0.4  # the usual energy within an area of texture
 SHARPENING = 0.4  # of the energy's rise above its surroundings, which keeps a strong boundary's flanks low
 
 # Fitted to labelled images:
 TONE_WIDTH, LOOK_WIDTH, SHARPENING_WIDTH = 2, 4, 4.5  # filter widths (σ)
+FISHER_WIDTH, FISHER_FLOOR = 3.5, 0.1  # filter widths (σ), and a floor like those below
+CLUTTER_WIDTH, VARIETY_WIDTH = 0.5, 1.5  # diameters (σ)
+GREY_VARIETY = 0.5  # a grey frame has no hues, so its outlines count as this much variety, not as clutter
+MOST_CLUTTER = 2.2  # of evidence; the limit keeps strong stripes from hiding their own border
 HISTOGRAM_FLOOR, FILTER_FLOOR, MAHALANOBIS_FLOOR = 0.03, 0.005, 0.3  # a cue below its floor hardly counts
 
 
@@ -32,37 +39,47 @@ def _evidence(cue: Floats, floor: float) -> Floats:
 
 
 def _coarse_evidence(features: Floats, frame: Frame, grid: Grid, parameters: RegionParameters) -> Floats:
-    """The cues found at half the working resolution: two histograms, and steps in hue and texture."""
+    """The cues found at half the working resolution: changes of mixture, and steps in hue and texture."""
     half = grid.coarser(10)
     small = np.stack([half.shrink(feature) for feature in features])
-    valid = None if frame.valid is None else half.any(grid.any(frame.valid))
     with step(0, 0.2):
         tones = histogram_gradient(small[:1], even_palette(TONES), half, TONE_WIDTH * parameters.width)
+        total = parameters.tone_weight * _evidence(tones, HISTOGRAM_FLOOR)
     with step(0.2, 0.6):
-        looks = histogram_gradient(
-            small, fitted_palette(small, valid, LOOKS), half, LOOK_WIDTH * parameters.width
-        )
+        if parameters.palette_weight:
+            palette = fitted_palette(
+                small, None if frame.valid is None else half.any(grid.any(frame.valid)), LOOKS
+            )
+            looks = histogram_gradient(small, palette, half, LOOK_WIDTH * parameters.width)
+            total += parameters.palette_weight * _evidence(looks, HISTOGRAM_FLOOR)
+        if parameters.fisher_weight:
+            change = fisher_gradient(small, half, FISHER_WIDTH * parameters.width)
+            total += parameters.fisher_weight * _evidence(change, FISHER_FLOOR)
     with step(0.6, 1):
-        hues = each(
+        squares = each(
             lambda hue: orientation_energy(hue, filter_bank(half, parameters), "step")[0] ** 2,
             list(small[1:]),
         )
-    return half.enlarge(
-        parameters.tone_weight * _evidence(tones, HISTOGRAM_FLOOR)
-        + parameters.palette_weight * _evidence(looks, HISTOGRAM_FLOOR)
-        + parameters.hue_weight * _evidence(np.sqrt(sum(hues, np.zeros_like(tones))), FILTER_FLOOR)
-    )
+        hues = _evidence(np.sqrt(sum(squares, np.zeros_like(tones))), FILTER_FLOOR)
+        total += parameters.hue_weight * hues
+        if parameters.variety_weight:
+            total += parameters.variety_weight * half.local_mean(hues, VARIETY_WIDTH)
+    return half.enlarge(total)
 
 
 def find_region_edges(frame: Frame, diameter: float, parameters: RegionParameters) -> Edges:
-    """Sharp outlines and unusual steps place a boundary; histograms say whether it parts two regions."""
+    """Sharp outlines and unusual steps place a boundary; wider windows say whether it parts two regions."""
     with step(0, 0.2, "Reading colour and texture"):
         features, grid = appearance(frame, diameter, parameters)
     with step(0.2, 0.55, "Comparing histograms"):
         energy = _coarse_evidence(features, frame, grid, parameters)
     with step(0.55, 0.75, "Filtering"):
         outlines, direction = orientation_energy(features[0], filter_bank(grid, parameters))
-        energy += parameters.outline_weight * _evidence(outlines, FILTER_FLOOR)
+        outlines = _evidence(outlines, FILTER_FLOOR)
+        energy += parameters.outline_weight * outlines
+        grey = len(frame.pixels) == 1
+        if weight := GREY_VARIETY * parameters.variety_weight if grey else -parameters.clutter_weight:
+            energy += weight * np.minimum(grid.local_mean(outlines, CLUTTER_WIDTH), MOST_CLUTTER)
     with step(0.75, 1, "Comparing steps"):
         steps = mahalanobis_gradient(features, grid, parameters.width)
         energy += parameters.surprise_weight * _evidence(steps, MAHALANOBIS_FLOOR)
@@ -71,6 +88,12 @@ def find_region_edges(frame: Frame, diameter: float, parameters: RegionParameter
         energy,
         grid.blur(energy, SHARPENING_WIDTH * parameters.width),
     )
-    energy, direction = with_walls(energy, direction, frame, grid, parameters)
-    energy = grid.enlarge(energy)
+    with step(1, 1, "Comparing textures"):
+        wanted = parameters.texture_areas and parameters.texture_weight
+        textures = texture_areas(frame, diameter) if wanted else None
+    drawn, direction = with_walls(0 * energy if textures else energy, direction, frame, grid, parameters)
+    if textures:
+        energy = np.maximum(textures.applied(grid.enlarge(energy), QUIET), grid.enlarge(drawn))
+    else:
+        energy = grid.enlarge(drawn)
     return Edges(frame, energy, grid.repeat(direction), energy, frame.valid)

@@ -83,6 +83,15 @@ class AppearanceParameters(WidthParameters):
     )
 
 
+class TextureAreaParameters(Parameters):
+    texture_areas: bool = parameter(
+        False,
+        "Find areas of texture",
+        "Where two textures meet in a plane, their border counts, and the contours within them hardly do."
+        " It needs a diameter of at least 48 pixels.",
+    )
+
+
 class ContourParameters(ContrastParameters, CompletionParameters, FilterParameters, BoundaryParameters):
     contrast_floor: float = parameter(
         0.013,
@@ -179,7 +188,7 @@ class NucleiParameters(CompletionParameters, FilterParameters):
     dark_nuclei: bool = parameter(False, "Nuclei are dark", "For a stain that is darker than its background.")
 
 
-class RegionParameters(AppearanceParameters, FilterParameters):
+class RegionParameters(TextureAreaParameters, AppearanceParameters, FilterParameters):
     outline_weight: float = parameter(
         0.6, "Weight of outlines", "How much sharp steps and lines in lightness count.", ge=0, le=10
     )
@@ -204,10 +213,28 @@ class RegionParameters(AppearanceParameters, FilterParameters):
     palette_weight: float = parameter(
         2.6,
         "Weight of the palette",
-        "How much a change in the mixture of colours and textures counts.",
+        "How much a change in the mixture of the frame's typical colours and textures counts."
+        " Tiles do not share them.",
+        ge=0,
+        le=10,
+    )
+    fisher_weight: float = parameter(
+        0.0,
+        "Weight of colour and texture",
+        "How much a change in the mean colour and texture counts, beside their spread.",
         ge=0,
         le=10,
         main=True,
+    )
+    clutter_weight: float = parameter(
+        0.0, "Discount for clutter", "How much less a boundary counts among many outlines.", ge=0, le=10
+    )
+    variety_weight: float = parameter(
+        0.0,
+        "Weight of variety",
+        "How much more a boundary counts where hue and texture change often, as among grains.",
+        ge=0,
+        le=10,
     )
 
 
@@ -215,7 +242,7 @@ class PropagationParameters(ElasticaParameters, FilterParameters, BoundaryParame
     """Leung and Malik's filters and completion."""
 
 
-class PyramidParameters(ContrastParameters, FilterParameters, BoundaryParameters):
+class PyramidParameters(TextureAreaParameters, ContrastParameters, FilterParameters, BoundaryParameters):
     scales: int = parameter(
         4,
         "Scales",

@@ -45,8 +45,14 @@ def _tried(
     return Choice(kind, diameters), float(np.mean([found.confidence for found in trials]))
 
 
-def choose(patches: Sequence[Frame], kinds: Sequence[str], diameters: Sequence[float | None]) -> Choice:
+def choose(
+    patches: Sequence[Frame], kinds: Sequence[str], diameters: Sequence[float | None], presets_of: str
+) -> Choice:
     """The best of some `kinds`. Diameters that are given stay."""
+    if list(kinds) == ["regions"]:
+        return Choice(
+            "regions", [d or region_diameter(p, presets_of) for p, d in zip(patches, diameters, strict=True)]
+        )
     seen = [impression(Shown.of(patch), given) for patch, given in zip(patches, diameters, strict=True)]
     chances = np.mean([found.kinds for found in seen], 0)
     odds = {kind: chances[KINDS.index(kind)] for kind in kinds}
@@ -54,8 +60,8 @@ def choose(patches: Sequence[Frame], kinds: Sequence[str], diameters: Sequence[f
         kind for kind in sorted(odds, key=odds.__getitem__)[::-1] if odds[kind] >= LIKELY * max(odds.values())
     ]
     fixed = None not in diameters
-    if likely[0] == "regions" and (chances[UNKNOWN] < BLANK or len(kinds) == 1):
-        return Choice("regions", [d or region_diameter(p) for p, d in zip(patches, diameters, strict=True)])
+    if likely[0] == "regions" and chances[UNKNOWN] < BLANK:
+        return choose(patches, ["regions"], diameters, presets_of)
     if chances[UNKNOWN] >= BLANK:
         return Choice(BLANK_KIND if BLANK_KIND in kinds else likely[0], [found.diameter for found in seen])
     likely = [kind for kind in likely[:MOST_TRIED] if kind != "regions"]

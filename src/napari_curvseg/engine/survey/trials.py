@@ -8,6 +8,7 @@ from napari_curvseg.engine import stages
 from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.cut.confidence import cell_confidence, overall_confidence
+from napari_curvseg.engine.edges.texture_areas import LEAST_DIAMETER, WORKING_DIAMETER, texture_areas
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.network.impression import lively_windows
 from napari_curvseg.engine.network.layers import DIAMETER
@@ -22,6 +23,9 @@ SETTLED, MOST_ROUNDS = 1.2, 3  # a trial is repeated until its diameter changes 
 CUT_OFF = 0.1  # how much a cell counts that the rim cuts
 TYPICAL = 40  # percentile by width, which is about the median by count
 REGIONS = 27  # pixels; suits photographs and micrographs whose boundaries are a few pixels wide
+DOMINANT = 0.35  # share of a trial; beside a region so large, as in a photograph, no width is typical
+TEXTURE_SIDE = 640  # pixels
+MOSAIC = 0.85  # share of a picture; if textures that meet fill more, they are its regions
 REGIONS_FIT = 0.65, 1.6  # of that: the least width of the smaller regions, and the greatest of the median
 
 
@@ -78,19 +82,29 @@ def trial(patch: Frame, kind: str, diameter: float) -> Trial:
     return Trial(diameter, overall_confidence(cut.confidence, cut.table, cut.hierarchy.sizes))
 
 
-def region_diameter(patch: Frame) -> float:
-    """A photograph has no typical object, and grains vary widely, so only a clear misfit changes the size."""
+def region_diameter(patch: Frame, presets_of: str) -> float:
+    """A photograph has no typical object, and grains vary widely, so only a clear misfit changes the size.
+
+    A picture that is made of a few textures gets the diameter of their areas.
+    """
+    preset = Recipe(preset="regions", presets_of=presets_of)
 
     def widths(diameter: float, across: int) -> Floats:
-        recipe = Recipe(preset="regions", diameter=max(diameter, SMALLEST))
+        recipe = preset.replace(diameter=max(diameter, SMALLEST))
         return _widths(_cut(patch.middle(max(int(across * diameter), 200)), recipe))
 
+    textures = (
+        texture_areas(patch.middle(TEXTURE_SIDE), LEAST_DIAMETER, MOSAIC) if preset.texture_areas else None
+    )
+    if textures and np.mean(textures.labels > 0) > MOSAIC:
+        return float(np.clip(textures.diameter, LEAST_DIAMETER, WORKING_DIAMETER))
     if len(first := widths(REGIONS, 9)) < 2:
         return REGIONS
     smaller, median = (
         np.percentile(first, 30, weights=first**2, method="inverted_cdf"),
         float(np.median(first)),
     )
-    if smaller > REGIONS_FIT[0] * REGIONS and median < REGIONS_FIT[1] * REGIONS:
+    uneven = first.max() ** 2 > DOMINANT * np.sum(first**2)
+    if smaller > REGIONS_FIT[0] * REGIONS and (uneven or median < REGIONS_FIT[1] * REGIONS):
         return REGIONS
     return max(float(np.median(second)), SMALLEST) if len(second := widths(median, 12)) > 1 else median
