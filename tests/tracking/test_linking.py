@@ -9,7 +9,7 @@ from skimage.measure import regionprops
 from napari_curvseg.samples.tissue import epithelium
 from napari_curvseg.tracking.assignment import Hypotheses, choose, probabilities
 from napari_curvseg.tracking.cells import describe
-from napari_curvseg.tracking.mending import DIVISION, FUSION, is_wall
+from napari_curvseg.tracking.mending import DIVISION, FUSION, _largest_share, is_wall
 
 
 @pytest.mark.parametrize(("shape", "spacing"), [((50, 60), (1, 1)), ((10, 30, 30), (2, 0.5, 0.5))])
@@ -62,3 +62,8 @@ def test_a_wall_follows_the_cheapest_history_with_one_change_at_most():
     for record, found in zip(records, is_wall(records, 2), strict=True):
         costs = [(cost + abs(record)[record * history < 0].sum(), history[2]) for history, cost in histories]
         assert found == (min(costs)[1] > 0)
+
+
+def test_samples_in_the_background_or_beyond_the_view_belong_to_no_cell():
+    best, share = _largest_share(np.array([-2, -2, -1, 1]), np.array([0, 0, 0, 2]), np.array([4.0, 2.0]))
+    assert (best.tolist(), share.tolist()) == ([-1, 2], [0, 0.5])

@@ -45,7 +45,9 @@ class _Witness(NamedTuple):
 
 def _largest_share(own: Ints, other: Ints, sizes: Floats) -> tuple[Ints, Floats]:
     """For each of `own`'s values, the value of `other` that has most of its size, or -1, and that share."""
-    pairs, sums = sum_pairs(own + 1, np.where(other < 0, 0, other + len(sizes) + 1), np.ones((len(own), 1)))
+    pairs, sums = sum_pairs(
+        (own + 1).clip(0), np.where(other < 0, 0, other + len(sizes) + 1), np.ones((len(own), 1))
+    )
     order = np.argsort(sums[:, 0], kind="stable")
     best, amount = np.full(len(sizes), -1), np.zeros(len(sizes))
     best[pairs[order, 0] - 1], amount[pairs[order, 0] - 1] = pairs[order, 1] - len(sizes) - 1, sums[order, 0]
