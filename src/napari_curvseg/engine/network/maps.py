@@ -20,7 +20,7 @@ from napari_curvseg.engine.smoothing import blur
 BLOCK = 1040  # pixels wide at most, and half as tall
 HALVED = 320  # a picture with more rows makes at least two blocks, for two cores
 STACK = 1 << 17  # pixels of several small planes that go through the network together
-HALO = 32  # pixels; what lies further away hardly changes a map
+HALO = 48  # pixels; what lies further away hardly changes a map
 STEPS = 4  # working resolutions in an octave
 SCALE_RATIO = 2**0.5  # between one scale and the next
 SHARPNESS_POWER = 4  # how strongly the sharpest scale prevails
