@@ -16,7 +16,6 @@ from napari_curvseg.samples.simulator.cells import greatest
 
 CROP = 128  # pixels that the network sees of a picture
 ODDS = dict(zip(KINDS, (19, 15, 8, 14, 13, 21, 9, 1), strict=True))
-SURVEY_ODDS = dict.fromkeys(KINDS, 1) | {"transmitted-light": 3}  # whose colonies can pass for cells
 DEEPEST = 0.7 * DIAMETER  # pixels from the wall; a giant's depth is 1 from there on
 EMPTY, EMPTY_IN_SURVEY = 0.045, 0.12  # shares of the pictures that have no cells
 MAP_WEIGHTS = 2, 1.5, 0.7, 0.08  # of each of the maps in the loss
@@ -79,7 +78,7 @@ def contour_lesson(rng: np.random.Generator, kind: str | None = None) -> Lesson:
 def survey_lesson(rng: np.random.Generator) -> Lesson:
     """A picture at any size."""
     c = Canvas(rng, (CROP, CROP), float(SIZES[0] * (SIZES[-1] / SIZES[0]) ** rng.random()))
-    return _lesson(c, c.choose(SURVEY_ODDS), EMPTY_IN_SURVEY)[0]
+    return _lesson(c, str(rng.choice(KINDS)), EMPTY_IN_SURVEY)[0]
 
 
 def random_crop(rng: np.random.Generator, pixels: Floats, side: int = CROP) -> Floats:

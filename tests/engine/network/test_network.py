@@ -17,7 +17,7 @@ from napari_curvseg.engine.network.weights import LATEST, STEP, load_weights, pa
 from napari_curvseg.samples.tissue import epithelium
 
 PLANES_IN = np.random.default_rng(0).normal(size=(2, PLANES, 32, 48)).astype(np.float32)
-RELEASED = {"contours-1": "CHECKSUM"}
+RELEASED = {"contours-1": "5cc801d941e87323"}
 
 
 @pytest.mark.parametrize("name", RELEASED)

@@ -21,13 +21,13 @@ PART = 1 << 21  # pixels that one core tallies at a time
 
 # For each edge method, a logistic regression on `cell_features`, from `benchmarks/fitting.py confidence`
 WEIGHTS = {
-    "network": (-3.69, 7.48, -6.51, -6.78, -0.23),
-    "both": (-3.69, 7.48, -6.51, -6.78, -0.23),
+    "network": (-5.56, 6.74, -4.55, -3.71, -0.45),
+    "both": (-5.85, 7.83, -2.75, -5.27, -0.48),
     "contours": (-0.09, 11.58, -8.07, -12.39, 0.55),
     "nuclei": (-5.75, 4.51, -2.72, -2.7, -1.76),
-    "regions": (-7.38, 9.58, -4.56, -3.95, -1.42),
+    "regions": (-9.82, 10.88, -1.14, -3.57, -2.57),
     "propagation": (4.67, -6.76, -5.11, -1.04, 1.01),
-    "pyramid": (-7.42, 9.34, -3.48, 1.82, 0.35),
+    "pyramid": (-5.7, 2.18, -3.67, 7.73, -0.28),
 }
 
 

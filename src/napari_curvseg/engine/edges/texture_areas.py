@@ -85,7 +85,7 @@ def _proposed(features: Floats) -> Ints:
         count, means, (pairs, _, sizes) = areas.max(), _means(areas, features), _neighbours(areas)
         squared = np.square(means[pairs[:, 0]] - means[pairs[:, 1]]).sum(1)
         areas = _joined(areas, pairs, sizes * squared, CHANCE)
-    return areas
+    return np.asarray(areas)
 
 
 def _interiors(areas: Ints) -> Ints:

@@ -271,16 +271,14 @@ def _pinched(c: Canvas, bodies: Bodies) -> tuple[Bodies, Ints]:
 def rods(c: Canvas) -> Ints:
     """Bacteria of one width, alone or packed side by side, and some of them dividing."""
     stretch, packed = c.spread(2.2, 7), c.maybe(0.75)
-    where = c.territory(c.spread(0.6, 3), c.between(0.2, 0.98)) if packed else None
-    bodies = scatter(c, c.between(0.75, 1.15) if packed else c.spread(0.06, 0.5), 0, stretch, where)
+    where = c.territory(c.spread(1, 3), c.between(0.25, 0.98)) if packed else None
+    bodies = scatter(c, c.between(0.65, 1.05) if packed else c.spread(0.06, 0.5), 0, stretch, where)
     if not (count := len(bodies.centres)):
         return nothing(c)
     bodies.width = 0.46 * c.diameter / np.sqrt(stretch) * np.exp(c.rng.normal(0, 0.05, count))
     lengths = stretch * np.exp(c.rng.normal(0, c.between(0.15, 0.45), count))
     bodies.length = bodies.width * np.maximum(lengths, 1.2)
-    if c.maybe(0.5):  # sisters lie in rafts
-        bodies.angles = 1.5 * _at(c.noise(c.spread(0.8, 2)), bodies.centres).astype(float)
-    settle(bodies, 50, c.between(0.9, 1.3))
+    settle(bodies, 50, c.between(1, 1.35))
     if c.maybe(0.35):
         bodies.straight, bodies.bend = c.between(0.8, 1), c.rng.normal(0, c.spread(0.01, 0.12), count)
         return _painted(c, bodies, 0)

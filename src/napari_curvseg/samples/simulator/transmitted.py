@@ -54,7 +54,7 @@ def microbe_delay(c: Canvas, cells: Cells) -> Floats:
         delay -= c.between(0.05, 0.35) * c.blur(cells.nuclei(c.between(0.3, 0.6), 0.3), 0.02) * cells.dome
     delay += c.sometimes(0.35, 0.05, 0.3) * clutter.specks(c, c.spread(1, 10), c.spread(0.025, 0.05))
     delay += c.sometimes(0.3, 0.05, 0.3) * bell(cells.to_wall, 0.04 * c.diameter)
-    return c.blur(delay * cells.inside, c.sometimes(0.65, 0.03, 0.1))  # they are not much wider than light
+    return c.blur(delay * cells.inside, c.sometimes(0.6, 0.025, 0.075))  # they are not much wider than light
 
 
 def _imaged(c: Canvas, wave: Array, pupil: Array | float, defocus: float) -> Floats:
@@ -71,7 +71,7 @@ def _aperture(c: Canvas) -> Floats:
 
 def phase_contrast(c: Canvas, delay: Floats) -> Floats:
     """The ring dims the direct light and advances it by a quarter wave. Its width makes the halo."""
-    ring = bell(np.hypot(*c.waves), 1 / c.spread(0.1, 1))
+    ring = bell(np.hypot(*c.waves), 1 / c.spread(0.08, 0.6))
     pupil = (1 + ring * (1j * c.between(0.3, 0.7) - 1)) * _aperture(c)
     defocus = c.sometimes(0.5, 0.01, 0.04) ** 2 * c.choose({-1: 1, 1: 1})
     return _imaged(c, np.exp(-1j * delay * c.spread(0.3, 2.2)), pupil, defocus) / float(abs(pupil[0, 0]) ** 2)
