@@ -2,11 +2,8 @@
 
 import numpy as np
 import pytest
-from scipy import ndimage as ndi
 from skimage import data
 
-from napari_curvseg.engine.edges import fisher
-from napari_curvseg.engine.edges.grid import Grid
 from napari_curvseg.engine.edges.texture_areas import TextureAreas, texture_areas
 from napari_curvseg.engine.frame import Frame, intensity_limits
 from napari_curvseg.samples.textures import etched_grains, texture_mosaic
@@ -54,14 +51,3 @@ def test_usual_contours_are_damped_and_rare_ones_stand_out():
     energy[5, 30] = 8
     expected = np.where(labels, energy / 4, energy)
     np.testing.assert_allclose(TextureAreas(labels, 0 * energy).applied(energy, 0.25), expected)
-
-
-@pytest.mark.parametrize("shape", [(40, 50), (12, 14, 16)])
-def test_the_fisher_gradient_agrees_with_its_formula(shape):
-    features, squared = np.random.default_rng(0).random((2, *shape), np.float32), 0
-    for feature in features:
-        mean, second = (ndi.gaussian_filter(part, 2, truncate=3) for part in (feature, feature**2))
-        squared += np.square(np.gradient(mean)).sum(0) / (second - mean**2 + fisher.LEAST_SPREAD**2)
-    found = fisher.fisher_gradient(features, Grid(shape, (1,) * len(shape), 20, (1.0,) * len(shape)), 0.1)
-    inner = (slice(1, -1),) * len(shape)
-    np.testing.assert_allclose(found[inner], 2 * np.sqrt(squared)[inner], atol=1e-4)

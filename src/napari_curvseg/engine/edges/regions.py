@@ -10,7 +10,6 @@ from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.edges.appearance import appearance
 from napari_curvseg.engine.edges.contours import filter_bank, with_walls
 from napari_curvseg.engine.edges.filters import orientation_energy
-from napari_curvseg.engine.edges.fisher import fisher_gradient
 from napari_curvseg.engine.edges.grid import Grid
 from napari_curvseg.engine.edges.mahalanobis import mahalanobis_gradient
 from napari_curvseg.engine.edges.palette import even_palette, fitted_palette, histogram_gradient
@@ -27,10 +26,6 @@ SHARPENING = 0.4  # of the energy's rise above its surroundings, which keeps a s
 
 # Fitted to labelled images:
 TONE_WIDTH, LOOK_WIDTH, SHARPENING_WIDTH = 2, 4, 4.5  # filter widths (σ)
-FISHER_WIDTH, FISHER_FLOOR = 3.5, 0.1  # filter widths (σ), and a floor like those below
-CLUTTER_WIDTH, VARIETY_WIDTH = 0.5, 1.5  # diameters (σ)
-GREY_VARIETY = 0.5  # a grey frame has no hues, so its outlines count as this much variety, not as clutter
-MOST_CLUTTER = 2.2  # of evidence; the limit keeps strong stripes from hiding their own border
 HISTOGRAM_FLOOR, FILTER_FLOOR, MAHALANOBIS_FLOOR = 0.03, 0.005, 0.3  # a cue below its floor hardly counts
 
 
@@ -39,47 +34,37 @@ def _evidence(cue: Floats, floor: float) -> Floats:
 
 
 def _coarse_evidence(features: Floats, frame: Frame, grid: Grid, parameters: RegionParameters) -> Floats:
-    """The cues found at half the working resolution: changes of mixture, and steps in hue and texture."""
+    """The cues found at half the working resolution: two histograms, and steps in hue and texture."""
     half = grid.coarser(10)
     small = np.stack([half.shrink(feature) for feature in features])
+    valid = None if frame.valid is None else half.any(grid.any(frame.valid))
     with step(0, 0.2):
         tones = histogram_gradient(small[:1], even_palette(TONES), half, TONE_WIDTH * parameters.width)
-        total = parameters.tone_weight * _evidence(tones, HISTOGRAM_FLOOR)
     with step(0.2, 0.6):
-        if parameters.palette_weight:
-            palette = fitted_palette(
-                small, None if frame.valid is None else half.any(grid.any(frame.valid)), LOOKS
-            )
-            looks = histogram_gradient(small, palette, half, LOOK_WIDTH * parameters.width)
-            total += parameters.palette_weight * _evidence(looks, HISTOGRAM_FLOOR)
-        if parameters.fisher_weight:
-            change = fisher_gradient(small, half, FISHER_WIDTH * parameters.width)
-            total += parameters.fisher_weight * _evidence(change, FISHER_FLOOR)
+        looks = histogram_gradient(
+            small, fitted_palette(small, valid, LOOKS), half, LOOK_WIDTH * parameters.width
+        )
     with step(0.6, 1):
-        squares = each(
+        hues = each(
             lambda hue: orientation_energy(hue, filter_bank(half, parameters), "step")[0] ** 2,
             list(small[1:]),
         )
-        hues = _evidence(np.sqrt(sum(squares, np.zeros_like(tones))), FILTER_FLOOR)
-        total += parameters.hue_weight * hues
-        if parameters.variety_weight:
-            total += parameters.variety_weight * half.local_mean(hues, VARIETY_WIDTH)
-    return half.enlarge(total)
+    return half.enlarge(
+        parameters.tone_weight * _evidence(tones, HISTOGRAM_FLOOR)
+        + parameters.palette_weight * _evidence(looks, HISTOGRAM_FLOOR)
+        + parameters.hue_weight * _evidence(np.sqrt(sum(hues, np.zeros_like(tones))), FILTER_FLOOR)
+    )
 
 
 def find_region_edges(frame: Frame, diameter: float, parameters: RegionParameters) -> Edges:
-    """Sharp outlines and unusual steps place a boundary; wider windows say whether it parts two regions."""
+    """Sharp outlines and unusual steps place a boundary; histograms say whether it parts two regions."""
     with step(0, 0.2, "Reading colour and texture"):
         features, grid = appearance(frame, diameter, parameters)
     with step(0.2, 0.55, "Comparing histograms"):
         energy = _coarse_evidence(features, frame, grid, parameters)
     with step(0.55, 0.75, "Filtering"):
         outlines, direction = orientation_energy(features[0], filter_bank(grid, parameters))
-        outlines = _evidence(outlines, FILTER_FLOOR)
-        energy += parameters.outline_weight * outlines
-        grey = len(frame.pixels) == 1
-        if weight := GREY_VARIETY * parameters.variety_weight if grey else -parameters.clutter_weight:
-            energy += weight * np.minimum(grid.local_mean(outlines, CLUTTER_WIDTH), MOST_CLUTTER)
+        energy += parameters.outline_weight * _evidence(outlines, FILTER_FLOOR)
     with step(0.75, 1, "Comparing steps"):
         steps = mahalanobis_gradient(features, grid, parameters.width)
         energy += parameters.surprise_weight * _evidence(steps, MAHALANOBIS_FLOOR)

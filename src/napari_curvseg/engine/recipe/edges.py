@@ -218,24 +218,6 @@ class RegionParameters(TextureAreaParameters, AppearanceParameters, FilterParame
         ge=0,
         le=10,
     )
-    fisher_weight: float = parameter(
-        0.0,
-        "Weight of colour and texture",
-        "How much a change in the mean colour and texture counts, beside their spread.",
-        ge=0,
-        le=10,
-        main=True,
-    )
-    clutter_weight: float = parameter(
-        0.0, "Discount for clutter", "How much less a boundary counts among many outlines.", ge=0, le=10
-    )
-    variety_weight: float = parameter(
-        0.0,
-        "Weight of variety",
-        "How much more a boundary counts where hue and texture change often, as among grains.",
-        ge=0,
-        le=10,
-    )
 
 
 class PropagationParameters(ElasticaParameters, FilterParameters, BoundaryParameters):
