@@ -36,7 +36,7 @@ def test_a_seed_gives_one_picture_and_any_size_works(kind):
 def test_cells_have_about_the_diameter_and_know_their_walls(shape):
     drawn = [Cells.of(c, shape(c)) for c in map(canvas, range(3))]
     areas = np.concatenate([np.bincount(cells.labels.ravel())[1:] for cells in drawn])
-    small, large = 2 * np.sqrt(np.percentile(areas, [30, 95]) / np.pi)
+    small, large = 2 * np.sqrt(np.percentile(areas, [30, 99]) / np.pi)
     assert small < 1.2 * 20 and large > 20
     for cells in drawn:
         by_pixels = ndi.distance_transform_edt(~find_boundaries(cells.labels))

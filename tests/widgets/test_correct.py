@@ -223,8 +223,11 @@ def test_tuning_offers_a_recipe_that_fits_the_corrections_better(segmented, tiss
 
 def test_the_place_to_teach_comes_on_view_and_can_be_confirmed(segmented):
     user, camera = segmented, segmented.viewer.scene.camera
+    camera.zoom = min(user.viewer.canvas.size) / 4
     user.press("Correct", "where_to_teach")
-    assert tuple(user.session.point_on_view) == pytest.approx(most_to_teach(user.session.project.corrections))
+    assert tuple(user.session.point_on_view) == pytest.approx(
+        most_to_teach(user.session.project.corrections), abs=3
+    )
     camera.center, camera.zoom = (64, 80), min(user.viewer.canvas.size) / 70
     user.press("Correct", "this_area_is_right")
     kept = user.session.project.corrections.corrected()

@@ -17,10 +17,10 @@ from napari_curvseg.engine.parallel import Window, by_slabs, in_background, para
 from napari_curvseg.engine.progress import each, step
 from napari_curvseg.engine.smoothing import blur
 
-BLOCK = 1040  # pixels wide at most, and half as tall
+BLOCK = 1040  # pixels along a side, at most
 HALVED = 320  # a picture with more rows makes at least two blocks, for two cores
 STACK = 1 << 17  # pixels of several small planes that go through the network together
-HALO = 48  # pixels; what lies further away hardly changes a map
+HALO = 80  # pixels; what lies further away hardly changes a map
 STEPS = 4  # working resolutions in an octave
 SCALE_RATIO = 2**0.5  # between one scale and the next
 SHARPNESS_POWER = 4  # how strongly the sharpest scale prevails
@@ -69,7 +69,7 @@ class Shown(NamedTuple):
 
 def _blocks(count: int, height: int, width: int) -> list[Window]:
     """Blocks of planes that start at multiples of the network's stride."""
-    tallest = min(BLOCK // 2, max(height // 2 + STRIDE, HALVED)) if count == 1 else BLOCK // 2
+    tallest = min(BLOCK, max(height // 2 + STRIDE, HALVED)) if count == 1 else BLOCK
     rows, columns = (
         [slice(STRIDE * p.start, min(STRIDE * p.stop, n)) for p in spans(-(-n // STRIDE), most // STRIDE)]
         for n, most in ((height, tallest), (width, BLOCK))
