@@ -52,6 +52,8 @@ def is_cell(labels: Ints) -> Mask:
 
 def grouped(first: Ints, second: Ints) -> tuple[Ints, Ints, Ints]:
     """Number the distinct pairs: the number of each pair, and the two members for each number."""
-    (rows, firsts), (columns, seconds) = (pd.factorize(ids.astype(np.int64)) for ids in (first, second))
-    group, keys = pd.factorize(rows * len(seconds) + columns)
-    return group, firsts[keys // max(len(seconds), 1)], seconds[keys % max(len(seconds), 1)]
+    a, b = (ids if ids.dtype == np.int32 else pd.factorize(ids)[0] for ids in (first, second))
+    group, keys = pd.factorize(a * np.int64(2**32 + 40503) + b, size_hint=4096)  # an odd factor hashes evenly
+    row = np.empty(len(keys), int)
+    row[group] = np.arange(len(group))
+    return group, first[row].astype(np.int64), second[row].astype(np.int64)

@@ -15,7 +15,7 @@ from napari_curvseg.stacks.layout import Index, Layout
 from napari_curvseg.stacks.measure.block import OUTSIDE, Block
 
 R = TypeVar("R")
-STEP = {2: (1024, 1024), 3: (48, 192, 192)}
+STEP = {2: (256, 1024), 3: (48, 64, 256)}  # the largest block that is measured at once
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,9 @@ import numpy as np
 from napari_curvseg.engine.arrays import Array, Floats, Ints, Mask
 from napari_curvseg.engine.parallel import flat_strides, kernel
 from napari_curvseg.stacks.measure.block import OUTSIDE, Block, Columns, grouped
+from napari_curvseg.stacks.windows import widened, within
+
+CACHED = 2048  # pixels that are worked on together, so that they stay in the processor's cache
 
 
 def cortex_margin(voxel: Floats, width: float) -> Ints:
@@ -32,15 +35,14 @@ def interior_sums(block: Block, cortex_width: float) -> Columns:
     centre = [index + float(offset) for index, offset in zip(first, block.origin, strict=True)]
     centre[-1] += (length - 1) / 2
 
-    cortex = cortex_mask(block.labels, block.voxel, cortex_width).ravel()
-    places = np.ravel_multi_index(
-        [i + part.start for i, part in zip(first, core, strict=True)], block.labels.shape
-    )
+    near = widened(core, cortex_margin(block.voxel, cortex_width), block.labels.shape)
+    cortex = cortex_mask(np.ascontiguousarray(block.labels[near]), block.voxel, cortex_width)
+    cortex = cortex[within(core, near)].ravel()
 
     def along_runs(values: Array) -> Floats:
-        sums = np.zeros((3, len(places)))
+        sums = np.zeros((3, len(starts)))
         exact = np.float32 if np.can_cast(values.dtype, np.float32) else np.float64
-        _add_runs(values.ravel().astype(exact, copy=False), cortex, places, length, sums)
+        _add_runs(values[core].astype(exact, order="C").ravel(), cortex, starts, length, sums)
         return sums
 
     sums = {"pixels": length, "size": length * block.voxel.prod()}
@@ -60,7 +62,7 @@ def interior_sums(block: Block, cortex_width: float) -> Columns:
     for index, channel in enumerate(block.channels):
         sums[f"i{index}"], sums[f"cortex_i{index}"], sums["cortex_pixels"] = along_runs(channel)
 
-    nuclei = np.zeros(len(starts), int) if block.nuclei is None else block.nuclei[core][first]
+    nuclei = np.zeros(len(starts), np.int32) if block.nuclei is None else block.nuclei[core][first]
     group, cell, nucleus = grouped(labels[first], nuclei)
     return {"cell": cell, "nucleus": nucleus} | {
         name: np.bincount(group, runs) for name, runs in sums.items()
@@ -71,11 +73,11 @@ def interior_sums(block: Block, cortex_width: float) -> Columns:
 def _add_runs(values: Floats, cortex: Mask, places: Ints, lengths: Floats, sums: Floats) -> None:
     """For each run: the sum of its values, that of those in the cortex, and how many of those there are."""
     for run in range(len(places)):
-        total = in_cortex = count = 0.0
-        for at in range(places[run], places[run] + int(lengths[run])):
+        total, in_cortex, count = 0.0, 0.0, 0
+        for at in range(np.uint64(places[run]), np.uint64(places[run] + lengths[run])):
             total += values[at]
-            if cortex[at]:
-                in_cortex, count = in_cortex + values[at], count + 1
+            in_cortex += values[at] if cortex[at] else 0
+            count += cortex[at]
         sums[0, run], sums[1, run], sums[2, run] = total, in_cortex, count
 
 
@@ -85,25 +87,28 @@ def cortex_mask(labels: Ints, voxel: Floats, width: float) -> Mask:
     The image's border is no wall. The result is valid further than `cortex_margin` from the array's edges.
     """
     squares = np.full(labels.size, np.inf, np.float32)  # of the distance to a wall, in widths
-    for stride, side, reach in zip(
-        flat_strides(labels.shape), voxel, cortex_margin(voxel, width), strict=True
-    ):
-        earlier, squares = squares, squares.copy()
-        for steps in range(1, reach + 1):
-            to_wall = min((steps - 0.5) * side / width, 1) ** 2
-            to_pixel, shift = (steps * side / width) ** 2, steps * stride
-            for own, other in [(np.s_[shift:], np.s_[:-shift]), (np.s_[:-shift], np.s_[shift:])]:
-                flat = labels.ravel()
-                _come_nearer(flat[own], flat[other], earlier[other], to_wall, to_pixel, squares[own])
+    earlier, reaches = np.empty_like(squares), cortex_margin(voxel, width)
+    for stride, side, reach in zip(flat_strides(labels.shape), voxel, reaches, strict=True):
+        earlier, squares = squares, earlier
+        _come_nearer(labels.ravel(), earlier, stride, reach, side / width, squares)
     return squares.reshape(labels.shape) <= 1
 
 
 @kernel
 def _come_nearer(
-    own: Ints, other: Ints, onward: Floats, to_wall: float, to_pixel: float, squares: Floats
+    labels: Ints, earlier: Floats, stride: int, reach: int, side: float, squares: Floats
 ) -> None:
-    """One step of a distance transform: each pixel looks at one other, in its cell or beyond the wall."""
-    wall, pixel, never = np.float32(to_wall), np.float32(to_pixel), np.float32(np.inf)
-    for at in range(len(own)):
-        within, beyond = onward[at] + pixel, never if other[at] == OUTSIDE else wall
-        squares[at] = min(squares[at], within if own[at] == other[at] else beyond)
+    """One axis of a distance transform: each pixel looks at those near it, in its cell or beyond the wall."""
+    for start in range(0, len(labels), CACHED):
+        stop = min(start + CACHED, len(labels))
+        for at in range(np.uint64(start), np.uint64(stop)):
+            squares[at] = earlier[at]
+        for steps in range(-reach, reach + 1):
+            wall = np.float32(min((abs(steps) - 0.5) * side, 1) ** 2)
+            pixel, shift = np.float32((steps * side) ** 2), steps * stride
+            low, high = max(start, -shift), min(stop, len(labels) - shift)
+            own, other = labels[low:high], labels[low + shift : high + shift]
+            onward, nearest = earlier[low + shift : high + shift], squares[low:high]
+            for n in range(high - low if steps else 0):
+                within, beyond = onward[n] + pixel, np.float32(np.inf) if other[n] == OUTSIDE else wall
+                nearest[n] = min(nearest[n], within if own[n] == other[n] else beyond)

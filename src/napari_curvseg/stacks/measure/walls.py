@@ -13,6 +13,7 @@ from napari_curvseg.stacks.measure.block import OUTSIDE, Block, Columns, grouped
 PARTS = ("size", "z", "y", "x", "cos2", "sin2")
 """What a face is weighted with: its size; its size times its outward normal; and its size times the cosine
 and sine of twice the normal's angle in the plane of Y and X."""
+FROM_BEYOND = (1, -1, -1, -1, 1, 1)  # their signs for the cell on the other side
 
 REACH = 6  # how far a staircase is followed, in the longest sides of a pixel
 MOST_REACH = 48  # pixels
@@ -41,7 +42,8 @@ def wall_sums(block: Block, band: float | None) -> Columns:
     faces = [_faces(block.labels, block.core, axis) for axis in range(len(strides))]
     axis = np.repeat(np.arange(len(strides)), list(map(len, faces)))
     before = np.concatenate(faces)
-    after = before + strides[axis]
+    step = strides[axis]
+    after = before + step
     normals = np.zeros((len(before), 3))
     _find_normals(labels, before, axis, strides, block.voxel, _reach(block.voxel), normals)
 
@@ -53,18 +55,18 @@ def wall_sums(block: Block, band: float | None) -> Columns:
         dy, dx = (np.mean([slope.ravel()[before], slope.ravel()[after]], 0) for slope in block.slopes)
         normals[:, 0] = dy * normals[:, 2] - dx * normals[:, 1]
 
-    names = ["", *(f"i{n}_" for n in range(len(block.channels)))]
-    values = np.ones((2, len(names) + (block.completed is not None), len(before)))
-    for side, (at, inwards) in enumerate([(before, -strides[axis]), (after, strides[axis])]):
-        for index, channel in enumerate(block.channels, 1):
-            values[side, index] = _band_mean(channel.ravel(), labels, at, inwards, depth)
-    if block.completed is not None:
-        names.append("completed_")
-        values[:, -1] = block.completed.ravel()[before] | block.completed.ravel()[after]
-
     group, first, second = grouped(labels[before], labels[after])
-    sums = np.zeros((2, len(first), len(names), len(PARTS)))
-    _add_faces(group, normals, values, sums)
+    layers = {
+        f"i{n}_": [
+            _band_mean(channel.ravel(), labels, *side, depth) for side in ((before, -step), (after, step))
+        ]
+        for n, channel in enumerate(block.channels)
+    }
+    if block.completed is not None:
+        layers["completed_"] = [block.completed.ravel()[before] | block.completed.ravel()[after]] * 2
+    names, sums = ["", *layers], np.zeros((len(first), 1 + 2 * len(layers), len(PARTS)))
+    _add_faces(group, normals, np.array(list(layers.values()), float).reshape(2 * len(layers), -1), sums)
+    sums = np.concatenate([sums[:, [0, *range(1, sums.shape[1], 2)]], sums[:, ::2] * FROM_BEYOND])
     columns = [name + part for name in names for part in PARTS]
     keys = {"cell": np.concatenate([first, second]), "other": np.concatenate([second, first])}
     return keys | dict(zip(columns, sums.reshape(-1, len(columns)).T, strict=True))
@@ -93,17 +95,31 @@ def _find_normals(
     for face in range(len(faces)):
         at, axis = faces[face], axes[face]
         across, area, square = strides[axis], 1.0, 1.0
+        flat = labels[at] == OUTSIDE or labels[at + across] == OUTSIDE  # the image's border
         normals[face, first + axis] = 1
         for other in range(len(strides)):
             if other != axis:
-                along = strides[other]
-                ahead, rise = _follow(labels, at, across, along, reach[axis], reach[other])
-                behind, fall = _follow(labels, at, across, -along, reach[axis], reach[other])
+                area *= voxel[other]
+            if other != axis and not flat:
+                ahead, rise = _follow(labels, at, across, strides[other], reach[axis], reach[other])
+                behind, fall = _follow(labels, at, across, -strides[other], reach[axis], reach[other])
                 slope = (rise - fall) * voxel[axis] / ((ahead + behind) * voxel[other])
-                normals[face, first + other] = -slope
-                area, square = area * voxel[other], square + slope**2
+                normals[face, first + other], square = -slope, square + slope**2
         for part in range(3):
             normals[face, part] *= area / square
+
+
+@kernel
+def _run(labels: Ints, at: int, forwards: int, outwards: int, most: int) -> int:
+    """How many faces, up to `most`, go straight on from the one between `at` and `at + outwards`."""
+    own, other, count = labels[np.uint64(at)], labels[np.uint64(at + outwards)], 0
+    while (
+        count < most
+        and labels[np.uint64(at + (count + 1) * forwards)] == own
+        and labels[np.uint64(at + (count + 1) * forwards + outwards)] == other
+    ):
+        count += 1
+    return count
 
 
 @kernel
@@ -112,44 +128,30 @@ def _follow(
 ) -> tuple[float, float]:
     """A point of the wall, in pixels along and across from the face after `at`.
 
-    The middles of a staircase's runs lie on the wall, so this is a mean of those of the next two runs.
-    The walk ends early where the wall ends, turns back or has a true corner.
+    The staircase has the face's own run, a rise, and a second run. The middles of the last two lie on the
+    wall, so this is a mean of those. The walk stops where the wall ends, turns back or has a true corner.
     """
-    own, other = labels[at], labels[at + across]
-    run, earlier, turns = 1, 0, 0
-    while run < CORNER and labels[at - run * along] == own and labels[at - run * along + across] == other:
-        run += 1
-    outwards, forwards = across, along
-    x, y = 0.5, 0.0  # the end of the face in hand
-    start_x = start_y = first_x = first_y = 0.0  # where its run began; the middle of the first run
-    while True:
-        ahead, beside = labels[at + forwards], labels[at + forwards + outwards]
-        straight = ahead == own and beside == other
-        corner = run >= CORNER and earlier >= CORNER
-        ended = not (straight or ahead == other or beside == own) or x > furthest or abs(y) >= highest
-        middle_x, middle_y = (x + start_x) / 2, (y + start_y) / 2
-        if turns == 1:
-            first_x, first_y = middle_x, middle_y
-        if turns == 0 and ended:
-            return x, y
-        if turns == 1 and corner:
-            return start_x, start_y
-        if corner or ended or (turns == 2 and not straight):
-            last_x, last_y = (start_x, start_y) if corner else (x, y) if turns == 1 else (middle_x, middle_y)
-            return first_x + SECOND_RUN * (last_x - first_x), first_y + SECOND_RUN * (last_y - first_y)
-        if straight:
-            at += forwards
-        else:
-            if ahead == other:
-                outwards, forwards = forwards, -outwards
-            else:
-                at, outwards, forwards = at + forwards + outwards, -forwards, outwards
-            if forwards == -along:
-                return first_x, first_y
-            turns, earlier, run, start_x, start_y = turns + 1, run, 0, x, y
-        run += 1
-        x += forwards == along
-        y += int(forwards == across) - int(forwards == -across)
+    own, other = labels[np.uint64(at)], labels[np.uint64(at + across)]
+    first = _run(labels, at, along, across, furthest)
+    x, beyond = first + 0.5, at + (first + 1) * along
+    down = labels[np.uint64(beyond)] == other
+    if first == furthest or not (down or labels[np.uint64(beyond + across)] == own):
+        return x, 0.0
+
+    sign, foot = (-1, beyond - along) if down else (1, beyond + across)
+    rise = 1 + _run(labels, foot, sign * across, -sign * along, highest - 1)
+    if rise >= CORNER and first + 1 + _run(labels, at, -along, across, CORNER) >= CORNER:
+        return x, 0.0
+    y, beyond = sign * rise / 2, foot + sign * rise * across
+    inwards = labels[np.uint64(beyond)] == other
+    if rise >= highest or not (inwards or labels[np.uint64(beyond - sign * along)] == own):
+        return x, y + SECOND_RUN * y
+    if inwards == down:
+        return x, y
+
+    start = beyond + along if down else beyond - across
+    second = 1 + _run(labels, start, along, across, furthest - first - 1)
+    return x + SECOND_RUN * second / 2 * (rise < CORNER or second < CORNER), y + SECOND_RUN * y
 
 
 def _band_mean(channel: Array, labels: Ints, at: Ints, step: Ints, depth: Floats | None) -> Array:
@@ -169,13 +171,14 @@ def _band_mean(channel: Array, labels: Ints, at: Ints, step: Ints, depth: Floats
 
 @kernel
 def _add_faces(group: Ints, normals: Floats, values: Floats, sums: Floats) -> None:
-    """Add each face's values, on either side of it, times the `PARTS` to its group."""
+    """Add each face's `PARTS` to its group: alone, and then times each row of `values`."""
     for face in range(len(group)):
         z, y, x = normals[face, 0], normals[face, 1], normals[face, 2]
-        size = np.sqrt(z * z + y * y + x * x)
-        for side in range(2):
-            out = 1.0 - 2 * side
-            parts = (size, out * z, out * y, out * x, (x * x - y * y) / size, -2 * x * y / size)
-            for layer in range(values.shape[1]):
-                for part in range(len(parts)):
-                    sums[side, group[face], layer, part] += values[side, layer, face] * parts[part]
+        size, row = np.sqrt(z * z + y * y + x * x), np.uint64(group[face])
+        parts = (size, z, y, x, (x * x - y * y) / size, -2 * x * y / size)
+        for part in range(len(parts)):
+            sums[row, 0, part] += parts[part]
+        for layer in range(len(values)):
+            value = values[layer, face]
+            for part in range(len(parts)):
+                sums[row, layer + 1, part] += value * parts[part]
