@@ -1,7 +1,7 @@
 """A seeded simulator of microscopy, with exact labels. The contour network learns from nothing else.
 
-A picture is a shape (`shapes`), in a look (`walls`, `fluorescence`, `transmitted`, `stains`), among
-`clutter`, seen by a `camera`. Every strength is drawn anew from a range wider than real images need.
+A picture is a shape (`shapes`), in a look (`walls`, `fluorescence`, `transmitted`, `stains`, `surfaces`),
+among `clutter`, seen by a `camera`. Every strength is drawn anew from a range wider than real images need.
 """
 
 from collections.abc import Callable
@@ -11,7 +11,15 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from napari_curvseg.engine.arrays import Floats, Ints
-from napari_curvseg.samples.simulator import camera, fluorescence, shapes, stains, transmitted, walls
+from napari_curvseg.samples.simulator import (
+    camera,
+    fluorescence,
+    shapes,
+    stains,
+    surfaces,
+    transmitted,
+    walls,
+)
 from napari_curvseg.samples.simulator.canvas import Canvas
 from napari_curvseg.samples.simulator.cells import Cells
 
@@ -76,7 +84,7 @@ CULTURES = (
     (shapes.tissue_piece, 1.5),
     (shapes.epithelium, 1),
 )
-MICROBES = (shapes.rods, 3.5), (shapes.round_cells, 2)
+MICROBES = (shapes.rods, 2), (shapes.microcolonies, 2), (shapes.round_cells, 2)
 NUCLEI = (shapes.ovals, 7), (shapes.spaced_nuclei, 2.5), (shapes.round_cells, 1)
 FOAMS = (shapes.epithelium, 3), (shapes.neurites, 1), (shapes.tissue_piece, 1)
 
@@ -90,7 +98,10 @@ SPECIMENS: dict[str, dict[Specimen, float]] = {
     },
     "dark-membranes": {
         Specimen(walls.dark_walls, TISSUES, 0.4): 6,
-        Specimen(walls.thick_section, TISSUES[:2], 0.12): 2.5,
+        Specimen(walls.thick_section, TISSUES[:2], 0.12): 3.5,
+        Specimen(
+            walls.stained_section, (*TISSUES, (shapes.graded_tissue, 8), (shapes.tissue_piece, 4)), 0.15
+        ): 2,
         Specimen(walls.cobbles, ((shapes.honeycomb, 2), (shapes.epithelium, 1)), 0.5): 2.5,
         Specimen(walls.fat, FOAMS, 0.2): 2,
     },
@@ -98,7 +109,7 @@ SPECIMENS: dict[str, dict[Specimen, float]] = {
     "nuclei": {Specimen(fluorescence.bright_nuclei, NUCLEI, 2): 1},
     "cytoplasm": {
         Specimen(_filled_cells, (*CULTURES, (shapes.round_cells, 2)), 0.3): 12,
-        Specimen(fluorescence.bright_nuclei, ((shapes.rods, 1),), 0.5): 1,
+        Specimen(fluorescence.bright_nuclei, MICROBES[:2], 0.5): 1,
     },
     "transmitted-light": {
         Specimen(_cultured, CULTURES, 0.3): 3,
@@ -110,8 +121,8 @@ SPECIMENS: dict[str, dict[Specimen, float]] = {
         Specimen(_dark_nuclei, NUCLEI, 0.3): 3,
     },
     "regions": {
-        Specimen(stains.grains, FOAMS[:2], 0.3): 1,
-        Specimen(stains.scenery, ((shapes.fallen_leaves, 1),), 0.1): 1,
+        Specimen(surfaces.grains, ((shapes.ragged_grains, 9), *FOAMS[:2]), 0.6): 2,
+        Specimen(surfaces.scenery, ((shapes.fallen_leaves, 1),), 0.1): 1,
     },
 }
 FLUORESCENT = "bright-membranes", "nuclei", "cytoplasm"
@@ -126,7 +137,8 @@ def _photographed(c: Canvas, light: Floats, noisiest: float, *, glows: bool) -> 
     contrast = float(np.percentile(abs(detail), 97)) + 0.01
     light = light.clip(0) + glows * c.sometimes(0.6, 0.03, 1.5)
     noise = contrast * c.spread(noisiest / 50, noisiest) * min(c.diameter / 24, 1.3)
-    return camera.saved(c, camera.exposed(c, light * camera.shading(c) ** min(1, 6 * contrast), noise))
+    care = min(1, 6 * contrast) if c.maybe(0.55) else 1  # a faint specimen is often lit more evenly
+    return camera.saved(c, camera.exposed(c, light * camera.shading(c) ** care, noise))
 
 
 def _blank(c: Canvas) -> Floats:
@@ -159,6 +171,7 @@ def simulate(
     if len(light) == 2:
         light, nuclei = light[:1], _photographed(c, light[1:], 0.4, glows=True)[0] if c.maybe(0.65) else None
     pixels = _photographed(c, light, specimen.noise, glows=glows)
+    pixels = camera.enlarged(c, pixels) if c.maybe(0.15) else pixels
     if len(pixels) == 3 and c.maybe(0.15):
         pixels = pixels.mean(0, keepdims=True)
     elif len(pixels) == 1 and glows and c.maybe(0.1):

@@ -3,6 +3,7 @@
 import imagecodecs
 import numpy as np
 from scipy import ndimage as ndi
+from skimage.transform import resize
 
 from napari_curvseg.engine.arrays import Floats, Mask
 from napari_curvseg.samples.simulator.canvas import Canvas, bell
@@ -19,17 +20,22 @@ def defocus(c: Canvas, picture: Floats) -> Floats:
     return picture
 
 
+def _stripes(c: Canvas) -> Floats:
+    """The shadows in a light sheet, or the even bands that stitched tiles and rolling shutters leave."""
+    angle = c.choose({0: 1, np.pi / 2: 1, c.between(0, np.pi): 0.3})
+    if c.maybe(0.4):
+        return np.asarray(np.exp(c.spread(0.03, 0.35) * c.streaks(c.spread(0.08, 2.5), 50, angle)))
+    y, x = np.indices(c.shape, np.float32) / (c.spread(2.5, 12) * c.diameter)
+    phase = np.pi * (y * np.cos(angle) + x * np.sin(angle) + c.between(0, 1))
+    return np.asarray(1 - c.between(0.1, 0.65) * abs(np.sin(phase)) ** c.between(1, 3))
+
+
 def shading(c: Canvas) -> Floats:
-    """Uneven light, a ramp across the field, and the stripes of a light sheet or of stitched tiles."""
+    """Uneven light, a ramp across the field, and stripes."""
     y, x = np.indices(c.shape, np.float32) / max(c.shape) - 0.5
-    light = c.uneven(c.spread(2, 6), 0.25) * np.exp(
-        c.sometimes(0.4, 0.1, 1.2) * (y * c.between(-1, 1) + x * c.between(-1, 1))
-    )
-    if c.maybe(0.12):
-        light *= np.exp(
-            c.spread(0.03, 0.3) * c.streaks(c.spread(0.08, 2.5), 50, c.choose({0: 1, np.pi / 2: 1}))
-        )
-    return np.asarray(light)
+    slope = c.sometimes(0.4, 0.1, 1.2) * (y * c.between(-1, 1) + x * c.between(-1, 1))
+    light = c.uneven(c.spread(2, 6), 0.25) * np.exp(slope)
+    return np.asarray(light * _stripes(c) if c.maybe(0.25) else light, np.float32)
 
 
 def grains_of_noise(c: Canvas, channels: int) -> Floats:
@@ -56,6 +62,13 @@ def exposed(c: Canvas, picture: Floats, noise: float) -> Floats:
     return np.asarray(
         picture + (c.rng.random(c.shape) < c.sometimes(0.08, 1e-4, 3e-3)) * c.between(0.3, 2), np.float32
     )
+
+
+def enlarged(c: Canvas, picture: Floats) -> Floats:
+    """Cells that were only a few pixels wide, as the network gets them."""
+    coarse = np.rint(np.multiply(c.shape, min(c.spread(7, 16) / c.diameter, 1))).clip(2)
+    taken = resize(c.blur(picture, 0.02), (len(picture), *coarse), order=1, anti_aliasing=False)
+    return np.stack([resize(channel, c.shape, order=3, clip=False) for channel in taken])
 
 
 def jpeg(c: Canvas, picture: Floats) -> Floats:

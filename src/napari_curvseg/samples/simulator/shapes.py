@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage as ndi
+from scipy.sparse import coo_array, csgraph
+from scipy.spatial import KDTree
 from skimage.measure import label
 
 from napari_curvseg.engine.arrays import Floats, Ints
@@ -151,10 +153,12 @@ def cell_files(c: Canvas) -> Ints:
 
 
 def neurites(c: Canvas) -> Ints:
-    """Rounded profiles of very unequal size, as in a section of brain."""
+    """Rounded profiles of very unequal size, and a few that are cut lengthwise, as in a section of brain."""
     bodies = scatter(c, c.between(0.9, 1.15), c.between(0.4, 0.75), c.between(1.2, 2.6))
-    settle(bodies, 12)
     count = len(bodies.centres)
+    lengthwise = np.where(c.rng.random(count) < c.between(0, 0.25), c.rng.uniform(1.4, 2.3, count), 1)
+    bodies.length, bodies.width = bodies.length * lengthwise, bodies.width / lengthwise
+    settle(bodies, 12)
     bodies = replace(
         bodies, outline=lobes(c.rng, count, c.between(0.03, 0.12)), rank=c.rng.random(count) * 0.5
     )
@@ -163,12 +167,31 @@ def neurites(c: Canvas) -> Ints:
     )
 
 
+def _coalesced(c: Canvas, labels: Ints, share: float) -> Ints:
+    """Take away this share of the walls. Near a third, a few giants grow among the small."""
+    ends = np.hstack([(rows[1:].ravel(), rows[:-1].ravel()) for rows in (labels, labels.T)])
+    walls, count = np.unique(np.sort(ends[:, ends[0] != ends[1]], 0), axis=1), labels.max() + 1
+    gone = walls[:, c.rng.random(walls.shape[1]) < share]
+    groups = csgraph.connected_components(coo_array((np.ones(gone.shape[1]), gone), (count, count)))[1]
+    return np.asarray(groups[labels] + 1)
+
+
+def ragged_grains(c: Canvas) -> Ints:
+    """Grains that have grown at one another's cost, as in metal or rock: unequal, bayed and jagged."""
+    bodies = scatter(c, c.between(0.9, 1.3), c.between(0.25, 0.6), c.between(1.3, 2.8), size=0.85)
+    settle(bodies, 3)
+    count = len(bodies.centres)
+    bodies.outline, bodies.rank = lobes(c.rng, count, c.between(0.05, 0.2)), c.rng.random(count)
+    labels = _coalesced(c, _filled(_painted(c, bodies, 0.12)), c.between(0.03, 0.25))
+    return warped(c, labels, (0.4, c.between(0.1, 0.35)), (0.12, c.between(0.1, 0.45)))
+
+
 def fallen_leaves(c: Canvas) -> Ints:
-    """Shapes of every size that cover one another, which has the statistics of photographs."""
+    """Shapes of many sizes that cover one another, which has the statistics of photographs."""
     labels = nothing(c) + 1
-    for size in (6, 3, 1.5, 0.7, 0.3):
+    for size in (8, 4, 2, 1):
         where = c.patches(3, c.between(0.2, 0.9), 0.1)
-        leaves = scatter(c, c.between(0.2, 1), 0.3, c.spread(1.3, 6), where, max(size, 4 / c.diameter))
+        leaves = scatter(c, c.between(0.2, 0.9), 0.3, c.spread(1.3, 6), where, max(size, 4 / c.diameter))
         leaves.outline = lobes(c.rng, len(leaves.centres), c.between(0.05, 0.25))
         layer = _painted(c, leaves, 0)
         labels = np.where(layer > 0, layer + labels.max(), labels)
@@ -284,6 +307,34 @@ def rods(c: Canvas) -> Ints:
         return _painted(c, bodies, 0)
     halves, cells = _pinched(c, bodies)
     return warped(c, cells[_painted(c, halves, 0)], (0.8, c.between(0, 0.2)))
+
+
+def _grown(c: Canvas, rods: Bodies, longest: float) -> Bodies:
+    """A little later: all are longer, have drawn together and jostled, and the longest have divided."""
+    rods.length = rods.length * c.rng.uniform(1.15, 1.35, len(rods.length))
+    near = KDTree(rods.centres).query(rods.centres, min(len(rods.length), 7))[1].reshape(len(rods.length), -1)
+    rods.centres += 0.2 * (rods.centres[near].mean(1) - rods.centres)
+    parents = np.repeat(np.arange(len(near)), 1 + (divides := rods.length > longest))
+    side = np.where(np.diff(parents, prepend=-1), -1, 1) * divides[parents]
+    length = rods.length[parents] / (1 + divides[parents])
+    centres = rods.centres[parents] + (side * length)[:, None] * rods.axes[parents]
+    angles = rods.angles[parents] + c.rng.normal(0, 0.12, len(parents))
+    settle(rods := Bodies(centres, angles, length, rods.width[parents]), 8, 1.05)
+    return rods
+
+
+def microcolonies(c: Canvas) -> Ints:
+    """Rafts of rods, each grown from one cell beneath a pad of agar."""
+    stretch, steps = c.spread(2.5, 6), int(c.between(8, 17))
+    founders = max(int(c.between(0.2, 0.8) * np.prod(c.shape) / c.diameter**2 / 1.25**steps), 1)
+    width = 0.46 * c.diameter / np.sqrt(stretch) * np.exp(c.rng.normal(0, 0.03, founders))
+    lengths = width * stretch * c.rng.uniform(0.7, 1.3, founders)
+    rods = Bodies(c.rng.random((founders, 2)) * c.shape, c.rng.uniform(0, np.pi, founders), lengths, width)
+    for _ in range(steps):
+        rods = _grown(c, rods, 1.4 * stretch * width.mean())
+    settle(rods, 20, c.between(1, 1.25))
+    halves, cells = _pinched(c, rods)
+    return warped(c, cells[_painted(c, halves, 0)], (0.8, c.between(0.05, 0.3)))
 
 
 def nothing(c: Canvas) -> Ints:

@@ -1,9 +1,9 @@
-"""Colour: dyes that absorb light, and grains that reflect it."""
+"""Dyes that absorb light, in sections and smears."""
 
 import numpy as np
 
 from napari_curvseg.engine.arrays import Floats
-from napari_curvseg.samples.simulator import clutter, fluorescence, shapes
+from napari_curvseg.samples.simulator import clutter, fluorescence
 from napari_curvseg.samples.simulator.canvas import Canvas, bell, ramp
 from napari_curvseg.samples.simulator.cells import Cells
 
@@ -89,33 +89,3 @@ def smear(c: Canvas, cells: Cells) -> Floats:
     return stained(
         c, 1.5 * nuclei + c.between(0.1, 0.5) * body + 0.5 * clutter.debris(c), c.between(0.1, 0.8) * body
     )
-
-
-def scenery(c: Canvas, cells: Cells) -> Floats:
-    """Like a photograph: shaded, textured things in dull colours, some of them out of focus."""
-    things = cells.each_cell(c.between(0.3, 0.9)) * c.uneven(2, 0.7) * (1 + c.between(0, 0.7) * cells.dome)
-    rough = c.texture(c.spread(0.02, 0.08), 0.5) + clutter.grain(c, cells, 0.03, c.spread(0.1, 0.6))
-    things *= np.exp(c.spread(0.04, 0.3) * rough * cells.each_cell(0.6) * c.patches(3, 0.7))
-    tints = np.stack([cells.each_cell(c.spread(0.03, 0.25)) * c.uneven(3, 0.35) for _ in range(3)])
-    sharp = c.patches(4, 0.75, 0.3)
-    light = things * tints * sharp + c.blur(things * tints, c.spread(0.15, 1.5)) * (1 - sharp)
-    return np.asarray(np.tanh(light / (2 * np.median(light))), np.float32)
-
-
-def grains(c: Canvas, cells: Cells) -> Floats:
-    """Regions that differ in colour and texture, with no line between them: metals, rocks, photographs."""
-    count, contrast = cells.labels.max() + 1, c.spread(0.1, 0.6)
-    palette = c.rng.normal(0, contrast, (3, 3)) * [1, c.between(0, 0.8), c.between(0, 0.4)] + [contrast, 0, 0]
-    shades = c.rng.normal(size=(3, count))[:, cells.labels] + c.spread(0.1, 0.6) * np.stack(
-        [c.texture(0.08, 1) for _ in range(3)]
-    )
-    if c.maybe(0.5):
-        parts = shapes.neurites(Canvas(c.rng, c.shape, c.diameter * c.spread(2, 5)))[
-            :: shapes.ZOOM, :: shapes.ZOOM
-        ]
-        shades += c.between(0.5, 2) * c.rng.normal(size=(3, parts.max() + 1))[:, parts]
-    relief = clutter.grain(c, cells, c.spread(0.015, 0.05), c.spread(0.03, 0.4)) * cells.each_cell(0.7)
-    relief = c.spread(0.1, 0.8) * relief - c.sometimes(0.5, 0.5, 2) * clutter.debris(c)
-    relief -= c.sometimes(0.3, 0.2, 1) * bell(cells.to_wall, 0.7) * cells.each_wall()
-    light = np.tensordot(palette, shades, 1) + contrast * relief + c.rng.normal(0, 0.4, (3, 1, 1))
-    return np.asarray(1 / (1 + np.exp(-light)), np.float32)

@@ -71,7 +71,7 @@ def _aperture(c: Canvas) -> Floats:
 
 def phase_contrast(c: Canvas, delay: Floats) -> Floats:
     """The ring dims the direct light and advances it by a quarter wave. Its width makes the halo."""
-    ring = bell(np.hypot(*c.waves), 1 / c.spread(0.08, 0.6))
+    ring = bell(np.hypot(*c.waves), 1 / c.spread(0.08, 0.9))
     pupil = (1 + ring * (1j * c.between(0.3, 0.7) - 1)) * _aperture(c)
     defocus = c.sometimes(0.5, 0.01, 0.04) ** 2 * c.choose({-1: 1, 1: 1})
     return _imaged(c, np.exp(-1j * delay * c.spread(0.3, 2.2)), pupil, defocus) / float(abs(pupil[0, 0]) ** 2)

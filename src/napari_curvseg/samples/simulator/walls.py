@@ -133,6 +133,25 @@ def thick_section(c: Canvas, cells: Cells) -> Floats:
     return stains.absorbed(c, density * cells.inside)
 
 
+def stained_section(c: Canvas, cells: Cells) -> Floats:
+    """A thin slice of a plant: stained walls round clear lumens, and dense cytoplasm in the small cells."""
+    width = c.spread(0.02, 0.09) * c.diameter * c.uneven(c.spread(0.5, 2), 0.5)
+    corners = c.between(0, 0.2) * c.diameter * bell(cells.to_corner, 0.1 * c.diameter)
+    walls = ramp(width + 0.4 * corners - cells.to_wall, 1.5) * np.sqrt(strength(c, cells))
+    young = np.maximum(
+        c.patches(2, c.between(0.05, 0.7)) * (cells.radius < 0.6 * c.diameter), cells.some_cells(0.06)
+    )
+    contents = c.spread(0.2, 1.5) * young * cells.each_cell(0.25) * clutter.mottle(c, 0.05, 0.3, 0.3)
+    contents *= 1 + c.sometimes(0.5, 0.2, 1) * cells.nuclei(c.between(0.3, 0.55), 0.4)
+    slime = c.sometimes(0.4, 0.3, 1.2) * (1 - cells.inside) * c.blur(cells.inside, 0.7) * c.patches(0.25, 0.5)
+    first, second = walls + contents * c.between(0, 1), contents + 2 * slime + 0.5 * clutter.debris(c)
+    blur = c.spread(0.015, 0.08)
+    return np.asarray(
+        stains.absorbed(c, c.blur(first, blur) * c.spread(0.5, 2))
+        * stains.absorbed(c, 0.6 * c.blur(second, blur))
+    )
+
+
 def cobbles(c: Canvas, cells: Cells) -> Floats:
     """Cells that mirror light, with soft dark grooves between them, as in the living cornea."""
     grooves = bell(cells.to_wall, c.between(0.04, 0.14) * c.diameter) * np.sqrt(strength(c, cells))
@@ -182,6 +201,8 @@ def electron_micrograph(c: Canvas, cells: Cells) -> Floats:
     )
     gauge = clutter.globules(c, c.between(0.2, 0.8), c.spread(0.12, 0.28), clusters, 1.1)
     density += c.between(0.25, 0.7) * (bell(gauge - 0.85, 0.25) + c.between(0, 0.7) * bell(gauge, 0.6))
+    glia = cells.some_cells(c.between(0, 0.15))
+    density += glia * (c.between(0.1, 0.35) + c.between(0.2, 0.6) * clutter.specks(c, c.spread(15, 60), 0.03))
     density += c.between(0.35, 0.8) * _mitochondria(c, cells)
     density += c.between(0.2, 0.7) * clutter.specks(c, c.spread(1, 10), c.spread(0.025, 0.05))
     density += c.between(0.1, 0.6) * clutter.fibres(c, c.spread(0.2, 2), c.spread(0.25, 0.7), 0.03)
