@@ -81,10 +81,15 @@ def parallel_map(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
             future.cancel()
 
 
+def quietly(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """`parallel_map` for work that is too slight to move the progress on. It can still be cancelled."""
+    with step(0, 0):
+        return parallel_map(work, items)
+
+
 def in_background(work: Callable[..., R], *arguments: Any) -> R:
     """Make one call on the pool, so that this thread can go on reporting and can be cancelled."""
-    with step(0, 0):
-        return parallel_map(lambda _: work(*arguments), [None])[0]
+    return quietly(lambda _: work(*arguments), [None])[0]
 
 
 def spans(length: int, size: int = CHUNK) -> list[slice]:
@@ -105,8 +110,7 @@ def by_slabs(formula: Callable[..., Any], *arrays: NDArray[Any]) -> NDArray[np.f
     def fill(part: slice) -> None:
         result[part] = formula(*(array[part] for array in arrays))
 
-    with step(0, 0):
-        parallel_map(fill, slabs(result.shape))
+    quietly(fill, slabs(result.shape))
     return result
 
 

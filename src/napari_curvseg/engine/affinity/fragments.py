@@ -10,10 +10,13 @@ from napari_curvseg.engine.parallel import (
     kernel,
     padded,
     parallel_map,
+    quietly,
     slabs,
+    spans,
 )
 
 DIMPLE = 2e-3  # depth of the pattern that breaks up flat areas; a clear contour has energy near 1
+SWEEPS = 2
 
 
 @kernel
@@ -29,20 +32,36 @@ def _descend(relief: Floats, zones: Ints, steps: Ints, start: int, way: Ints) ->
 
 
 @kernel
-def _number_basins(way: Ints, steps: Ints, labels: Ints) -> None:
-    count = 0
-    for p in range(len(way)):
-        if way[p] >= 0 and labels[p] == 0:
-            end = p
-            while labels[end] == 0 and way[end] > 0:
-                end += steps[way[end] - 1]
-            if labels[end] == 0:
+def _point(ways: Ints, moves: Ints, start: int, below: Ints) -> None:
+    for i in range(len(ways)):
+        below[np.uint32(start + i)] = (
+            start + i + moves[np.uint32(max(ways[i], 0))] if ways[i] >= 0 else len(below) - 1
+        )
+
+
+@kernel
+def _shorten(below: Ints, start: int, stop: int) -> None:
+    """Let each of these pixels point further down its path. Sweeping both ways takes most to its end."""
+    for _ in range(SWEEPS):
+        for p in range(start, stop):
+            below[np.uint32(p)] = below[np.uint32(below[np.uint32(p)])]
+        for p in range(stop - 1, start - 1, -1):
+            below[np.uint32(p)] = below[np.uint32(below[np.uint32(p)])]
+
+
+@kernel
+def _number_basins(below: Ints, numbers: Ints) -> None:
+    """The last of `below` is where the pixels of no zone end."""
+    count, outside = 0, len(numbers)
+    for p in range(len(numbers)):
+        end = np.uint32(below[p])
+        while below[end] != end:
+            end = np.uint32(below[end])
+        if end != outside:
+            if numbers[end] == 0:
                 count += 1
-                labels[end] = count
-            q = p
-            while q != end:
-                labels[q] = labels[end]
-                q += steps[way[q] - 1]
+                numbers[end] = count
+            numbers[p] = numbers[end]
 
 
 def _dimples(window: Window, spacing: Spacing, pitch: float) -> Floats:
@@ -63,17 +82,27 @@ def find_fragments(relief: Floats, spacing: Spacing, pitch: float, zones: Ints |
     """
     shape, halo = relief.shape, [1] * relief.ndim
     zones = np.broadcast_to(np.int32(1), shape) if zones is None else zones
-    way = np.empty(shape, np.int8)
+    below, strides = np.empty(relief.size + 1, np.int32), flat_strides(shape)
+    below[-1], moves = relief.size, np.r_[0, strides, -strides].astype(np.int32)
 
     def fill(part: slice) -> None:
         window = (part, *(slice(0, length) for length in shape[1:]))
         block = padded(relief, window, halo) + _dimples(window, spacing, pitch)
         areas = padded(zones, window, halo, "constant").astype(np.int32, "C", copy=False)
-        strides, found = flat_strides(block.shape), np.empty((len(block) - 2, *block.shape[1:]), np.int8)
-        _descend(block.ravel(), areas.ravel(), np.r_[strides, -strides], strides[0], found.ravel())
-        way[part] = found[(slice(None), *[slice(1, -1)] * (relief.ndim - 1))]
+        steps, ways = flat_strides(block.shape), np.empty((len(block) - 2, *block.shape[1:]), np.int8)
+        _descend(block.ravel(), areas.ravel(), np.r_[steps, -steps], steps[0], ways.ravel())
+        _point(
+            ways[(slice(None), *[slice(1, -1)] * (relief.ndim - 1))].ravel(),
+            moves,
+            part.start * strides[0],
+            below,
+        )
+
+    def shorten(part: slice) -> None:
+        _shorten(below, part.start, part.stop)
 
     parallel_map(fill, slabs(shape))
-    labels, strides = np.zeros(shape, np.int32), flat_strides(shape)
-    in_background(_number_basins, way.ravel(), np.r_[strides, -strides], labels.ravel())
+    quietly(shorten, spans(relief.size, 1 << 17))
+    labels = np.zeros(shape, np.int32)
+    in_background(_number_basins, below, labels.ravel())
     return labels

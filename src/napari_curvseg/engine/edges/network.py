@@ -14,7 +14,7 @@ from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.network.layers import KINDS
 from napari_curvseg.engine.network.maps import Shown, Working, network_maps
 from napari_curvseg.engine.network.runtime import network
-from napari_curvseg.engine.parallel import by_slabs, flat_strides, in_background, kernel, parallel_map, spans
+from napari_curvseg.engine.parallel import by_slabs, flat_strides, in_background, kernel, quietly, spans
 from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe.edges import MixedParameters, NetworkParameters
 from napari_curvseg.engine.smoothing import blur
@@ -23,48 +23,64 @@ SHALLOW, SHALLOWNESS_WEIGHT = 0.6, 0.9  # depth below the first adds to the ener
 SPECK = 0.22  # diameters; certain foreground of less than the square (or cube) of this is no cell
 CERTAIN = 0.3  # of the way from a sure answer to the threshold; nearer to that answer, a pixel is certain
 COMPLETION_DIAMETER = 10  # pixels; the network has closed the narrow gaps itself
-UNORIENTED = 0.25  # a fainter contour is given no direction
+RUN = 512  # pixels that are worked on together, within the fastest cache
 
 
 @kernel
 def _steepest_bend(values: Floats, strides: Ints, products: Floats, start: int, direction: Ints) -> None:
     """The normal along which the values curve down most. `products` weigh the Hessian for each normal."""
-    ndim, margin = len(strides), 2 * strides[0]
-    bends = np.empty(products.shape[2], np.float32)
-    for p in range(max(start, margin), min(start + len(direction), len(values) - margin)):
-        if values[p] > UNORIENTED:
-            bends[:] = 0
-            for i in range(ndim):
-                for j in range(i + 1):
-                    along, across = strides[i] + strides[j], strides[i] - strides[j]
-                    second = values[np.uint64(p + along)] + values[np.uint64(p - along)]
-                    second -= values[np.uint64(p + across)] + values[np.uint64(p - across)]
-                    for k in range(len(bends)):
-                        bends[k] += products[i, j, k] * second
-            best = 0
-            for k in range(len(bends)):
-                best = k if bends[k] < bends[best] else best
-            direction[p - start] = best
+    hessian = np.empty((len(products), RUN), np.float32)
+    bend, least = np.empty(RUN, np.float32), np.empty(RUN, np.float32)
+    last = min(start + len(direction), len(values) - 2 * strides[0])
+    for first in range(max(start, 2 * strides[0]), last, RUN):
+        count, row, best = min(RUN, last - first), 0, direction[first - start :]
+        for i in range(len(strides)):
+            for j in range(i + 1):
+                along, across = strides[i] + strides[j], strides[i] - strides[j]
+                a, b = values[first + along :], values[first - along :]
+                c, d = values[first + across :], values[first - across :]
+                for p in range(count):
+                    hessian[row, p] = a[p] + b[p] - c[p] - d[p]
+                row += 1
+        least[:] = np.inf
+        for k in range(products.shape[1]):
+            bend[:] = 0
+            for row in range(len(products)):
+                weight = products[row, k]
+                for p in range(count):
+                    bend[p] += weight * hessian[row, p]
+            for p in range(count):
+                best[p] = np.uint8(k) if bend[p] < least[p] else best[p]
+                least[p] = min(bend[p], least[p])
 
 
 def ridge_direction(ridges: Floats, spacing: tuple[float, ...], orientations: int) -> Ints:
     """The index of each ridge's normal, among the filters' normals."""
     steps = (normals(ridges.ndim, orientations) / spacing).T
-    products = (steps[:, None] * steps * (2 - np.eye(ridges.ndim))[..., None]).astype(np.float32, "C")
+    products = steps[:, None] * steps * (2 - np.eye(ridges.ndim))[..., None]
+    products = products[np.tril_indices(ridges.ndim)].astype(np.float32, "C")
     values, strides, found = ridges.ravel(), flat_strides(ridges.shape), np.zeros(ridges.size, np.uint8)
-    with step(0, 0):
-        parallel_map(
-            lambda p: _steepest_bend(values, strides, products, p.start, found[p]), spans(found.size)
-        )
+    quietly(lambda p: _steepest_bend(values, strides, products, p.start, found[p]), spans(found.size))
     return found.reshape(ridges.shape)
 
 
-def _unsupported(area: Mask, core: Mask, least: float) -> Mask:
-    """The connected pieces of an area that hold fewer than so many pixels of a core."""
-    pieces, count = ndi.label(area)
-    weak = np.bincount(pieces[core], minlength=count + 1) < least
-    weak[0] = False
-    return np.asarray(weak[pieces])
+@kernel
+def _overrule(values: Floats, pieces: Ints, core: Mask, support: Ints, least: float, answer: float) -> None:
+    for p in range(len(pieces)):
+        if core[p]:
+            support[pieces[p]] += 1
+    for p in range(len(pieces)):
+        if pieces[p] and support[pieces[p]] < least:
+            values[p] = answer
+
+
+def _without(values: Floats, area: Mask, core: Mask, least: float, answer: float) -> None:
+    """Overrule the connected pieces of an area that hold fewer than so many pixels of a core."""
+    if np.count_nonzero(core) < least:
+        values[area] = answer
+    else:
+        pieces, count = ndi.label(area)
+        _overrule(values.ravel(), pieces.ravel(), core.ravel(), np.zeros(count + 1, np.int64), least, answer)
 
 
 def _tidied(foreground: Floats, working: Working, parameters: NetworkParameters) -> Floats:
@@ -72,16 +88,15 @@ def _tidied(foreground: Floats, working: Working, parameters: NetworkParameters)
 
     Holes are judged in each plane, since those of a volume often open at its dim end.
     """
-    threshold, ndim = parameters.foreground_threshold, foreground.ndim
+    threshold, ndim, tidied = parameters.foreground_threshold, foreground.ndim, foreground.copy()
     cell = working.diameter**ndim / np.prod(working.spacing)
-    planes = foreground.reshape(-1, *foreground.shape[-2:])
+    planes = tidied.reshape(-1, *tidied.shape[-2:])
     if least := min((parameters.least_background * working.diameter) ** 2, planes[0].size / 4):
-        holes = [_unsupported(plane <= threshold, plane <= CERTAIN * threshold, least) for plane in planes]
-        foreground = np.where(np.reshape(holes, foreground.shape), np.float32(1), foreground)
-    if (inside := foreground > threshold).all():
-        return foreground
-    islands = _unsupported(inside, 1 - foreground < CERTAIN * (1 - threshold), SPECK**ndim * cell)
-    return np.asarray(np.where(islands, np.float32(0), foreground))
+        for plane in planes:
+            _without(plane, plane <= threshold, plane <= CERTAIN * threshold, float(least), 1.0)
+    if not (inside := tidied > threshold).all():
+        _without(tidied, inside, tidied > 1 - CERTAIN * (1 - threshold), float(SPECK**ndim * cell), 0.0)
+    return tidied
 
 
 def find_network_contours(frame: Frame, diameter: float, parameters: NetworkParameters) -> Edges:

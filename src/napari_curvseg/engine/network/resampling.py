@@ -6,18 +6,13 @@ import numpy as np
 
 from napari_curvseg.engine.arrays import Array, Floats
 from napari_curvseg.engine.network.layers import STRIDE
-from napari_curvseg.engine.smoothing import mix
+from napari_curvseg.engine.smoothing import Mixture, spline
 
 
 def _cubic(distance: Floats) -> Floats:
     """Keys's kernel, which keeps thin lines sharp."""
     near, far = (1.5 * distance - 2.5) * distance**2 + 1, -0.5 * (distance - 1) * (distance - 2) ** 2
     return np.asarray(np.where(distance < 1, near, far * (distance < 2)))
-
-
-def _quadratic(distance: Floats) -> Floats:
-    """The B-spline, which lets a crest lie between two pixels."""
-    return np.asarray(np.where(distance < 0.5, 0.75 - distance**2, np.maximum(1.5 - distance, 0) ** 2 / 2))
 
 
 class Resampling(NamedTuple):
@@ -55,15 +50,18 @@ class Resampling(NamedTuple):
         for axis in self._axes:
             centres, width = self._centres(axis)[:, None], max(self.factors[axis], 1)
             sources = np.floor(centres) + np.arange(1 - (reach := int(np.ceil(2 * width))), reach + 1)
-            array = mix(array, axis, sources, _cubic(abs(sources - centres) / width))
+            array = Mixture.of(self.shape[axis], sources, _cubic(abs(sources - centres) / width)).along(
+                axis, array
+            )
         return array
 
     def back(self, array: Floats) -> Floats:
         for axis in reversed(self._axes):
-            places = self._places(axis)[:, None]
-            sources = np.rint(places) + np.arange(-1, 2)
-            weights = sources == places if self.factors[axis] == 1 else _quadratic(abs(sources - places))
-            array = mix(array, axis, sources, weights)
+            places = self._places(axis)
+            if self.factors[axis] == 1:
+                array = array.take(np.rint(places).astype(int), axis, mode="clip")
+            else:
+                array = spline(array.shape[axis], places).along(axis, array)
         return array
 
     def nearest(self, array: Array) -> Array:
