@@ -9,13 +9,13 @@ import numpy as np
 from napari_curvseg.engine.arrays import Floats, Ints
 from napari_curvseg.engine.frame import intensity_limits
 from napari_curvseg.engine.network.layers import DIAMETER, KINDS, PLANES, SIZES, UNKNOWN
-from napari_curvseg.engine.network.planes import network_input
+from napari_curvseg.engine.network.planes import as_numbers, network_input
 from napari_curvseg.samples.simulator import Picture, simulate
 from napari_curvseg.samples.simulator.canvas import Canvas, bell
 from napari_curvseg.samples.simulator.cells import greatest
 
 CROP = 128  # pixels that the network sees of a picture
-ODDS = dict(zip(KINDS, (19, 15, 8, 14, 13, 21, 9, 1), strict=True))
+ODDS = dict(zip(KINDS, (15, 16, 9, 12, 11, 17, 8, 12), strict=True))
 DEEPEST = 0.7 * DIAMETER  # pixels from the wall; a giant's depth is 1 from there on
 EMPTY, EMPTY_IN_SURVEY = 0.045, 0.12  # shares of the pictures that have no cells
 MAP_WEIGHTS = 2, 1.5, 0.7, 0.08  # of each of the maps in the loss
@@ -29,11 +29,14 @@ class Lesson(NamedTuple):
     answer: Floats
 
 
-def target_maps(labels: Ints, to_wall: Floats) -> Floats:
-    """The true `MAPS`, then how much each pixel counts in each, channels last."""
+def target_maps(labels: Ints, to_wall: Floats, zoom: int = 1) -> Floats:
+    """The true `MAPS`, then how much each pixel counts in each, channels last.
+
+    `zoom` pixels of the labels make one of the network, in which the distances are given.
+    """
     inside, ones = labels > 0, np.ones(labels.shape)
     depth = (to_wall / np.minimum(greatest(to_wall, labels) + 1e-3, DEEPEST)[labels]).clip(0, 1) * inside
-    size = np.log2(2 * np.sqrt(np.bincount(labels.ravel()) / np.pi + 1) / DIAMETER)[labels]
+    size = np.log2(2 * np.sqrt(np.bincount(labels.ravel()) / zoom**2 / np.pi + 1) / DIAMETER)[labels]
     small = np.where(inside, 2 ** (-0.5 * size.clip(-1.5, 1)), 1)  # each cell counts, more than each pixel
     return np.stack([bell(to_wall, 1), depth, inside, size * inside, ones, small, small, inside], -1)
 
@@ -63,7 +66,7 @@ def _lesson(c: Canvas, kind: str, empty: float) -> tuple[Lesson, Picture]:
     seed = int(c.rng.integers(2**63))
     picture = simulate(kind, seed, c.shape, c.diameter, empty=c.maybe(empty))
     nuclei = None if picture.nuclei is None else _scaled(c, picture.nuclei[None])[0]
-    planes = np.moveaxis(network_input(_scaled(c, picture.pixels), nuclei)[0], 0, -1).astype(np.float16)
+    planes = as_numbers(network_input(_scaled(c, picture.pixels), nuclei)[0]).astype(np.float16)
     return Lesson(planes, KINDS.index(kind), _answer(KINDS.index(kind), picture.labels, c.diameter)), picture
 
 

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from napari_curvseg.engine.arrays import Floats, Ints
 from napari_curvseg.engine.network import layers
-from napari_curvseg.engine.network.layers import MAPS, UNKNOWN
+from napari_curvseg.engine.network.layers import CEILING, MAPS, UNKNOWN
 from napari_curvseg.training.lessons import MAP_WEIGHTS
 
 Parameters = dict[str, Tensor]
@@ -27,13 +27,10 @@ class Model:
     parameters: Parameters
     kinds: Tensor
 
-    def conv(
-        self, name: str, x: Tensor, channels: int, side: int = 3, stride: int = 1, plus: Tensor | None = None
-    ) -> Tensor:
+    def _convolved(self, name: str, x: Tensor, channels: int, side: int, stride: int, small: bool) -> Tensor:
         own = self.parameters
         if f"{name}.kernel" not in own:
             inputs = side * side * x.shape[1]
-            small = name in ("maps", "survey2") or (plus is not None and side > 1)
             own[f"{name}.kernel"] = torch.randn(inputs, channels) * (2 / inputs) ** 0.5
             own[f"{name}.kernel"] *= SMALL_START if small else START
             own[f"{name}.bias"], own[f"{name}.kinds"] = (
@@ -44,11 +41,18 @@ class Model:
         y = functional.conv2d(x, kernel.permute(0, 3, 1, 2), None, stride, (side - stride) // 2)
         gain, offset = own[f"{name}.kinds"][self.kinds].unbind(1)
         offset, gain = (v.to(x.dtype)[..., None, None] for v in (own[f"{name}.bias"] + offset, 1 + gain))
-        y = torch.addcmul(offset, y, gain)
-        return y if plus is None else y + plus
+        return torch.addcmul(offset, y, gain)
 
-    def relu(self, x: Tensor) -> Tensor:
-        return x.relu_()
+    def conv(
+        self, name: str, x: Tensor, channels: int, side: int = 3, stride: int = 1, plus: Tensor | None = None
+    ) -> Tensor:
+        y = self._convolved(name, x, channels, side, stride, small=plus is not None and side > 1)
+        return functional.hardtanh(y if plus is None else y + plus, 0, CEILING)
+
+    def linear(self, name: str, x: Tensor, channels: int, limit: float = CEILING) -> Tensor:
+        """The maps are not cut off, or one that is sure and wrong would learn nothing."""
+        y = self._convolved(name, x, channels, 1, 1, small=not name.startswith("up"))
+        return y if name == "maps" else functional.hardtanh(y, -limit, limit)
 
     def doubled(self, x: Tensor) -> Tensor:
         return functional.interpolate(x, scale_factor=2)

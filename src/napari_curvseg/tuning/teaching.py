@@ -10,23 +10,22 @@ import numpy as np
 import optax
 from jax import Array
 
-from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.network import layers
-from napari_curvseg.engine.network.layers import KINDS, MAPS, PLANES
+from napari_curvseg.engine.network.layers import CEILING, KINDS, MAPS, PLANES
 from napari_curvseg.engine.network.weights import load_weights, packed_changes
 from napari_curvseg.engine.parallel import in_background
 from napari_curvseg.engine.progress import report
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.training.lessons import MAP_WEIGHTS, contour_lesson, random_crop
 from napari_curvseg.tuning.examples import Example
-from napari_curvseg.tuning.lessons import CROP, lessons
+from napari_curvseg.tuning.lessons import CROP, Lessons
 
 STEPS, RATE = 320, 5e-4
 WARM_UP = 0.1  # share of the steps over which the rate rises; it then falls to 0
 SHARES = 1, 0.6  # of the way to the learned weights; stopping short often carries over better
 OWN, GENERATED = 4, 1  # crops in a step; the generated ones keep the network from forgetting
 GENERATED_WEIGHT = 0.5
-VIEWS, PICTURES = 36, 16  # that the crops are taken from
+PICTURES = 16  # that the generated crops are taken from
 
 OPTIMISER = optax.scale_by_adam()
 
@@ -38,18 +37,21 @@ class _Model:
     weights: dict[str, Array]
     kind: Array
 
-    def conv(
-        self, name: str, x: Array, channels: int, side: int = 3, stride: int = 1, plus: Array | None = None
-    ) -> Array:
+    def _convolved(self, name: str, x: Array, channels: int, side: int = 1, stride: int = 1) -> Array:
         gain, offset = self.weights[f"{name}.kinds"][self.kind]
         kernel = (self.weights[f"{name}.kernel"] * (1 + gain)).reshape(side, side, -1, channels)
         padding, order = [((side - stride) // 2,) * 2] * 2, ("NHWC", "HWIO", "NHWC")
         y = jax.lax.conv_general_dilated(x, kernel, (stride, stride), padding, dimension_numbers=order)
-        y += self.weights[f"{name}.bias"] + offset
-        return jnp.asarray(y if plus is None else y + plus)
+        return jnp.asarray(y + (self.weights[f"{name}.bias"] + offset))
 
-    def relu(self, x: Array) -> Array:
-        return jnp.asarray(jax.nn.relu(x))
+    def conv(
+        self, name: str, x: Array, channels: int, side: int = 3, stride: int = 1, plus: Array | None = None
+    ) -> Array:
+        y = self._convolved(name, x, channels, side, stride)
+        return jnp.clip(y if plus is None else y + plus, 0, CEILING)
+
+    def linear(self, name: str, x: Array, channels: int, limit: float = CEILING) -> Array:
+        return self._convolved(name, x, channels)
 
     def doubled(self, x: Array) -> Array:
         return x.repeat(2, 1).repeat(2, 2)
@@ -78,16 +80,6 @@ def _learn(
     return jax.tree.map(lambda weight, update: weight - rate * update, weights, updates), momenta
 
 
-def _near_marks(rng: np.random.Generator, view: Floats) -> Floats:
-    """A crop around a random pixel that has an answer."""
-    marked = np.argwhere(view[::2, ::2, -len(MAPS) + MAPS.boundary]) * 2
-    y, x = (marked[rng.integers(len(marked))] - CROP // 2).clip(0, np.subtract(view.shape[:2], CROP))
-    reach = CROP // 4
-    return random_crop(
-        rng, view[max(y - reach, 0) : y + CROP + reach, max(x - reach, 0) : x + CROP + reach], CROP
-    )
-
-
 def teach(examples: list[Example], recipe: Recipe) -> list[Recipe]:
     """The recipe with a network that has learned from the examples, for each of the `SHARES` of that.
 
@@ -95,18 +87,17 @@ def teach(examples: list[Example], recipe: Recipe) -> list[Recipe]:
     """
     rng, weights = np.random.default_rng(0), load_weights(recipe.weights, recipe.taught)
     report(0, "Preparing the lessons")
-    views = in_background(lessons, rng, examples, recipe, VIEWS)
+    lessons = in_background(Lessons, examples, recipe)
     pictures = [
         in_background(contour_lesson, rng, recipe.network_kind).pixels.astype(np.float32)
         for _ in range(PICTURES)
     ]
     for picture in pictures:
         picture[..., -len(MAPS) :] *= GENERATED_WEIGHT
-    marked = np.array([view[..., -len(MAPS) + MAPS.boundary].sum() for view in views]) ** 0.5
     state, kind = (weights, OPTIMISER.init(weights)), KINDS.index(recipe.network_kind)
     for done in range(STEPS):
         report(done / STEPS, "Learning")
-        crops = [_near_marks(rng, views[i]) for i in rng.choice(len(views), OWN, p=marked / marked.sum())]
+        crops = [lessons.view(rng) for _ in range(OWN)]
         crops += [random_crop(rng, pictures[i], CROP) for i in rng.integers(PICTURES, size=GENERATED)]
         rate = RATE * min((done + 1) / (WARM_UP * STEPS), (1 - done / STEPS) / (1 - WARM_UP))
         state = in_background(

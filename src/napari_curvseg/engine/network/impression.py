@@ -4,6 +4,7 @@ It judges each level of a pyramid alone. A texture can pass for cells at one lev
 is named by all of them, so their answers are multiplied: Yu's agreement across scales.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,10 @@ from scipy.special import softmax
 from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.network.layers import DIAMETER, SIZES, UNKNOWN
 from napari_curvseg.engine.network.maps import Shown
+from napari_curvseg.engine.network.resampling import Resampling
 from napari_curvseg.engine.network.runtime import network
 from napari_curvseg.engine.network.weights import LATEST
-from napari_curvseg.engine.parallel import Window, blocks, parallel_map
-from napari_curvseg.engine.progress import step
+from napari_curvseg.engine.parallel import Window, blocks, quietly
 from napari_curvseg.engine.smoothing import shrink
 
 CROP, MOST_CROPS = 192, 4  # pixels a side, and how many of them stand for one level
@@ -23,20 +24,15 @@ SMALLEST_LEVEL = 48  # pixels a side
 DIAMETERS = np.geomspace(5, 400, 128)  # pixels
 BLANK = 0.4  # a picture is blank if no level gives that a lower chance
 BLANK_DIAMETER = 2.0 * DIAMETER  # at which the noise of a blank picture is averaged away
-FINER = 1.3  # a diameter that is smaller by this factor is another answer
 DOUBT = 0.02  # the chance that a level's answer is wrong, however sure it is
 CLEAR_RANGE = 0.9  # octaves around the working size, within which a level tells the kind best
 
 
 class Impression(NamedTuple):
-    """The chance of each of the `KINDS` and then of no cells, and the likeliest diameter in pixels.
-
-    `finer` says that the finest level alone names a much smaller one: the cells may then be colonies.
-    """
+    """The chance of each of the `KINDS` and then of no cells, and the likeliest diameter in pixels."""
 
     kinds: Floats
     diameter: float
-    finer: bool = False
 
 
 def lively_windows(grey: Floats, side: int, most: int) -> list[Window]:
@@ -46,19 +42,32 @@ def lively_windows(grey: Floats, side: int, most: int) -> list[Window]:
     return windows[: max(len(windows) // 2, most)][:: max(len(windows) // 2 // most, 1)][:most]
 
 
-def glance(shown: Shown, most: int = MOST_CROPS) -> tuple[Floats, Floats]:
-    """The chances of the kinds and of the `SIZES`, in a picture as it is."""
-    windows, survey = lively_windows(shown.channels.mean(0), CROP, most), network(LATEST, UNKNOWN)
-    with step(0, 0):
-        found = parallel_map(lambda window: survey(shown.planes(None, *window))[0], windows)
-    places = np.concatenate([answers.reshape(len(answers), -1) for answers in found], 1)
-    logits = places[1:] @ softmax(places[0])
-    return softmax(logits[: UNKNOWN + 1]), softmax(logits[UNKNOWN + 1 :])
+def glances(pictures: Sequence[Shown]) -> list[tuple[Floats, Floats]]:
+    """For each picture as it is, the chances of the kinds and of the `SIZES`."""
+    survey = network(LATEST, UNKNOWN)
+    crops = [
+        (k, w)
+        for k, shown in enumerate(pictures)
+        for w in lively_windows(shown.channels.mean(0), CROP, MOST_CROPS)
+    ]
+    found = quietly(lambda crop: survey(pictures[crop[0]].planes(None, *crop[1])), crops)
+
+    def pooled(number: int) -> tuple[Floats, Floats]:
+        own = [
+            part.reshape(-1, part.shape[-1]) for part, (k, _) in zip(found, crops, strict=True) if k == number
+        ]
+        places = survey.logits[np.concatenate(own)].T
+        logits = places[1:] @ softmax(places[0])
+        return softmax(logits[: UNKNOWN + 1]), softmax(logits[UNKNOWN + 1 :])
+
+    return list(map(pooled, range(len(pictures))))
 
 
-def _pyramid(shown: Shown) -> dict[int, Shown]:
-    """The picture, shrunk by each power of two."""
-    levels, factor = {1: shown}, 1
+def _pyramid(shown: Shown) -> dict[float, Shown]:
+    """The picture, shrunk by each power of two, and its liveliest part at twice the size."""
+    (window,) = lively_windows(shown.channels.mean(0), CROP, 1)
+    part = Shown(shown.channels[:, *window], None if shown.nuclei is None else shown.nuclei[window])
+    levels, factor = {0.5: part.onto(Resampling(part.channels.shape[1:], (0, 0), (0.5, 0.5))), 1: shown}, 1
     while min(shown.channels.shape[1:]) >= 2 * SMALLEST_LEVEL and factor * DIAMETER < DIAMETERS[-1]:
         nuclei = None if shown.nuclei is None else shrink(shown.nuclei, (2, 2))
         shown, factor = Shown(shrink(shown.channels, (1, 2, 2)), nuclei), 2 * factor
@@ -72,8 +81,8 @@ def impression(shown: Shown, diameter: float | None = None) -> Impression:
     if diameter is not None:
         wanted = diameter / DIAMETER
         nearest = min(levels, key=lambda factor: abs(np.log(wanted / factor)))
-        return Impression(glance(levels[nearest])[0], diameter)
-    factors, answers = list(levels), list(map(glance, levels.values()))
+        return Impression(glances([levels[nearest]])[0][0], diameter)
+    factors, answers = list(levels), glances(list(levels.values()))
     if min(kinds[UNKNOWN] for kinds, _ in answers) > BLANK:
         return Impression(np.eye(UNKNOWN + 1)[UNKNOWN], BLANK_DIAMETER)
     belief = sum(
@@ -82,5 +91,4 @@ def impression(shown: Shown, diameter: float | None = None) -> Impression:
     )
     diameter = float(DIAMETERS[np.argmax(belief)])
     weights = softmax(-0.5 * (np.log2(diameter / DIAMETER / np.array(factors)) / CLEAR_RANGE) ** 2)
-    finer = FINER * np.exp(answers[0][1] @ np.log(SIZES)) < diameter
-    return Impression(weights @ np.array([kinds for kinds, _ in answers]), diameter, bool(finer))
+    return Impression(weights @ np.array([kinds for kinds, _ in answers]), diameter)

@@ -10,17 +10,17 @@ from scipy import ndimage as ndi
 from napari_curvseg.engine.arrays import Floats, Spacing
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.network.layers import DIAMETER, MAPS, STRIDE
-from napari_curvseg.engine.network.planes import network_input
+from napari_curvseg.engine.network.planes import Bytes, network_input
 from napari_curvseg.engine.network.resampling import Resampling
 from napari_curvseg.engine.network.runtime import Network
-from napari_curvseg.engine.parallel import Window, by_slabs, in_background, parallel_map, spans
+from napari_curvseg.engine.parallel import Window, by_slabs, in_background, kernel, parallel_map, spans
 from napari_curvseg.engine.progress import each, step
 from napari_curvseg.engine.smoothing import blur
 
 BLOCK = 1040  # pixels along a side, at most
 HALVED = 320  # a picture with more rows makes at least two blocks, for two cores
 STACK = 1 << 17  # pixels of several small planes that go through the network together
-HALO = 80  # pixels; what lies further away hardly changes a map
+HALO, SEEN = 128, 176  # pixels: how far the network sees in its planes, and through them in the picture
 STEPS = 4  # working resolutions in an octave
 SCALE_RATIO = 2**0.5  # between one scale and the next
 SHARPNESS_POWER = 4  # how strongly the sharpest scale prevails
@@ -62,7 +62,7 @@ class Shown(NamedTuple):
         channels = np.stack([grid.onto(channel) for channel in self.channels])
         return Shown(channels, None if self.nuclei is None else grid.onto(self.nuclei))
 
-    def planes(self, *index: slice | None) -> Floats:
+    def planes(self, *index: slice | None) -> Bytes:
         """The network's input, for an index that gives a stack of planes."""
         return network_input(self.channels[:, *index], None if self.nuclei is None else self.nuclei[index])
 
@@ -78,15 +78,31 @@ def _blocks(count: int, height: int, width: int) -> list[Window]:
     return [(part, row, column) for part in planes for row in rows for column in columns]
 
 
+def _widened(window: Window, halo: int) -> Window:
+    return tuple(slice(max(part.start - halo, 0), part.stop + halo) for part in window)
+
+
+def _within(inner: Window, outer: Window) -> Window:
+    return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(inner, outer, strict=True))
+
+
+@kernel
+def _look_up(table: Floats, found: Bytes, maps: Floats) -> None:
+    for plane, y in np.ndindex(found.shape[:2]):
+        for k in range(len(maps)):
+            for x in range(found.shape[2]):
+                maps[k, plane, y, x] = table[found[plane, y, x, k]]
+
+
 def plane_maps(network: Network, stack: Shown, turns: int = 0) -> Floats:
     """The chances of boundary, depth and foreground in each plane, seen after so many quarter turns."""
     maps = np.empty((MAPS.size, *stack.channels.shape[1:]), np.float32)
+    chances = 1 / (1 + np.exp(-network.logits))
 
     def fill(block: Window) -> None:
-        wide = block[0], *(slice(max(part.start - HALO, 0), part.stop + HALO) for part in block[1:])
-        inner = [slice(a.start - b.start, a.stop - b.start) for a, b in zip(block[1:], wide[1:], strict=True)]
-        logits = network(stack.planes(*wide), turns)[:, : MAPS.size, *inner]
-        maps[:, *block] = 0.5 + 0.5 * np.tanh(0.5 * logits.swapaxes(0, 1))
+        seen, heard = (_widened(block[1:], halo) for halo in (SEEN, HALO))
+        found = network(stack.planes(block[0], *seen)[:, *_within(heard, seen)], turns)
+        _look_up(chances, found[:, *_within(block[1:], heard)], maps[:, *block])
 
     parallel_map(fill, _blocks(*maps.shape[1:]))
     return maps

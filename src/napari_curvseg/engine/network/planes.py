@@ -1,15 +1,22 @@
 """What the network is shown."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.network.layers import PLANES
+from napari_curvseg.engine.parallel import kernel
 from napari_curvseg.engine.smoothing import blur, enlarge, shrink
 
+Bytes = NDArray[np.uint8]
+
+ZERO, STEP = 128, 1 / 32  # the byte that stands for 0, and what each one more adds
 KNEE = 1 / 3  # of the intensity range; values are linear below it, and logarithmic above
 BLOCK = 4  # pixels that are pooled before the wide blurs
 SURROUNDINGS = 12  # pixels over which the local mean and amplitude are taken
 FLAT = 0.004  # a lower amplitude is not lifted to full contrast
+CONTRAST = 0.7  # what a detail of the local amplitude becomes
+GREY, NUCLEI, COLOUR = (2, -1), (2, -0.7), (3, 0)  # the gain and the offset of each one's level
 
 
 def _local_mean(stack: Floats) -> Floats:
@@ -21,24 +28,45 @@ def _compressed(values: Floats) -> Floats:
     return np.asarray(np.arcsinh(values / np.float32(KNEE)) / np.float32(np.arcsinh(1 / KNEE)))
 
 
-def network_input(channels: Floats, nuclei: Floats | None = None) -> Floats:
-    """For each picture of a stack: brightness, local contrast, the nuclei, and two opponent colours.
+def _contrast(values: Floats, least: float | Floats = FLAT) -> tuple[Floats, Floats]:
+    """The detail, and its local amplitude."""
+    detail = values - _local_mean(values)
+    return detail, _local_mean(abs(detail)) + least
+
+
+@kernel
+def _pack(values: Floats, gain: float, offset: float, detail: Floats, amplitude: Floats, out: Bytes) -> None:
+    for p in range(len(out)):
+        level, contrast = gain * values[p] + offset, CONTRAST * detail[p] / amplitude[p]
+        out[p, 0] = min(max(level / STEP + ZERO + 0.5, 0), 255)
+        out[p, 1] = min(max(contrast / STEP + ZERO + 0.5, 0), 255)
+
+
+def network_input(channels: Floats, nuclei: Floats | None = None) -> Bytes:
+    """The level and the local contrast of the brightness, the nuclei and two opponent colours, channels last.
 
     `channels` holds a grey stack or a red, green and blue one, with the frame's limits at 0 and 1.
-    Local contrast shows faint walls, and brightness tells them from an empty background.
+    Local contrast shows faint walls, and the level tells them from an empty background.
     """
+    planes = np.full((*channels.shape[1:], PLANES), ZERO, np.uint8)
+
+    def add(place: int, values: Floats, level: tuple[float, float], least: float | Floats = FLAT) -> Floats:
+        detail, amplitude = _contrast(values, least)
+        out = planes.reshape(-1, PLANES)[:, 2 * place :]
+        _pack(values.ravel(), *map(float, level), detail.ravel(), amplitude.ravel(), out)
+        return amplitude
+
     channels = _compressed(channels)
-    grey = channels.mean(0)
-    detail = grey - _local_mean(grey)
-    planes = np.zeros((len(grey), PLANES, *grey.shape[1:]), np.float32)
-    planes[:, 0] = (2 * grey - 1).clip(-4, 4)
-    planes[:, 1] = (0.7 * detail / (_local_mean(abs(detail)) + FLAT)).clip(-5, 5)
+    amplitude = add(0, channels[0] if len(channels) == 1 else channels.mean(0), GREY)
     if nuclei is not None:
-        planes[:, 2] = (2 * _compressed(nuclei) - 0.7).clip(-1.5, 3)
-    if len(channels) == 3:
+        add(1, _compressed(nuclei), NUCLEI)
+    if len(channels) == 3:  # a tint that is faint beside the brightness's detail stays faint
         red, green, blue = channels
-        planes[:, 3], planes[:, 4] = (
-            (3 * (red - green)).clip(-3, 3),
-            (3 * (blue - (red + green) / 2)).clip(-3, 3),
-        )
+        add(2, red - green, COLOUR, amplitude)
+        add(3, blue - (red + green) / 2, COLOUR, amplitude)
     return planes
+
+
+def as_numbers(planes: Bytes) -> Floats:
+    """What the bytes stand for."""
+    return np.asarray((planes - np.float32(ZERO)) * np.float32(STEP))

@@ -1,4 +1,4 @@
-"""What `auto` sees in patches of the images: their kind, their cells' diameter, and a channel of nuclei.
+"""What `auto` sees in patches of the images: their kind, and their cells' diameter.
 
 The network names the likely kinds and a diameter. Each is then tried on a few dozen cells, which sharpens
 the diameter and shows which kind gives the most confident cells.
@@ -19,7 +19,7 @@ from napari_curvseg.engine.survey.variants import is_computed_map
 LIKELY = 0.12  # a kind is tried if its chance is this share of the likeliest one's
 MOST_TRIED = 3
 CONFIDENCE_POWER = 5  # how much a trial's confidence counts beside the chance of its kind
-COLONY = 2.5  # how much smaller a second trial starts, where the cells may be colonies
+SURE, COLONY = 0.8, 2.5  # below this confidence, a second trial starts so many times smaller
 BLANK = 0.8  # chance of no cells, from which nothing is tried
 BLANK_KIND = "nuclei"
 
@@ -31,16 +31,21 @@ class Choice(NamedTuple):
     diameters: list[float]
 
 
-def _surest(patch: Frame, kind: str, seen: Impression) -> Trial:
-    starts = [seen.diameter, max(seen.diameter / COLONY, SMALLEST)] if seen.finer else [seen.diameter]
-    return max((trial(patch, kind, start) for start in starts), key=lambda found: found.confidence)
+def _surest(patch: Frame, kind: str, diameter: float) -> Trial:
+    """Doubtful cells may be colonies, so they are tried again from a far smaller diameter."""
+    first = trial(patch, kind, diameter)
+    if first.confidence >= SURE:
+        return first
+    return max(
+        first, trial(patch, kind, max(diameter / COLONY, SMALLEST)), key=lambda found: found.confidence
+    )
 
 
 def _tried(
     kind: str, patches: Sequence[Frame], seen: Sequence[Impression], fixed: bool
 ) -> tuple[Choice, float]:
     """The kind with its diameters, and the confidence of its cells."""
-    trials = [_surest(patch, kind, first) for patch, first in zip(patches, seen, strict=True)]
+    trials = [_surest(patch, kind, first.diameter) for patch, first in zip(patches, seen, strict=True)]
     diameters = [found.diameter for found in (seen if fixed else trials)]
     return Choice(kind, diameters), float(np.mean([found.confidence for found in trials]))
 
