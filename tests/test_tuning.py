@@ -8,8 +8,9 @@ from typer.testing import CliRunner
 import napari_curvseg as cs
 from napari_curvseg import tuning
 from napari_curvseg.cli import app
+from napari_curvseg.engine.network.weights import LATEST, load_weights
 from napari_curvseg.samples.tissue import epithelium, nuclei
-from napari_curvseg.tuning import teaching
+from napari_curvseg.tuning import scores, teaching
 from napari_curvseg.tuning.corrected import most_to_teach, tune_corrected
 
 (IMAGE, TRUTH), (OTHER, OTHER_TRUTH) = (epithelium((220, 220), 24, seed=seed) for seed in (0, 1))
@@ -65,13 +66,28 @@ def test_a_volume_teaches_too(briefly):
     assert tuned.recipe.taught and tuned.after > tuned.before
 
 
-def test_the_objects_that_judge_are_not_learned_from(monkeypatch):
-    taught_on = []
-    monkeypatch.setattr(teaching, "teach", lambda examples, recipe: taught_on.extend(examples) or [])
+def test_each_network_is_judged_by_the_objects_that_it_has_not_learned_from(monkeypatch):
+    courses, judged = [], []
+
+    def teach(given, recipe):
+        courses.extend(given)
+        return [load_weights(LATEST)] * 2
+
+    def counts(examples, recipe):
+        judged.extend((example, recipe.taught) for example in examples)
+        return scores.Counts(*np.ones((4, 1)))
+
+    monkeypatch.setattr(teaching, "teach", teach)
+    monkeypatch.setattr(teaching, "blended", lambda *_, names=iter("MLRMLR"): next(names))
+    monkeypatch.setattr(tuning, "fit_cues", lambda _, recipe: recipe)
+    monkeypatch.setattr(tuning, "counts", counts)
     cs.tune(IMAGE, TRUTH, "bright-membranes", 24)
-    (example,) = taught_on
-    assert example.count == pytest.approx(0.75 * TRUTH.max(), abs=1)
-    assert not example.marks[:, :30].any()
+    assert {taught for _, taught in judged} == {"", "L", "R"}
+    for name, (learned,) in zip("LR", courses, strict=True):
+        assert learned.count == pytest.approx(0.75 * TRUTH.max(), abs=1)
+        for example in (example for example, taught in judged if taught == name):
+            assert np.array_equal(example.marks > 0, learned.marks == 0)
+    assert not courses[0][0].marks[:, :30].any() and not courses[1][0].marks[:, -30:].any()
 
 
 def test_without_the_extra_the_level_is_fitted_and_the_extra_is_named(monkeypatch):
@@ -98,7 +114,8 @@ def test_a_cue_that_the_image_needs_gains_weight():
 
 
 def test_a_network_that_has_got_worse_is_refused(monkeypatch):
-    monkeypatch.setattr(teaching, "teach", lambda _, recipe: [recipe.replace(network_kind="nuclei")])
+    spoilt = {name: 0.7 * array for name, array in load_weights(LATEST).items()}
+    monkeypatch.setattr(teaching, "teach", lambda *_: [spoilt] * 2)
     start = cs.Recipe(preset="bright-membranes", diameter=24)
     tuned = cs.tune(IMAGE, TRUTH, recipe=start)
     assert tuned.recipe == start and tuned.before == tuned.after

@@ -1,7 +1,7 @@
 """Fit a recipe to a few objects that the user has labelled, and teach its network."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any, NamedTuple
@@ -15,10 +15,20 @@ from napari_curvseg.engine.progress import Progress, step, watching
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.resolve import resolve
-from napari_curvseg.tuning.examples import Example, Labelled, counts, find_examples, held_out
+from napari_curvseg.tuning.examples import (
+    LEFT,
+    MIDDLE,
+    RIGHT,
+    Example,
+    Labelled,
+    Parts,
+    counts,
+    find_examples,
+)
 from napari_curvseg.tuning.scores import Counts
 from napari_curvseg.tuning.search import fit_cues
 
+SHARES = 1, 0.5  # of the way to the learned weights; where all of it does harm, half may still help
 JUDGED_SCALES = 0.85, 1, 1.18
 ONE_SIZE = 1.5  # images whose objects differ less than this share a diameter
 WITHOUT_TEACH = (
@@ -62,26 +72,55 @@ def _best_kind(examples: list[Example], start: Recipe) -> Recipe:
     return max((start.replace(preset=kind) for kind in presets), key=lambda r: counts(examples, r).soft_f1[0])
 
 
-def _fitted(examples: list[Example], recipe: Recipe) -> list[Recipe]:
-    """The candidates for the new recipe."""
-    with step(0, 0.15):
-        recipe = fit_cues(examples, recipe)
-    if not recipe.applies("taught"):
-        return [recipe]
-    if not can_teach():
-        warnings.warn(WITHOUT_TEACH, stacklevel=3)
-        return [recipe]
-    from napari_curvseg.tuning.teaching import teach
+class Candidate(NamedTuple):
+    """A new recipe, and for each of the sides that judge it, one made likewise without seeing that side."""
 
-    with step(0.15, 1):
-        return teach(examples, recipe)
+    recipe: Recipe
+    blind: dict[int, Recipe]
 
 
-def _judged(examples: list[Example], recipe: Recipe) -> Counts:
-    """The counts. A network's are those at a few diameters together, which evens out luck."""
-    scales = JUDGED_SCALES if recipe.applies("taught") else [1]
-    varied = [replace(each, diameter=each.diameter * scale) for scale in scales for each in examples]
-    return counts(varied, recipe)
+def _candidates(parts: Parts, recipe: Recipe) -> Iterator[Candidate]:
+    """The boldest comes first.
+
+    Two networks learn, each blind to one side. Their mean has learned from all, and errs less than either.
+    """
+    if recipe.applies("taught") and not can_teach():
+        warnings.warn(WITHOUT_TEACH, stacklevel=4)
+    if not (recipe.applies("taught") and can_teach()):
+        fitted = fit_cues(parts.only(MIDDLE, RIGHT), recipe)
+        yield Candidate(fitted, {LEFT: fitted})
+        return
+    from napari_curvseg.tuning.teaching import blended, teach
+
+    with step(0, 0.9):
+        networks = teach([parts.only(MIDDLE, RIGHT), parts.only(LEFT, MIDDLE)], recipe)
+    for share in SHARES:
+        with step(0.9, 1):
+            fitted = fit_cues(parts.only(MIDDLE), recipe.replace(taught=blended(recipe, networks, share)))
+        left, right = (fitted.replace(taught=blended(recipe, [network], share)) for network in networks)
+        yield Candidate(fitted, {LEFT: left, RIGHT: right})
+
+
+def _judged(parts: Parts, recipes: dict[int, Recipe]) -> Counts:
+    """Each side's counts under its recipe. A network's are summed over a few diameters, against luck."""
+    found = [
+        counts([replace(example, diameter=example.diameter * scale)], recipe)
+        for side, recipe in recipes.items()
+        for scale in (JUDGED_SCALES if recipe.applies("taught") else [1])
+        for example in parts.only(side)
+    ]
+    return Counts(*np.sum(found, 0))
+
+
+def _improved(parts: Parts, start: Recipe, *, any_kind: bool) -> Tuning:
+    """The first candidate that finds as many objects as the start and fits them better, or else the start."""
+    before = _judged(parts, {LEFT: start})
+    if any(example.count for example in parts.only(MIDDLE)):
+        for recipe, blind in _candidates(parts, _best_kind(parts.only(MIDDLE), start) if any_kind else start):
+            before, after = _judged(parts, dict.fromkeys(blind, start)), _judged(parts, blind)
+            if after.f1[0] >= before.f1[0] and after.soft_f1[0] > before.soft_f1[0]:
+                return Tuning(recipe, float(before.f1[0]), float(after.f1[0]))
+    return Tuning(start, float(before.f1[0]), float(before.f1[0]))
 
 
 def tune(
@@ -120,22 +159,11 @@ def tune(
             start = resolve(
                 [each.image for each in images], given.replace(diameter=typical), None, images[0].labels
             )
-            learn, judge = held_out(
-                find_examples(images, [start.replace(diameter=d or start.diameter) for d in sizes])
-            )
-            candidates = []
-        if any(example.count for example in learn):
-            with step(0.05, 0.95):
-                free = (
-                    given.preset == "auto"
-                    and "edge_method" not in given.overrides
-                    and given.presets_of == "latest"
-                )
-                candidates = _fitted(learn, _best_kind(learn, start) if free else start)
-        scored = [(_judged(judge, candidate), candidate) for candidate in (start, *candidates)]
-    before = scored[0][0]
-    no_worse = [pair for pair in scored if pair[0].f1[0] >= before.f1[0]]
-    after, fitted = max(no_worse, key=lambda pair: pair[0].soft_f1[0])
+            recipes = [start.replace(diameter=size or start.diameter) for size in sizes]
+            parts = Parts.of(find_examples(images, recipes))
+        any_kind = given.preset == "auto" and "edge_method" not in given.overrides
+        with step(0.05, 1):
+            tuned = _improved(parts, start, any_kind=any_kind and given.presets_of == "latest")
     shared = known and max(known) < ONE_SIZE * min(known)
-    fitted = fitted.replace(diameter=start.diameter if shared else None, variants=given.variants)
-    return Tuning(fitted, float(before.f1[0]), float(after.f1[0]))
+    fitted = tuned.recipe.replace(diameter=start.diameter if shared else None, variants=given.variants)
+    return tuned._replace(recipe=fitted)

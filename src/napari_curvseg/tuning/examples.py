@@ -25,7 +25,8 @@ LARGEST = {2: 400, 3: 150}  # and in one window, unless a single object needs mo
 MOST_WINDOWS = 40
 CONTEXT = {2: 1.5, 3: 0.7}  # diameters around the objects
 PATCH = 3  # diameters; marked background is taken in pieces of this side
-HELD_OUT = 0.25  # share of the objects that only judge
+LEFT, MIDDLE, RIGHT = range(3)
+AT_A_SIDE = 0.25  # share of the objects
 FEWEST_SIZES = 5  # objects, from which their median is taken for the diameter
 
 
@@ -153,22 +154,30 @@ def _nearest_objects(marks: Ints) -> Array:
     return np.asarray(marks[tuple(nearest)])
 
 
-def held_out(examples: Sequence[Example]) -> tuple[list[Example], list[Example]]:
-    """The examples to learn from, and those to judge by.
+class Parts(NamedTuple):
+    """The objects at each example's left, middle and right, with the background that is nearest to them.
 
-    The objects that judge lie together on one side, with the background that is nearest to them, because
-    an object's outline is also its neighbours'.
+    Those that judge lie together at a side, because an object's outline is also its neighbours'.
     """
-    learn: list[Example] = []
-    judge: list[Example] = []
-    owed = 1 - HELD_OUT  # so that even one object is held out
-    for example in examples:
-        marks = example.marks
-        ids = [number for number in np.unique(marks).tolist() if number > BACKGROUND]
-        ids.sort(key=lambda number: np.nonzero(marks == number)[-1].mean())
-        count, owed = divmod(owed + HELD_OUT * len(ids), 1)
-        apart = np.isin(_nearest_objects(marks), ids[: int(count)]) if ids else np.False_
-        for side, part in ((judge, apart), (learn, ~apart)):
-            if (kept := np.where(part, marks, UNLABELLED)).any():
-                side.append(replace(example, marks=kept))
-    return learn, judge
+
+    examples: Sequence[Example]
+    maps: list[Ints]
+
+    @classmethod
+    def of(cls, examples: Sequence[Example]) -> "Parts":
+        maps, owed = [], np.array([1 - AT_A_SIDE, 0])  # so that even one object is at the left
+        for example in examples:
+            marks = example.marks
+            ids = [number for number in np.unique(marks).tolist() if number > BACKGROUND]
+            ids.sort(key=lambda number: np.nonzero(marks == number)[-1].mean())
+            (left, right), owed = divmod(owed + AT_A_SIDE * len(ids), 1)
+            part = np.full(marks.max() + 1, MIDDLE)
+            part[ids[len(ids) - int(right) :]], part[ids[: int(left)]] = RIGHT, LEFT
+            maps.append(part[_nearest_objects(marks) if ids else marks])
+        return cls(examples, maps)
+
+    def only(self, *parts: int) -> list[Example]:
+        """The examples that have marks in these parts, without their other marks."""
+        pairs = zip(self.examples, self.maps, strict=True)
+        kept = (replace(e, marks=np.where(np.isin(part, parts), e.marks, UNLABELLED)) for e, part in pairs)
+        return [example for example in kept if example.marks.any()]

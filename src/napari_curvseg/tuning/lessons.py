@@ -85,26 +85,31 @@ def _sheets(example: Example, recipe: Recipe) -> Iterator[Sheet]:
 
 
 @kernel
+def _mirrored(place: float, last: int) -> tuple[int, np.float32]:
+    """The pixel before a place, and the share of the next. Beyond the ends lie mirror images."""
+    while not 0 <= place <= last:
+        place = -place if place < 0 else 2 * last - place
+    pixel = min(int(place), last - 1)
+    return pixel, np.float32(place - pixel)
+
+
+@kernel
 def _sample(layers: Floats, places: Floats, out: Floats) -> None:
-    """Interpolate all layers at each place. Beyond the sheet lies its mirror image, as in the network."""
-    height, width = layers.shape[0] - 1, layers.shape[1] - 1
+    """Interpolate all layers at each place."""
     for p in range(len(out)):
-        y, x = abs(places[0, p]) % (2 * height), abs(places[1, p]) % (2 * width)
-        y, x = min(y, 2 * height - y), min(x, 2 * width - x)
-        top, left = min(int(y), height - 1), min(int(x), width - 1)
+        y, down = _mirrored(places[0, p], layers.shape[0] - 1)
+        x, along = _mirrored(places[1, p], layers.shape[1] - 1)
         for k in range(layers.shape[2]):
-            upper = layers[top, left, k] + (x - left) * (layers[top, left + 1, k] - layers[top, left, k])
-            lower = layers[top + 1, left, k] + (x - left) * (
-                layers[top + 1, left + 1, k] - layers[top + 1, left, k]
-            )
-            out[p, k] = upper + (y - top) * (lower - upper)
+            upper = layers[y, x, k] + along * (layers[y, x + 1, k] - layers[y, x, k])
+            lower = layers[y + 1, x, k] + along * (layers[y + 1, x + 1, k] - layers[y + 1, x, k])
+            out[p, k] = upper + down * (lower - upper)
 
 
 def _exposed(rng: np.random.Generator, values: Floats) -> Floats:
     """Another exposure of the same specimen."""
-    gain, gamma = np.exp(rng.normal(0, [GAIN_SPREAD, GAMMA_SPREAD]))
+    gain, gamma = np.exp(rng.normal(0, [GAIN_SPREAD, GAMMA_SPREAD])).tolist()
     tint = np.exp(rng.normal(0, GAMMA_SPREAD / 2, (len(values), 1, 1)))
-    values = blur(values, round(BLUR * rng.random() ** 2, 1), (np.inf, 1, 1))
+    values = blur(np.ascontiguousarray(values), round(BLUR * rng.random() ** 2, 1), (np.inf, 1, 1))
     noise = NOISE * rng.random() ** 2 * rng.standard_normal(values.shape, np.float32)
     return np.asarray(gain * np.sign(values) * abs(values) ** np.float32(gamma * tint) + noise, np.float32)
 
@@ -120,7 +125,7 @@ class Lessons:
     def view(self, rng: np.random.Generator) -> Floats:
         """The input planes and the targets around a random pixel that has an answer, channels last."""
         sheet, side = self.sheets[rng.choice(len(self.sheets), p=self.odds)], CROP + 2 * RIM
-        scale, stretch = np.exp(rng.normal(0, [SCALE_SPREAD, STRETCH_SPREAD]))
+        scale, stretch = np.exp(rng.normal(0, [SCALE_SPREAD, STRETCH_SPREAD])).tolist()
         angle, mirror = rng.uniform(0, 2 * np.pi), rng.choice([-1, 1])
         turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
         knots = rng.normal(0, BEND, (2, side // BEND_SIZE, side // BEND_SIZE))
@@ -130,8 +135,11 @@ class Lessons:
         places = FINE * scale * turn * [stretch, mirror / stretch] @ offsets.reshape(2, -1)
         layers = np.empty((side, side, sheet.layers.shape[2]), np.float32)
         _sample(sheet.layers, places + rng.choice(sheet.marked)[:, None], layers.reshape(side * side, -1))
-        stains, targets = np.moveaxis(layers[..., : -2 * len(MAPS)], -1, 0), layers[..., -2 * len(MAPS) :]
+        stains, targets = (
+            np.moveaxis(layers[..., : -2 * len(MAPS)], -1, 0),
+            layers[RIM:-RIM, RIM:-RIM, -2 * len(MAPS) :],
+        )
         targets[..., MAPS.boundary] = bell(targets[..., MAPS.boundary] / scale, 1)
         nuclei = _exposed(rng, stains[-1:])[0] if len(stains) > sheet.stains else None
         planes = Shown(_exposed(rng, stains[: sheet.stains]), nuclei).planes(None)[0]
-        return np.concatenate([as_numbers(planes), targets], -1)[RIM:-RIM, RIM:-RIM]
+        return np.dstack([as_numbers(planes[RIM:-RIM, RIM:-RIM]), targets])

@@ -1,5 +1,7 @@
 """Trains the contour network further on a user's examples, with JAX."""
 
+from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,22 +12,22 @@ import numpy as np
 import optax
 from jax import Array
 
+from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.network import layers
 from napari_curvseg.engine.network.layers import CEILING, KINDS, MAPS, PLANES
-from napari_curvseg.engine.network.weights import load_weights, packed_changes
-from napari_curvseg.engine.parallel import in_background
+from napari_curvseg.engine.network.weights import Weights, load_weights, packed_changes
+from napari_curvseg.engine.parallel import in_background, quietly
 from napari_curvseg.engine.progress import report
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.training.lessons import MAP_WEIGHTS, contour_lesson, random_crop
 from napari_curvseg.tuning.examples import Example
 from napari_curvseg.tuning.lessons import CROP, Lessons
 
-STEPS, RATE = 320, 5e-4
+STEPS, RATE = 450, 1.1e-3
 WARM_UP = 0.1  # share of the steps over which the rate rises; it then falls to 0
-SHARES = 1, 0.6  # of the way to the learned weights; stopping short often carries over better
-OWN, GENERATED = 4, 1  # crops in a step; the generated ones keep the network from forgetting
-GENERATED_WEIGHT = 0.5
-PICTURES = 16  # that the generated crops are taken from
+FRESH, REPEATED, REMEMBERED = 2, 2, 100  # views in a step: new ones, and some of the latest, turned anew
+GENERATED_WEIGHT = 0.5  # one more crop is generated, which keeps the network from forgetting
+PICTURES = 12  # that the generated crops are taken from
 
 OPTIMISER = optax.scale_by_adam()
 
@@ -39,10 +41,15 @@ class _Model:
 
     def _convolved(self, name: str, x: Array, channels: int, side: int = 1, stride: int = 1) -> Array:
         gain, offset = self.weights[f"{name}.kinds"][self.kind]
-        kernel = (self.weights[f"{name}.kernel"] * (1 + gain)).reshape(side, side, -1, channels)
+        kernel, bias = self.weights[f"{name}.kernel"] * (1 + gain), self.weights[f"{name}.bias"] + offset
+        if side == stride:  # as a product of matrices, it takes far less time
+            count, height, width, _ = x.shape
+            squares = x.reshape(count, height // side, side, width // side, side, -1).swapaxes(2, 3)
+            return jnp.asarray(squares.reshape(count, height // side, width // side, -1) @ kernel + bias)
+        kernel = kernel.reshape(side, side, -1, channels)
         padding, order = [((side - stride) // 2,) * 2] * 2, ("NHWC", "HWIO", "NHWC")
         y = jax.lax.conv_general_dilated(x, kernel, (stride, stride), padding, dimension_numbers=order)
-        return jnp.asarray(y + (self.weights[f"{name}.bias"] + offset))
+        return jnp.asarray(y + bias)
 
     def conv(
         self, name: str, x: Array, channels: int, side: int = 3, stride: int = 1, plus: Array | None = None
@@ -80,31 +87,52 @@ def _learn(
     return jax.tree.map(lambda weight, update: weight - rate * update, weights, updates), momenta
 
 
-def teach(examples: list[Example], recipe: Recipe) -> list[Recipe]:
-    """The recipe with a network that has learned from the examples, for each of the `SHARES` of that.
+def _compiled(weights: Weights) -> Any:
+    """`_learn`, ready to run. Compiling takes seconds, during which the lessons can be prepared."""
+    crops = jax.ShapeDtypeStruct((FRESH + REPEATED + 1, CROP, CROP, PLANES + 2 * len(MAPS)), np.float32)
+    return _learn.lower(weights, jax.eval_shape(OPTIMISER.init, weights), 0, crops, 0.0).compile()
 
-    The same examples give the same result.
-    """
-    rng, weights = np.random.default_rng(0), load_weights(recipe.weights, recipe.taught)
+
+class _Pupil:
+    """One network while it learns."""
+
+    def __init__(self, seed: int, examples: list[Example], recipe: Recipe) -> None:
+        self.rng, self.kind = np.random.default_rng(seed), KINDS.index(recipe.network_kind)
+        self.lessons, self.views = Lessons(examples, recipe), deque[Floats](maxlen=REMEMBERED)
+        self.pictures = [contour_lesson(self.rng, recipe.network_kind).pixels for _ in range(PICTURES)]
+        for picture in self.pictures:
+            picture[..., -len(MAPS) :] *= GENERATED_WEIGHT
+        self.weights: Any = load_weights(recipe.weights, recipe.taught)
+        self.momenta = jax.tree.map(
+            lambda s: np.zeros(s.shape, s.dtype), jax.eval_shape(OPTIMISER.init, self.weights)
+        )
+
+    def learn(self, step: Callable[..., Any], rate: float) -> None:
+        self.views.extend(self.lessons.view(self.rng) for _ in range(FRESH))
+        chosen = [*range(-FRESH, 0), *self.rng.integers(len(self.views), size=REPEATED)]
+        crops = [random_crop(self.rng, self.views[k], CROP) for k in chosen]
+        crops.append(random_crop(self.rng, self.pictures[self.rng.integers(PICTURES)], CROP))
+        learned = step(self.weights, self.momenta, self.kind, np.stack(crops, dtype=np.float32), rate)
+        self.weights, self.momenta = jax.block_until_ready(learned)
+
+
+def teach(courses: list[list[Example]], recipe: Recipe) -> list[Weights]:
+    """The recipe's network after each course of examples, side by side. The same give the same result."""
     report(0, "Preparing the lessons")
-    lessons = in_background(Lessons, examples, recipe)
-    pictures = [
-        in_background(contour_lesson, rng, recipe.network_kind).pixels.astype(np.float32)
-        for _ in range(PICTURES)
-    ]
-    for picture in pictures:
-        picture[..., -len(MAPS) :] *= GENERATED_WEIGHT
-    state, kind = (weights, OPTIMISER.init(weights)), KINDS.index(recipe.network_kind)
+    compiling = partial(_compiled, load_weights(recipe.weights, recipe.taught))
+    jobs = [compiling, *(partial(_Pupil, *course, recipe) for course in enumerate(courses))]
+    learn, *pupils = quietly(lambda job: job(), jobs)
     for done in range(STEPS):
         report(done / STEPS, "Learning")
-        crops = [lessons.view(rng) for _ in range(OWN)]
-        crops += [random_crop(rng, pictures[i], CROP) for i in rng.integers(PICTURES, size=GENERATED)]
         rate = RATE * min((done + 1) / (WARM_UP * STEPS), (1 - done / STEPS) / (1 - WARM_UP))
-        state = in_background(
-            lambda *step: jax.block_until_ready(_learn(*step)), *state, kind, np.stack(crops), rate
-        )
-    blends = (
-        {name: old + share * (np.asarray(state[0][name]) - old) for name, old in weights.items()}
-        for share in SHARES
-    )
-    return [recipe.replace(taught=in_background(packed_changes, recipe.weights, blend)) for blend in blends]
+        quietly(partial(_Pupil.learn, step=learn, rate=rate), pupils)
+    return [{name: np.asarray(array) for name, array in pupil.weights.items()} for pupil in pupils]
+
+
+def blended(recipe: Recipe, networks: list[Weights], share: float) -> str:
+    """A value for `taught`: this share of the way from the recipe's weights to the networks' mean."""
+    blend = {
+        name: old + share * (np.mean([network[name] for network in networks], 0) - old)
+        for name, old in load_weights(recipe.weights, recipe.taught).items()
+    }
+    return in_background(packed_changes, recipe.weights, blend)
