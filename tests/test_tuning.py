@@ -67,7 +67,7 @@ def test_a_volume_teaches_too(briefly):
 
 
 def test_each_network_is_judged_by_the_objects_that_it_has_not_learned_from(monkeypatch):
-    courses, judged = [], []
+    courses, judged, names = [], [], iter("MLRMLR")  # the mean, and those blind to the left and the right
 
     def teach(given, recipe):
         courses.extend(given)
@@ -78,7 +78,7 @@ def test_each_network_is_judged_by_the_objects_that_it_has_not_learned_from(monk
         return scores.Counts(*np.ones((4, 1)))
 
     monkeypatch.setattr(teaching, "teach", teach)
-    monkeypatch.setattr(teaching, "blended", lambda *_, names=iter("MLRMLR"): next(names))
+    monkeypatch.setattr(teaching, "blended", lambda *_: next(names))
     monkeypatch.setattr(tuning, "fit_cues", lambda _, recipe: recipe)
     monkeypatch.setattr(tuning, "counts", counts)
     cs.tune(IMAGE, TRUTH, "bright-membranes", 24)

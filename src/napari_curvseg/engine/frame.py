@@ -5,9 +5,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import ndimage as ndi
 
-from napari_curvseg.engine.arrays import Array, Floats, Mask, Spacing
-from napari_curvseg.engine.parallel import by_slabs
+from napari_curvseg.engine.arrays import Array, Floats, Ints, Mask, Spacing
+from napari_curvseg.engine.parallel import by_slabs, in_background
 
 SAMPLES = 1 << 17  # pixels that stand for a frame's intensities
 DARKEST, BRIGHTEST = -0.25, 5  # where outliers are clipped, with the dark and bright limits at 0 and 1
@@ -15,11 +16,15 @@ PERCENTILES = 0.5, 98, 99.8  # the dark limit, the top of the bulk of the pixels
 DEBRIS = 2.5  # the bright limit is at most this many times as far from the dark one as the bulk's top
 
 
-def _scaled(pixels: Array, limits: Floats) -> Floats:
+def scaled(pixels: Array, limits: Floats, bounds: tuple[float, float] = (DARKEST, BRIGHTEST)) -> Floats:
+    """The limits at 0 and 1. Outliers are clipped at the bounds, and NaN counts as the darkest."""
     dark, bright = limits
-    return np.asarray(
-        np.fmin(np.fmax((pixels - dark) / ((bright - dark) or 1), DARKEST), BRIGHTEST), np.float32
-    )
+    return np.asarray(np.fmin(np.fmax((pixels - dark) / ((bright - dark) or 1), bounds[0]), bounds[1]), np.float32)
+
+
+def nearest_within(valid: Mask) -> tuple[Ints, ...]:
+    """An index that gives each pixel its nearest valid one's value, so that a hole's rim is no contour."""
+    return tuple(in_background(ndi.distance_transform_edt, ~valid, None, False, True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +59,12 @@ class Frame:
         return None if valid.all() else np.asarray(valid)
 
     def channel(self, index: int) -> Floats:
-        """One channel, with its limits at 0 and 1. Outliers are clipped, and NaN counts as the darkest."""
-        return _scaled(self.pixels[index], self.limits[index])
+        """One channel, `scaled`."""
+        return scaled(self.pixels[index], self.limits[index])
 
     def grey(self) -> Floats:
         """The mean of the scaled channels."""
-        return by_slabs(lambda *parts: sum(map(_scaled, parts, self.limits)) / len(parts), *self.pixels)
+        return by_slabs(lambda *parts: sum(map(scaled, parts, self.limits)) / len(parts), *self.pixels)
 
     def middle(self, side: int) -> "Frame":
         """The pixels and mask of the central square."""
@@ -76,8 +81,8 @@ class Frame:
         """Red, green and blue from 0 to 1, channels last. A frame without colour gives its grey thrice."""
         if not self.rgb:
             return np.repeat(self.grey().clip(0, 1)[..., None], 3, -1)
-        scaled = np.moveaxis(self.pixels, 0, -1) / (self.limits[0, 1] or 1)
-        return np.fmin(np.fmax(scaled, 0), 1).astype(np.float32)
+        colours = np.moveaxis(self.pixels, 0, -1) / (self.limits[0, 1] or 1)
+        return np.fmin(np.fmax(colours, 0), 1).astype(np.float32)
 
 
 def sampling_stride(shape: tuple[int, ...]) -> int:

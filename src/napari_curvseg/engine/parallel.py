@@ -20,7 +20,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 Window = tuple[slice, ...]
 
-CHUNK = 1 << 18  # pixels in one short step
+CHUNK = 1 << 17  # pixels in one short step
 _thread = threading.local()
 
 

@@ -102,7 +102,7 @@ def find_fragments(relief: Floats, spacing: Spacing, pitch: float, zones: Ints |
         _shorten(below, part.start, part.stop)
 
     parallel_map(fill, slabs(shape))
-    quietly(shorten, spans(relief.size, 1 << 17))
+    quietly(shorten, spans(relief.size))
     labels = np.zeros(shape, np.int32)
     in_background(_number_basins, below, labels.ravel())
     return labels

@@ -1,12 +1,8 @@
 """The picture that the filters see: no finer than they need, and without holes."""
 
-import numpy as np
-from scipy import ndimage as ndi
-
 from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.edges.grid import Grid
-from napari_curvseg.engine.frame import Frame
-from napari_curvseg.engine.parallel import in_background
+from napari_curvseg.engine.frame import Frame, nearest_within
 
 
 def filter_grid(frame: Frame, diameter: float, width: float) -> Grid:
@@ -15,9 +11,5 @@ def filter_grid(frame: Frame, diameter: float, width: float) -> Grid:
 
 
 def without_holes(picture: Floats, frame: Frame) -> Floats:
-    """Give each masked or NaN pixel its nearest valid one's value, so that a hole's rim is no contour."""
-    if frame.valid is None or not frame.valid.any():
-        return picture
-    holes = ~frame.valid
-    nearest = in_background(ndi.distance_transform_edt, holes, None, False, True)
-    return np.asarray(picture[tuple(nearest)])
+    """Give each masked or NaN pixel its nearest valid one's value."""
+    return picture if frame.valid is None or not frame.valid.any() else picture[nearest_within(frame.valid)]

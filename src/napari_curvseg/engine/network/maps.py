@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from napari_curvseg.engine.arrays import Floats, Spacing
-from napari_curvseg.engine.frame import Frame
+from napari_curvseg.engine.frame import Frame, nearest_within, scaled
 from napari_curvseg.engine.network.layers import DIAMETER, MAPS, STRIDE
 from napari_curvseg.engine.network.planes import Bytes, network_input
 from napari_curvseg.engine.network.resampling import Resampling
@@ -44,16 +44,14 @@ class Shown(NamedTuple):
         nearest = None
         if frame.valid is not None and frame.valid.any():
             sound = in_background(ndi.minimum_filter, frame.valid, 2 * SEAM + 1)
-            holes = ~(sound if sound.sum() > frame.valid.sum() / 2 else frame.valid)
-            nearest = tuple(in_background(ndi.distance_transform_edt, holes, None, False, True))
+            nearest = nearest_within(sound if sound.sum() > frame.valid.sum() / 2 else frame.valid)
 
-        def scaled(pixels: Floats, limits: Floats) -> Floats:
-            dark, span = limits[0], (limits[1] - limits[0]) or 1
-            values = by_slabs(lambda part: np.fmin(np.fmax((part - dark) / span, RANGE[0]), RANGE[1]), pixels)
+        def filled(pixels: Floats, limits: Floats) -> Floats:
+            values = by_slabs(lambda part: scaled(part, limits, RANGE), pixels)
             return values if nearest is None else values[nearest]
 
-        channels = list(map(scaled, frame.pixels, frame.limits))
-        nuclei = None if frame.nuclei is None else scaled(frame.nuclei.pixels[0], frame.nuclei.limits[0])
+        channels = list(map(filled, frame.pixels, frame.limits))
+        nuclei = None if frame.nuclei is None else filled(frame.nuclei.pixels[0], frame.nuclei.limits[0])
         if frame.rgb:
             return cls(np.stack(channels), nuclei)
         return cls((channels[0] if len(channels) == 1 else np.mean(channels, 0))[None], nuclei)
