@@ -12,7 +12,7 @@ import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
 
-from napari_curvseg.engine.progress import report, step
+from napari_curvseg.engine.progress import is_watched, report, step
 from napari_curvseg.engine.resources import cores
 
 P = ParamSpec("P")
@@ -66,7 +66,8 @@ if hasattr(os, "register_at_fork"):  # a forked child inherits the pool without 
 
 def parallel_map(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Map over short steps on all cores, in order, reporting progress after each."""
-    if getattr(_thread, "pooled", False):
+    items = list(items)
+    if getattr(_thread, "pooled", False) or (len(items) == 1 and not is_watched()):
         return [work(item) for item in items]
     futures = [_pool.submit(work, item) for item in items]
     try:

@@ -44,6 +44,11 @@ def report(done: float, name: str = "") -> None:
         span.callback(span.start + done * span.length, name or span.name)
 
 
+def is_watched() -> bool:
+    """Whether anyone listens to this thread's progress, and so may want to cancel it."""
+    return _span.get().callback is not None
+
+
 @contextmanager
 def watching(callback: Progress | None) -> Iterator[None]:
     """Send the progress of this thread's work to `callback`; with None, keep the current listener."""

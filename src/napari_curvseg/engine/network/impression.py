@@ -20,6 +20,7 @@ from napari_curvseg.engine.parallel import Window, blocks, quietly
 from napari_curvseg.engine.smoothing import shrink
 
 CROP, MOST_CROPS = 192, 4  # pixels a side, and how many of them stand for one level
+ENLARGED = 144  # pixels a side of the part that is also seen at twice the size
 SMALLEST_LEVEL = 48  # pixels a side
 DIAMETERS = np.geomspace(5, 400, 128)  # pixels
 BLANK = 0.4  # a picture is blank if no level gives that a lower chance
@@ -65,7 +66,7 @@ def glances(pictures: Sequence[Shown]) -> list[tuple[Floats, Floats]]:
 
 def _pyramid(shown: Shown) -> dict[float, Shown]:
     """The picture, shrunk by each power of two, and its liveliest part at twice the size."""
-    (window,) = lively_windows(shown.channels.mean(0), CROP, 1)
+    (window,) = lively_windows(shown.channels.mean(0), ENLARGED, 1)
     part = Shown(shown.channels[:, *window], None if shown.nuclei is None else shown.nuclei[window])
     levels, factor = {0.5: part.onto(Resampling(part.channels.shape[1:], (0, 0), (0.5, 0.5))), 1: shown}, 1
     while min(shown.channels.shape[1:]) >= 2 * SMALLEST_LEVEL and factor * DIAMETER < DIAMETERS[-1]:

@@ -17,7 +17,7 @@ from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.smoothing import shrink
 
-ACROSS = 11  # diameters along a trial's side, at most
+ACROSS = 10  # diameters along a trial's side, at most
 SMALLEST = 5.0  # pixels
 SETTLED, MOST_ROUNDS = 1.2, 3  # a trial is repeated until its diameter changes by less than this factor
 CUT_OFF = 0.1  # how much a cell counts that the rim cuts

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from napari_curvseg.engine.edges.grid import Grid
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.network.impression import impression
 from napari_curvseg.engine.network.layers import KINDS
@@ -18,7 +19,8 @@ def _roughness(patch: Frame, diameter: float) -> float:
     """The detail as fine as a thin wall, beside all that is finer than a cell."""
     factor = max(int(diameter / SCALE), 1)
     grey, diameter = shrink(patch.grey(), (factor, factor)), diameter / factor
-    fine, coarse = (abs(grey - blur(grey, max(share * diameter, 0.7))).mean() for share in (THIN, WIDE))
+    fine = abs(grey - blur(grey, max(THIN * diameter, 0.7))).mean()
+    coarse = abs(grey - Grid(grey.shape, (1, 1), diameter, (1, 1)).local_mean(grey, WIDE)).mean()
     return float(fine / coarse) if coarse > 1e-4 else np.inf
 
 
