@@ -25,7 +25,10 @@ def bytes_per_pixel(kind, shape):
     if kind == "noise":
         np.random.default_rng(0).standard_normal(dtype=np.float32, out=image)
     # Noise is background by default, which would be no test of the later stages.
-    options = {"axes": "ZYX"[-len(shape) :], "empty_width": 0 if kind == "noise" else None}
+    options = {
+        "axes": "ZYX"[-len(shape) :],
+    }
+    options |= {"foreground_threshold": 0} if kind == "noise" else {}
     cs.segment(small, "bright-membranes", 28, **options)
     process, done = psutil.Process(), threading.Event()
     sizes = [process.memory_info().rss]

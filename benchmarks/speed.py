@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import dask.array as da
 import imageio.v3 as iio
 import numpy as np
 from scipy import ndimage as ndi
@@ -15,6 +16,7 @@ from skimage import filters, graph, morphology, segmentation
 import napari_curvseg as cs
 from napari_curvseg.samples.tissue import epithelium, nuclei
 
+IN_3D = {"preset": "bright-membranes", "diameter": 30, "axes": "ZYX", "spacing": (2, 1, 1)}
 Job = Callable[[int], object]  # takes the round, so that no round repeats an input
 
 
@@ -49,16 +51,24 @@ def minima_watershed(volume: np.ndarray) -> np.ndarray:
     return segmentation.watershed(relief, ndi.label(morphology.h_minima(relief, 0.05))[0])
 
 
+def volumes() -> list[np.ndarray]:
+    """A small one to warm up on, and one that takes the peer half a minute."""
+    small = epithelium((32, 128, 128), 30, spacing=(2, 1, 1))[0]
+    return [small, np.pad(small, [(0, 32), (0, 256), (0, 256)], "symmetric")]
+
+
 def volume_ratio() -> float:
-    """One round, since the peer takes a minute."""
-    small, options = (
-        epithelium((32, 128, 128), 30, spacing=(2, 1, 1))[0],
-        {"axes": "ZYX", "spacing": (2, 1, 1)},
-    )
-    volumes = [small, np.pad(small, [(0, 32), (0, 384), (0, 384)], "symmetric")]
+    both = volumes()
+    return ratio(lambda k: minima_watershed(both[k]), lambda k: whole_job(both[k], 20, **IN_3D), rounds=1)
+
+
+def tiles_ratio() -> float:
+    """A lazy volume that is cut into tiles along all three axes, over the same in memory."""
+    small = volumes()[0]
+    both = [small, np.pad(small, [(0, 188), (0, 512), (0, 512)], "symmetric")]
     return ratio(
-        lambda turn: minima_watershed(volumes[turn]),
-        lambda turn: whole_job(volumes[turn], 20, preset="bright-membranes", diameter=30, **options),
+        lambda k: whole_job(da.from_array(both[k], 128), 20, **IN_3D),
+        lambda k: whole_job(both[k], 20, **IN_3D),
         rounds=1,
     )
 
@@ -71,8 +81,9 @@ def slic_ncut(image: np.ndarray) -> np.ndarray:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds microscopy/ and bsds500/")
-    data = parser.parse_args().data
+    parser.add_argument("data", type=Path, help="the folder that holds microscopy/, variety/ and bsds500/")
+    parser.add_argument("only", nargs="*", help="words in the names of the rows to measure; default: all")
+    data, only = (given := parser.parse_args()).data, given.only
     case = load(data / "microscopy" / "endothelium-junctions")[0]
     photos = [iio.imread(path) for path in sorted((data / "bsds500").glob("*.jpg"))[:12]]
     tissue = np.pad(case.image, (0, 4500), mode="symmetric")
@@ -98,40 +109,50 @@ def main() -> int:
             lambda turn: whole_job(fields[turn], 100, preset=preset, diameter=diameter),
         )
 
-    def auto(side: int) -> float:
-        """Both estimate the diameter, so this is the cost of choosing the preset."""
+    def faster_than_watershed(side: int, ours: Job) -> float:
+        return ratio(lambda turn: sato_watershed(field(side, turn), case.diameter), ours)
+
+    def no_hint(side: int) -> Job:
+        return lambda turn: whole_job(field(side, turn), 10)
+
+    def slider() -> float:
+        hierarchy = cs.segment(field(2048, 0), **options).hierarchy
+        finest = np.asarray(hierarchy.labels(level=0))
+        table = np.arange(finest.max() + 1, dtype=np.int32)
         return ratio(
-            lambda turn: whole_job(field(side, turn), 10),
-            lambda turn: whole_job(field(side, turn), 10, preset="bright-membranes"),
+            lambda turn: np.asarray(hierarchy.labels(level=0.31 + turn / 9)), lambda _: table[finest]
         )
 
-    def no_hint(side: int) -> float:
-        return ratio(lambda turn: whole_job(field(side, turn), 10), cells(side))
+    def on_set(name: str) -> float:
+        first = load(data / name)[0]
+        return other_preset(first.preset, first.image, first.diameter)
 
-    neurites = load(data / "microscopy" / "isbi2012-em")[0]
-    hierarchy = cs.segment(field(2048, 0), **options).hierarchy
-    finest = np.asarray(hierarchy.labels(level=0))
-    table = np.arange(finest.max() + 1, dtype=np.int32)
-    watershed = ratio(lambda turn: sato_watershed(field(2048, turn), case.diameter), cells(2048))
-    slider = ratio(lambda turn: np.asarray(hierarchy.labels(level=0.31 + turn / 9)), lambda _: table[finest])
-    rows = [  # what, figure, least, most
-        ("cells vs Sato watershed", watershed, 2, np.inf),
-        ("EM vs Sato watershed", other_preset("electron-microscopy", neurites.image, 33), 1, np.inf),
-        ("nuclei vs Sato watershed", other_preset("nuclei", nuclei(epithelium()[1], 20)[0], 20), 1, np.inf),
-        ("volume vs h-minima watershed", volume_ratio(), 2, np.inf),
-        ("auto over its preset, 2048", auto(2048), 0, 1.5),
-        ("auto over its preset, 512", auto(512), 0, 1.5),
-        ("no hint over both, 2048", no_hint(2048), 0, 1.5),
-        ("no hint over both, 512", no_hint(512), 0, np.inf),
-        ("regions vs SLIC ncut", faster_than_ncut("regions"), 2, np.inf),
-        ("leung-malik vs SLIC ncut", faster_than_ncut("leung-malik"), 1, np.inf),
-        ("yu vs SLIC ncut", faster_than_ncut("yu"), 0.5, np.inf),
-        ("time for 10x pixels", ratio(cells(4110), cells(1300)), 0, 15),
-        ("new level over one look-up", slider, 0, 2),
+    rows = [  # what, how, least, most
+        ("cells vs Sato watershed", lambda: faster_than_watershed(2048, cells(2048)), 4, np.inf),
+        ("no hint, 2048", lambda: faster_than_watershed(2048, no_hint(2048)), 3, np.inf),
+        ("no hint, 512", lambda: faster_than_watershed(512, no_hint(512)), 1, np.inf),
+        ("other preset: EM", lambda: on_set("microscopy/isbi2012-em"), 1, np.inf),
+        ("other preset: transmitted light", lambda: on_set("variety/cultured-phase"), 1, np.inf),
+        (
+            "other preset: nuclei",
+            lambda: other_preset("nuclei", nuclei(epithelium()[1], 20)[0], 20),
+            1,
+            np.inf,
+        ),
+        ("volume vs h-minima watershed", volume_ratio, 4, np.inf),
+        ("tiles over the whole", tiles_ratio, 0, 2),
+        ("regions vs SLIC ncut", lambda: faster_than_ncut("regions"), 4, np.inf),
+        ("leung-malik vs SLIC ncut", lambda: faster_than_ncut("leung-malik"), 2, np.inf),
+        ("yu vs SLIC ncut", lambda: faster_than_ncut("yu"), 1, np.inf),
+        ("time for 10x pixels", lambda: ratio(cells(4110), cells(1300)), 0, 12),
+        ("new level over one look-up", slider, 0, 1),
     ]
-    short = [f"{what} {figure:.2f}x" for what, figure, least, most in rows if not least <= figure <= most]
-    for what, figure, least, most in rows:
-        print(f"{what:28} {figure:6.2f}x   target {f'>= {least}' if least else f'<= {most}'}")
+    short = []
+    for what, measure, least, most in rows:
+        if not only or any(word in what for word in only):
+            figure = measure()
+            print(f"{what:32} {figure:6.2f}x   target {f'>= {least}' if least else f'<= {most}'}", flush=True)
+            short += [what] * (not least <= figure <= most)
     print("short: " + "; ".join(short) if short else "all targets hold")
     return int(bool(short))
 

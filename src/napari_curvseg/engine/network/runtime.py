@@ -1,7 +1,6 @@
 """Runs the network in ONNX Runtime, in whole numbers, on one thread for each call.
 
-Features are bytes with their channels last. That is three times as fast as floats, and every processor
-gives the same answer.
+Features are bytes with their channels last. That is three times as fast as floats.
 """
 
 from functools import lru_cache
