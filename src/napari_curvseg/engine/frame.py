@@ -19,7 +19,9 @@ DEBRIS = 2.5  # the bright limit is at most this many times as far from the dark
 def scaled(pixels: Array, limits: Floats, bounds: tuple[float, float] = (DARKEST, BRIGHTEST)) -> Floats:
     """The limits at 0 and 1. Outliers are clipped at the bounds, and NaN counts as the darkest."""
     dark, bright = limits
-    return np.asarray(np.fmin(np.fmax((pixels - dark) / ((bright - dark) or 1), bounds[0]), bounds[1]), np.float32)
+    return np.asarray(
+        np.fmin(np.fmax((pixels - dark) / ((bright - dark) or 1), bounds[0]), bounds[1]), np.float32
+    )
 
 
 def nearest_within(valid: Mask) -> tuple[Ints, ...]:

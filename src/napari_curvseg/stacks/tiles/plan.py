@@ -17,8 +17,8 @@ from napari_curvseg.stacks.windows import tiled
 TileSize = int | Sequence[int] | None
 
 CONTEXT = {2: 3.0, 3: 1.2}  # diameters of halo for the local fits and the merges; in 3D it is dear
-NETWORK_CONTEXT = 7.0  # diameters; further off, nothing changes how the network rounds
-WINDOW = {2: 3840**2, 3: 256**3}  # pixels of a tile with its halo, where the diameter allows
+NETWORK_CONTEXT = {2: 7.0, 3: 1.0}  # likewise; in 2D, enough for the network to round as it does in the whole
+WINDOW = {2: 3840**2, 3: 300**3}  # pixels of a tile with its halo, where the diameter allows
 SMALLEST_TILE = 8
 WORKING_MEMORY = 2e9  # bytes for the tiles that one machine has in hand, unless one tile needs more
 FINEST_UP_TO = 2**27  # pixels; beyond them, the merges below FLOOR are made for good
@@ -94,8 +94,10 @@ def untiled(layout: Layout) -> Tiling:
     recipe, shape = Recipe(**layout.recipe.in_effect), layout.frame_shape  # no hidden value has a say
     diameters = recipe.diameter_in_pixels(layout.pixel_size) / np.array(layout.spacing)
     reach = max(recipe.gap + 2 * recipe.contrast_window + CONTEXT[len(shape)], 0.7 * recipe.empty_width)
-    if recipe.applies("weights") and len(shape) == 2:
-        reach = max(reach, NETWORK_CONTEXT)
+    if recipe.applies("weights"):
+        reach = max(
+            NETWORK_CONTEXT[len(shape)], reach if recipe.applies("contrast_window") else 2 * recipe.gap
+        )
     halo = np.ceil(reach * diameters + recipe.radius + 8)
     period = max(recipe.fragment_size, recipe.contrast_window / 3, 1 / 3)
     grid = 2 ** np.ceil(np.log2(np.maximum(period * diameters, 2)))
