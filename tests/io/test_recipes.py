@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from napari_curvseg.api import segment
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.recipe.presets import PRESETS
-from napari_curvseg.io.export import write_outputs
+from napari_curvseg.io.export import write_result
 from napari_curvseg.io.outputs import paths_beside
 from napari_curvseg.io.records import Source, read_recipe, read_record, record_text, write_recipe
-from napari_curvseg.stacks.image import Image
 from napari_curvseg.version import __version__
 
 
@@ -136,7 +136,7 @@ def test_each_output_records_its_making(tmp_path, name):
     labels, recipe = np.ones((5, 6), np.int32), Recipe(preset="dark-membranes", diameter=9, gap=0.1)
     inputs = (Source(file='là & "<bas>" 細胞.tif', axes="YX"),)
     paths = paths_beside(tmp_path / name, ["rois", "outlines", "recipe"])
-    write_outputs(paths, labels, Image(labels, "YX"), recipe, inputs=inputs)
+    write_result(paths, segment(labels, recipe=recipe), inputs=inputs, recorded=recipe)
     for record in map(read_record, paths.values()):
         assert (dict(record.recipe), record.version, record.inputs) == (dict(recipe), __version__, inputs)
 

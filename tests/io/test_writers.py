@@ -13,19 +13,20 @@ from skimage.measure import points_in_poly
 import napari_curvseg as cs
 from napari_curvseg.engine.errors import Cancelled, CurvsegError
 from napari_curvseg.engine.progress import watching
-from napari_curvseg.io.export import write_outputs
 from napari_curvseg.io.formats import ome_zarr, tiff
 from napari_curvseg.io.labels import read_labels, write_labels
-from napari_curvseg.io.outlines import write_outlines
-from napari_curvseg.io.outputs import paths_beside
 from napari_curvseg.io.records import Source, read_record
 from napari_curvseg.io.rois import write_rois
 from napari_curvseg.io.tables import join_tables, write_table
-from napari_curvseg.samples.tissue import epithelium
+from napari_curvseg.samples.tissue import epithelium, nuclei
 from napari_curvseg.stacks import blocks
 from napari_curvseg.stacks.image import Image
 
 both_formats = pytest.mark.parametrize("name", ["là bas.ome.tif", "là bas.ome.zarr"])
+
+
+def given(image, labels, **options):
+    return cs.Project(image, "bright-membranes", 40, labels=labels, **options)
 
 
 def numbered(*shape):
@@ -55,16 +56,16 @@ def test_labels_keep_values_axes_and_calibration(tmp_path, name, axes, shape, sp
 
 def test_over_65535_objects_keep_their_ids_in_labels_and_table(tmp_path):
     labels = np.arange(1, 1 + 260**2, dtype=np.int32).reshape(260, 260)
-    write_outputs(paths := paths_beside(tmp_path / "a.tif", ["cells"]), labels, Image(labels, "YX"))
+    paths = given(labels, labels).export(tmp_path / "a.tif", save=["cells"])
     assert np.array_equal(tifffile.imread(paths["labels"]), labels)
     assert np.array_equal(pd.read_csv(paths["cells"])["label"], labels.ravel())
 
 
 def test_one_output_in_the_way_stops_them_all(tmp_path):
-    labels, paths = numbered(3, 4), paths_beside(tmp_path / "a_labels.ome.tif", ["cells"])
+    labels = numbered(3, 4)
     (tmp_path / "a_cells.csv").write_text("mine")
     with pytest.raises(CurvsegError, match="already exists"):
-        write_outputs(paths, labels, Image(labels, "YX"))
+        given(labels, labels).export(tmp_path / "a_labels.ome.tif", save=["cells"])
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
@@ -176,9 +177,10 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
 def test_outlines_show_the_middle_plane(tmp_path):
     labels = np.ones((3, 400, 400), np.int32)
     labels[1, :, 100:] = 2
-    data = np.full((3, 2, 400, 400), np.nan)
-    write_outlines(tmp_path / "a.png", labels, Image(data, "ZCYX"))
-    picture = np.asarray(PIL.Image.open(tmp_path / "a.png").convert("RGB"))
+    paths = given(np.zeros((3, 2, 400, 400)), labels, axes="ZCYX").export(
+        tmp_path / "a.tif", save=["outlines"]
+    )
+    picture = np.asarray(PIL.Image.open(paths["outlines"]).convert("RGB"))
     assert np.flatnonzero(picture.any(axis=(0, 2))).tolist() == [199]
 
 
@@ -193,6 +195,14 @@ def test_filters_leave_the_rows_of_the_other_cells_as_they_were(tmp_path, filter
     assert 5 < len(kept) < len(every)
     same = every.merge(kept[["centroid_y_px", "centroid_x_px"]])
     pd.testing.assert_frame_equal(kept, same, atol=1e-3)
+
+
+@pytest.mark.parametrize("method", ["filters", "none"])
+def test_only_nuclei_that_were_found_have_columns_and_a_file(tmp_path, method):
+    image, truth = epithelium((96, 96), 24)
+    stack, options = np.stack([image, nuclei(truth, 11)[0]]), {"nuclei_channel": 1, "nuclei_method": method}
+    paths = cs.export(cs.segment(stack, "bright-membranes", 24, axes="CYX", **options), tmp_path / "a.tif")
+    assert ("nuclei" in paths) == ("nucleus_area_px2" in pd.read_csv(paths["cells"])) == (method != "none")
 
 
 def test_rois_keep_a_record_that_is_too_long_for_a_zip_s_comment(tmp_path):

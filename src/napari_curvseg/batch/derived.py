@@ -11,10 +11,10 @@ from napari_curvseg.batch.entries import Entry
 from napari_curvseg.batch.flags import assess
 from napari_curvseg.batch.folder import Folder, remove
 from napari_curvseg.batch.inputs import checksum, record_in
-from napari_curvseg.batch.thumbnail import thumbnail
 from napari_curvseg.engine.progress import step
 from napari_curvseg.io.atomic import atomic_write
 from napari_curvseg.io.export import write_result
+from napari_curvseg.io.outlines import write_thumbnail
 from napari_curvseg.project import Project
 from napari_curvseg.project.archive import HEADER, header_of, reading
 
@@ -126,8 +126,7 @@ def derive(
             with atomic_write(outputs[kind], overwrite=False) as draft:
                 shutil.copyfile(targets[kind], draft)
     with step(0.9, 1):
-        with atomic_write(folder.cache(stem) / THUMBNAIL, overwrite=True) as draft:
-            draft.write_bytes(thumbnail(project))
+        write_thumbnail(folder.cache(stem) / THUMBNAIL, project.result, project.labels)
         confidence, advice = assess(project)
         known = {kind: value for kind, value in before.checksums.items() if kind not in missing}
         derived = Derived(

@@ -35,7 +35,7 @@ def _wrong_size(result: Result) -> str:
     frames = zip(result.graphs, result.tables, strict=True)
     areas = np.concatenate([np.bincount(table, graph.extents.sizes)[1:] for graph, table in frames])
     width = 2 * math.sqrt(np.median(areas) * math.prod(layout.spacing) / math.pi)
-    ratio = width / recipe.diameter_in_pixels(layout.pixel_size)
+    ratio = width / result.diameter
     if FITTING_WIDTHS[0] <= ratio <= FITTING_WIDTHS[1]:
         return ""
     return (

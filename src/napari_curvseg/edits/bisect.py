@@ -16,10 +16,9 @@ from napari_curvseg.engine.cut.hierarchy import NO_FILTERS
 from napari_curvseg.engine.cut.split import best_split, normalized_cut
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window
-from napari_curvseg.stacks.blocks import grown
 from napari_curvseg.stacks.layout import Index
 from napari_curvseg.stacks.result import Result
-from napari_curvseg.stacks.windows import Point, between, shape_of, within
+from napari_curvseg.stacks.windows import Point, between, shape_of, widened, within
 
 MOST_GROUPS = 1000  # a cell of more nodes is first coarsened along the hierarchy
 THRESHOLDS = 60
@@ -80,7 +79,7 @@ def _along_contours(segmentation: Segmentation, window: Window, cell: Mask, poin
     """The second point's side of the strongest contour between two points, looking only near them."""
     edges = segmentation.affinity.edges
     reach = int(REACH * segmentation.recipe.diameter_in_pixels(edges.frame.pixel_size))
-    near = grown(between(np.min(points, 0), np.max(points, 0) + 1), reach, cell.shape)
+    near = widened(between(np.min(points, 0), np.max(points, 0) + 1), reach, cell.shape)
     sides = np.zeros(cell.shape, np.int32)
     sides[points[0]], sides[points[1]] = 1, 2
     energy = edges.completed[window][near]

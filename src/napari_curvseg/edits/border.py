@@ -38,7 +38,9 @@ class Border(NamedTuple):
 def sides_near(frame: EditedFrame, pixel: Ints) -> Ints:
     """The two pieces beside the border that a click at a pixel means."""
     pieces, spacing = frame.pieces, np.array(frame.pieces.spacing)
-    window = widened(between(pixel, pixel + 1), SEARCHED * frame.diameter / spacing + 1, pieces.graph.shape)
+    window = widened(
+        between(pixel, pixel + 1), SEARCHED * frame.result.diameter / spacing + 1, pieces.graph.shape
+    )
     image, found, distances = pieces.read(window), [], []
     for step in np.eye(image.ndim, dtype=int):
         here, there = image[between(0 * step, image.shape - step)], image[between(step, image.shape)]
@@ -48,7 +50,7 @@ def sides_near(frame: EditedFrame, pixel: Ints) -> Ints:
     pairs, distance = np.concatenate(found), np.concatenate(distances)
     if not len(pairs):
         raise CurvsegError("There is no border near this point; choose one closer to a cell.")
-    near = np.flatnonzero(distance <= distance.min() + AS_NEAR * frame.diameter)
+    near = np.flatnonzero(distance <= distance.min() + AS_NEAR * frame.result.diameter)
     kept = np.not_equal(*frame.ids[pairs[near]].T)
     levels = np.where(kept, 0, pieces.graph.hierarchy.joining_levels(pieces.node[pairs[near]]))
     return np.asarray(pairs[near[np.lexsort([distance[near], -levels, ~kept])[0]]])
@@ -60,7 +62,7 @@ def border_between(frame: EditedFrame, sides: Ints) -> Border:
     nodes, ids = pieces.node[sides], frame.ids[sides]
     merged = bool(ids[0] == ids[1])
     members = among(frame.ids, ids[ids > 0]) if ids.any() else sides
-    window = widened(pieces.box(members), [1] * len(pieces.spacing), pieces.graph.shape)
+    window = widened(pieces.box(members), 1, pieces.graph.shape)
     image = pieces.read(window)
     first, second = (frame.ids[image] == number for number in ids)
     if merged:

@@ -49,7 +49,7 @@ def conflicts_in(frame: EditedFrame, edits: Sequence[Edit]) -> Iterator[Conflict
             cell[_repeated(seed) | _repeated(cell)], "overrules seeds; release it to let them act"
         )
     if steering.walls is not None:
-        size = [2 * int(WALL_MARGIN * frame.diameter / step) + 1 for step in layout.spacing]
+        size = [2 * int(WALL_MARGIN * frame.result.diameter / step) + 1 for step in layout.spacing]
         walled = []
         for number, edit in latest.items():
             if (

@@ -30,10 +30,9 @@ from napari_curvseg.edits.positions import (
 from napari_curvseg.engine.arrays import Ints, Mask
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window
-from napari_curvseg.stacks.blocks import grown
 from napari_curvseg.stacks.layout import Index
 from napari_curvseg.stacks.stages import HIGHEST_ID
-from napari_curvseg.stacks.windows import Point, around, between, corner, within
+from napari_curvseg.stacks.windows import Point, around, between, corner, widened, within
 
 CARRIED = ("merge", "split", "part", "delete", "paint", "keep")
 
@@ -239,7 +238,7 @@ class Corrections(Inspection):
         def nearby(label: int) -> int:
             """The label's cell if the stroke touches it, or the last new cell that it painted, or another."""
             number, own = self._brush(index, label), pixels[labels == label]
-            window = grown(between(own.min(0), own.max(0) + 1), 1, self._layout.frame_shape)
+            window = widened(between(own.min(0), own.max(0) + 1), 1, self._layout.frame_shape)
             ids = frame.labels.draw(check_size(window))
             marked = np.zeros(ids.shape, bool)
             marked[tuple((own - corner(window)).T)] = True

@@ -93,7 +93,7 @@ def _candidates(frame: EditedFrame, area: Window | None) -> _Candidates:
     sizes = np.bincount(half, pieces.extents.sizes, count) * np.prod(pieces.spacing)
     at_edge = np.bincount(half[pieces.extents.on_border(pieces.graph.shape)], minlength=count)
     sides = [np.where(merged[:, None], v[halves], v[halves] + v[halves | 1]) for v in (sizes, at_edge)]
-    sliver = ((sides[0] < SLIVER * frame.diameter ** len(pieces.spacing)) & (sides[1] > 0)).any(1)
+    sliver = ((sides[0] < SLIVER * frame.result.diameter ** len(pieces.spacing)) & (sides[1] > 0)).any(1)
     strength, level = (sums[:, 1:] / sums[:, :1]).T
     return _Candidates(half, ids[halves // 2], merged, strength, level, np.asarray(sliver))
 

@@ -71,10 +71,6 @@ class EditedFrame:
     def table(self) -> Ints:
         return self.result.tables[self.result.number(self.index)]
 
-    @property
-    def diameter(self) -> float:
-        return self.result.recipe.diameter_in_pixels(self.result.layout.pixel_size)
-
     def valid(self, edit: Edit) -> Mask | None:
         """The pixels of an edit's window that may hold cells; None if that is all of them."""
         if edit not in self._valid:
@@ -117,7 +113,7 @@ class EditedFrame:
         """Work out the cells, filter them, and give each its id. `fresh` supplies unused ids."""
         pieces, filters, members = self.pieces, self.result.filters, self._members()
         passed, extents = self.table[pieces.node[members]] > 0, pieces.extents_of(members)
-        cell, pinned = divide(pieces, members, self._segment[members], passed, self.diameter)
+        cell, pinned = divide(pieces, members, self._segment[members], passed, self.result.diameter)
         sizes = np.bincount(cell, extents.sizes * passed)
         shown = (sizes >= max(filters.smallest, 1)) & (sizes <= filters.largest)
         shown[0] = False

@@ -42,7 +42,7 @@ class _Plane:
         spacing = [*frame.pieces.spacing]
         spacing.insert(0, 1 if self.axis is None else spacing.pop(self.axis))
         energy = frame.result.energy(frame.index, self.window)[1]
-        return Ground(self.stack(energy), tuple(spacing), self.number, frame.diameter)
+        return Ground(self.stack(energy), tuple(spacing), self.number, frame.result.diameter)
 
 
 def flat_axis(pixels: Ints) -> int | None:
@@ -63,7 +63,7 @@ def traced(path: Ints) -> Ints:
 
 def lengthened(line: Ints, frame: EditedFrame) -> Ints:
     """A line's pixels, continued a little beyond each end."""
-    length = SHORT_BY * frame.diameter
+    length = SHORT_BY * frame.result.diameter
     back, ends = min(int(length) + 1, len(line) - 1), []
     for end, before in (line[0], line[back]), (line[-1], line[-1 - back]):
         heading = (end - before) / max(float(np.linalg.norm((end - before) * frame.pieces.spacing)), 1)
@@ -76,7 +76,9 @@ def is_thin(stroke: Ints, frame: EditedFrame) -> bool:
     if stroke.shape[1] > 2 and np.ptp(stroke, axis=0).all():
         return False
     marked = _Plane(stroke, check_size(between(stroke.min(0), stroke.max(0) + 1))).marked(stroke)
-    return bool(2 * ndi.distance_transform_edt(np.pad(marked, 1)).max() <= WIDEST_STROKE * frame.diameter)
+    return bool(
+        2 * ndi.distance_transform_edt(np.pad(marked, 1)).max() <= WIDEST_STROKE * frame.result.diameter
+    )
 
 
 def cut_cells(
@@ -109,7 +111,7 @@ def cut_cells(
 def enclosed(frame: EditedFrame, outline: Ints) -> tuple[Window, Mask]:
     """The object in a loop, which need not be closed."""
     shape, spacing = frame.pieces.graph.shape, np.array(frame.pieces.spacing)
-    margins = np.full(len(shape), REACH * frame.diameter + 2) / spacing
+    margins = np.full(len(shape), REACH * frame.result.diameter + 2) / spacing
     if (axis := flat_axis(outline)) is not None:
         margins[axis] += (np.ptp(outline, axis=0) * spacing).max() / spacing[axis]
     low, high = (end.clip(0, np.subtract(shape, 1)) for end in (outline.min(0), outline.max(0)))

@@ -17,10 +17,9 @@ from napari_curvseg.edits.tracked import TrackedHistory
 from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import each
-from napari_curvseg.stacks.blocks import grown
 from napari_curvseg.stacks.drawing import FrameLabels
 from napari_curvseg.stacks.layout import Index
-from napari_curvseg.stacks.windows import between
+from napari_curvseg.stacks.windows import between, widened
 
 NEARBY = 1024  # pixels around a point of a tiled frame, in which its doubts are sought
 ANSWERS = ("merge", "split", "part", "dismiss")  # the edits that say whether two sides are one cell
@@ -134,7 +133,7 @@ class Inspection(TrackedHistory):
         answers = [edit for edits in active.values() for edit in edits if edit.kind in ANSWERS]
         dismissed = [in_one_frame(layout, edit.points)[1] for edit in active[index] if edit.kind == "dismiss"]
         settled = [frame.ids[frame.pieces.at(pixels)].tolist() for pixels in dismissed]
-        area = None if pixel is None else grown(between(pixel, pixel + 1), NEARBY, layout.frame_shape)
+        area = None if pixel is None else widened(between(pixel, pixel + 1), NEARBY, layout.frame_shape)
         lean = leaning(map(self._says_one_cell, answers))
         return rank(frame, area, lean, [*settled, *(doubt.ids for doubt in skip)])
 

@@ -10,10 +10,9 @@ from napari_curvseg.engine.affinity.borders import Borders, find_borders
 from napari_curvseg.engine.arrays import Array, Floats, Ints, Mask, Spacing
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window, kernel
-from napari_curvseg.stacks.blocks import grown
 from napari_curvseg.stacks.drawing import Patch
 from napari_curvseg.stacks.graph import Extents, RegionGraph, extents_of
-from napari_curvseg.stacks.windows import Point, around, between, corner, overlap, shape_of, within
+from napari_curvseg.stacks.windows import Point, around, between, corner, overlap, shape_of, widened, within
 
 LARGEST_EDIT = 2**27  # pixels in the box of one correction
 BLOCK = 256  # points are looked up in blocks of this side, so that a long line reads few pixels
@@ -128,7 +127,7 @@ class Pieces:
         if not len(broken):
             return np.zeros(0, np.int32)
         boxes = [self.box(broken[broken > 0])] if broken.any() else []
-        wide = grown(around(window, *boxes), 1, self.graph.shape)
+        wide = widened(around(window, *boxes), 1, self.graph.shape)
         here = self.read(wide)
         wanted = old[here]
         wanted[within(window, wide)] = pins

@@ -15,7 +15,7 @@ from napari_curvseg.io.atomic import PathLike, atomic_write
 from napari_curvseg.io.images import FORMATS, format_module, list_series, read_stored, reading
 from napari_curvseg.io.records import LabelFacts, Source, read_record, record_text
 from napari_curvseg.io.stored import Series, Stored
-from napari_curvseg.stacks.axes import as_image
+from napari_curvseg.stacks.axes import as_image, in_order, ordered
 from napari_curvseg.stacks.blocks import read_blocks
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.matching import label_layout
@@ -50,6 +50,14 @@ def write_labels(
             writer.write(draft, stack, record_text(recipe, inputs, facts))
 
 
+def write_map(path: Path, data: Any, image: Image, record: str, *, overwrite: bool) -> None:
+    """Write an array with the image's axes, or with those of its labels."""
+    own = image.axes if data.ndim == len(image.axes) else image.axes.replace("C", "")
+    stack = replace(image, data=in_order(data, own, ordered(own)), axes=ordered(own))
+    with atomic_write(path, overwrite) as draft:
+        label_format(path).write(draft, stack, record)
+
+
 def write_plain(path: Path, labels: Any) -> None:
     """Write or replace an array whose axes are unknown, as plain TIFF or zarr."""
     writer = label_format(path)
@@ -80,9 +88,7 @@ def read_labels(path: PathLike, axes: str | None = None) -> Image:
     facts = None if axes else read_record(path).labels
     if facts is None:
         return labels
-    lost = "".join(axis for axis in facts.axes if axis not in labels.axes)
-    order = [(lost + labels.axes).index(axis) for axis in facts.axes]
-    data = labels.data[(None,) * len(lost)].transpose(order)
+    data = in_order(labels.data, labels.axes, facts.axes)
     return replace(stored, data=data, axes=facts.axes).image(name, None, None)
 
 
@@ -122,6 +128,5 @@ def label_stack(labels: Any, image: Image) -> Image:
         import dask.array as da
 
         labels = da.from_array(labels)
-    axes = "".join(axis for axis in "TZYX" if axis in own)
-    data = labels.transpose([own.index(axis) for axis in axes])
-    return replace(image, data=data, axes=axes, rgb=False, channel_names=())
+    data = in_order(labels, own, ordered(own))
+    return replace(image, data=data, axes=ordered(own), rgb=False, channel_names=())

@@ -2,7 +2,6 @@
 
 import io
 import zlib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,72 +9,62 @@ import numpy as np
 import PIL.Image
 from PIL.PngImagePlugin import PngInfo
 
-from napari_curvseg.engine.arrays import Array
-from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.parallel import in_background
-from napari_curvseg.engine.recipe import Recipe
-from napari_curvseg.io.atomic import PathLike, atomic_write
-from napari_curvseg.io.records import Source, record_text
-from napari_curvseg.stacks.image import Image
-from napari_curvseg.stacks.layout import Layout
-from napari_curvseg.stacks.matching import label_layout
+from napari_curvseg.io.atomic import atomic_write
+from napari_curvseg.stacks.result import Result
+from napari_curvseg.stacks.windows import middle
 
-_LARGEST, _SMALLEST = 4096, 1000  # pixels a side
-_WHITE = 254  # which leaves one entry of a palette for the outlines
-_ON_GREY, _ON_COLOUR = (255, 0, 160), (0, 255, 0)  # both show on white walls and on black ones
+LARGEST, SMALLEST = 4096, 1000  # pixels a side; a larger plane shows its centre, and a smaller is enlarged
+THUMBNAIL_SIDE, THUMBNAIL_CELLS = 480, 40  # pixels, and the most cells, along a side
+WHITE = 254  # which leaves one entry of a palette for the outlines
+ON_GREY, ON_COLOUR = (255, 0, 160), (0, 255, 0)  # both show on white walls and on black ones
 
 
-def write_outlines(
-    path: PathLike,
-    labels: Any,
-    image: Image,
-    recipe: Recipe | None = None,
-    *,
-    inputs: Sequence[Source] = (),
-    overwrite: bool = False,
-    channel: int | None = None,
-) -> None:
-    """Write a PNG of the middle plane of the middle frame; of a huge plane, the centre.
-
-    It shows one `channel`, or all.
-    """
-    layout = label_layout(labels, image, planes=True)
-    layout = Layout(image, layout.recipe.replace(channel=channel))
-    index = tuple(layout.shape[layout.axes.index(role)] // 2 for role in layout.series)
-    window = [slice(max(n - _LARGEST, 0) // 2, min(n, (n + _LARGEST) // 2)) for n in layout.frame_shape]
-    info = PngInfo()
-    info.add_itxt("Description", record_text(recipe, inputs))
+def write_outlines(path: Path, result: Result, labels: Any, record: str, *, overwrite: bool = False) -> None:
+    """Write a PNG of a result's `labels`, which may be corrected."""
+    side, info = min(max(result.layout.frame_shape[-2:]), LARGEST), PngInfo()
+    info.add_itxt("Description", record)
+    # Only an enlarged picture has repeats that are worth the search.
+    zoom, strategy = (SMALLEST // side, zlib.Z_DEFAULT_STRATEGY) if 2 * side <= SMALLEST else (1, zlib.Z_RLE)
 
     def encode() -> bytes:
-        labelled = layout.annotation(labels, "label image", index, window)
-        side = max(labelled.shape)
-        picture = outlined(layout.frame(index, window), labelled, side * max(1, _SMALLEST // side))
-        # Only an enlarged picture has repeats that are worth the search.
-        strategy = zlib.Z_RLE if max(picture.size) == side else zlib.Z_DEFAULT_STRATEGY
+        picture = _outlined(result, labels, side, zoom * side)
         picture.save(content := io.BytesIO(), "PNG", pnginfo=info, compress_level=1, compress_type=strategy)
         return content.getvalue()
 
-    with atomic_write(Path(path), overwrite) as draft:
+    with atomic_write(path, overwrite) as draft:
         draft.write_bytes(in_background(encode))
 
 
-def outlined(frame: Frame, labels: Array, longest: int) -> PIL.Image.Image:
-    """A plane's outlines on its picture, with so many pixels along the longer side."""
-    shape = labels.shape[-2:]
-    height, width = (max(round(n * longest / max(shape)), 1) for n in shape)
-    shown = frame.colour().reshape(*shape, 3) if frame.rgb else frame.grey().clip(0, 1).reshape(shape)
-    picture = np.array(
-        PIL.Image.fromarray((_WHITE * shown).astype(np.uint8)).resize(
-            (width, height), PIL.Image.Resampling.BOX
-        )
+def write_thumbnail(path: Path, result: Result, labels: Any) -> None:
+    """Write a small JPEG, for a batch's review list and its report."""
+    picture = _outlined(result, labels, min(int(THUMBNAIL_CELLS * result.diameter), LARGEST), THUMBNAIL_SIDE)
+    with atomic_write(path, overwrite=True) as draft:
+        picture.convert("RGB").save(draft, "JPEG", quality=70, subsampling=0)
+
+
+def _outlined(result: Result, labels: Any, side: int, longest: int) -> PIL.Image.Image:
+    """The central square of the middle plane of the middle frame, drawn `longest` pixels wide or high."""
+    layout = result.layout
+    index = tuple(layout.shape[layout.axes.index(role)] // 2 for role in layout.series)
+    window = (
+        *(slice(n // 2, n // 2 + 1) for n in layout.frame_shape[:-2]),
+        *middle(layout.frame_shape[-2:], side),
     )
-    labels = labels.reshape(shape)
-    for axis, count in enumerate((height, width)):
-        labels = labels.take(((np.arange(count) + 0.5) * shape[axis] / count).astype(int), axis)
-    colour = _ON_COLOUR if frame.rgb else _WHITE + 1
-    picture[:-1][labels[:-1] != labels[1:]] = colour
-    picture[:, :-1][labels[:, :-1] != labels[:, 1:]] = colour
+    frame = layout.frame(index, window, limits=result.graph(index)["limits"].astype(np.float32))
+    frame = frame if layout.recipe.nuclei_channel is None else frame.parted()
+    shape = frame.shape[-2:]
+    shown = frame.colour().reshape(*shape, 3) if frame.rgb else frame.grey().clip(0, 1).reshape(shape)
+    picture = (WHITE * shown).astype(np.uint8)
+    ids = layout.annotation(labels, "label image", index, window).reshape(shape)
+    if longest != max(shape):
+        size = [max(round(n * longest / max(shape)), 1) for n in shape]
+        picture = np.array(PIL.Image.fromarray(picture).resize((size[1], size[0]), PIL.Image.Resampling.BOX))
+        for axis, count in enumerate(size):
+            ids = ids.take(((np.arange(count) + 0.5) * shape[axis] / count).astype(int), axis)
+    colour = ON_COLOUR if frame.rgb else WHITE + 1
+    picture[:-1][ids[:-1] != ids[1:]] = picture[:, :-1][ids[:, :-1] != ids[:, 1:]] = colour
     drawn = PIL.Image.fromarray(picture)
     if not frame.rgb:  # a palette leaves a third of the bytes to compress
-        drawn.putpalette([*np.arange(_WHITE + 1).repeat(3).tolist(), *_ON_GREY])
+        drawn.putpalette([*np.arange(WHITE + 1).repeat(3).tolist(), *ON_GREY])
     return drawn

@@ -24,6 +24,7 @@ ENDINGS = {
 """What can be saved beside the labels."""
 
 BATCH_KINDS = ("cells", "junctions", "outlines", "projection", "height", "tracks", "events")
+USUAL_KINDS = (*BATCH_KINDS, "rois", "recipe", "nuclei")
 
 
 def checked_kinds(save: Iterable[str]) -> list[str]:

@@ -23,12 +23,12 @@ _FORMATS = {"f": "%.10g", "i": "%d", "u": "%d", "b": "%s"}  # by NumPy's kind of
 def write_table(path: PathLike, table: pd.DataFrame, *, overwrite: bool = False) -> None:
     """Write a CSV. Text that a spreadsheet would run as a formula gets an apostrophe before it."""
     text = table.select_dtypes(exclude=["number", "bool"]).columns
-    safe = table.assign(**{name: table[name].map(_as_text) for name in text}).rename(columns=_as_text)
+    safe = table.assign(**{name: table[name].map(_as_text) for name in text})
     with (
         atomic_write(Path(path), overwrite) as draft,
         draft.open("w", encoding=_ENCODING, errors="replace", newline="") as file,
     ):
-        csv.writer(file, lineterminator=os.linesep).writerow(safe.columns)
+        csv.writer(file, lineterminator=os.linesep).writerow(map(_as_text, safe.columns))
         for rows in spans(len(safe), _ROWS):
             report(rows.start / max(len(safe), 1))
             file.write(_lines(safe.iloc[rows]))

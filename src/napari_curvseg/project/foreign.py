@@ -10,11 +10,12 @@ from napari_curvseg.engine.cut.hierarchy import DEFAULT_LEVEL
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import LARGEST_DIAMETER, SMALLEST_DIAMETER, Recipe
 from napari_curvseg.io.images import read_stored
-from napari_curvseg.project.images import in_order
+from napari_curvseg.stacks.axes import in_order
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.layout import Layout
 from napari_curvseg.stacks.matching import label_layout
 from napari_curvseg.stacks.stages import HIGHEST_ID, Steering
+from napari_curvseg.stacks.windows import middle
 
 AS_GIVEN = {"level": DEFAULT_LEVEL, "min_diameter": 0, "max_diameter": None, "drop_border": False}
 """The values under which labels from elsewhere come back unchanged."""
@@ -70,9 +71,8 @@ def recipe_for(labels: Any, image: Image, recipe: Recipe) -> Recipe:
     layout = label_layout(labels, image, planes=recipe.z == "planes")
     if layout.size("Z") > 1 and recipe.z != "surface":
         recipe = recipe.replace(z=layout.recipe.z)
-    side, ndim = SAMPLE[len(layout.space)], len(layout.space)
-    middle = [slice(max(length - side, 0) // 2, (length + side) // 2) for length in layout.frame_shape]
-    sample = layout.annotation(labels, "label image", layout.indices[len(layout.indices) // 2], middle)
+    ndim, index = len(layout.space), layout.indices[len(layout.indices) // 2]
+    sample = layout.annotation(labels, "label image", index, middle(layout.frame_shape, SAMPLE[ndim]))
     if recipe.diameter is not None or not sample.any():
         return recipe
     volume = np.median(np.unique(sample[sample != 0], return_counts=True)[1]) * np.prod(layout.spacing)

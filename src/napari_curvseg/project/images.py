@@ -13,7 +13,7 @@ from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window, slabs
 from napari_curvseg.io.images import read_image
 from napari_curvseg.project.header import ImageEntry, image_fields
-from napari_curvseg.stacks.axes import as_image
+from napari_curvseg.stacks.axes import as_image, in_order
 from napari_curvseg.stacks.image import Image
 
 ALL_HASHED = 2**25  # pixels. Of a larger image, the checksum takes some windows along the diagonal.
@@ -39,18 +39,6 @@ def zarr_file(data: Any) -> Path | None:
     """The folder of a zarr array that lies on this machine's disk."""
     root = getattr(getattr(data, "store", None), "root", None)
     return root / data.path if isinstance(root, Path) else None
-
-
-def in_order(data: Any, axes: str, wanted: str) -> Any:
-    """An array with its axes in another order. Axes of length 1 come and go; None if others would have to."""
-    if axes == wanted:
-        return data
-    if any(length > 1 and role not in wanted for role, length in zip(axes, data.shape, strict=True)):
-        return None
-    added = [role for role in wanted if role not in axes]
-    data = data[(*[None] * len(added), *(slice(None) if role in wanted else 0 for role in axes))]
-    roles = [*added, *(role for role in axes if role in wanted)]
-    return data.transpose([roles.index(role) for role in wanted])
 
 
 def checksum(data: Any, axes: str) -> str:

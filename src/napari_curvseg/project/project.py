@@ -14,7 +14,8 @@ from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import Progress, step, watching
 from napari_curvseg.engine.recipe import Recipe, use
 from napari_curvseg.io.atomic import PathLike, check_apart, check_free
-from napari_curvseg.io.export import USUAL_KINDS, export, measure_result
+from napari_curvseg.io.export import export, measure_result
+from napari_curvseg.io.outputs import USUAL_KINDS
 from napari_curvseg.io.recipes import recipe_text
 from napari_curvseg.project import foreign
 from napari_curvseg.project.archive import (

@@ -41,6 +41,23 @@ def _free(count: int, colour: bool) -> str:
     return roles[len(roles) - count :] + "YX" + "C" * colour
 
 
+def ordered(axes: str) -> str:
+    """The same roles in the order T, C, Z, Y, X."""
+    return "".join(role for role in ROLES if role in axes)
+
+
+def in_order(data: Any, axes: str, wanted: str) -> Any:
+    """An array with its axes in another order. Axes of length 1 come and go; None if others would have to."""
+    if axes == wanted:
+        return data
+    if any(length > 1 and role not in wanted for role, length in zip(axes, data.shape, strict=True)):
+        return None
+    added = [role for role in wanted if role not in axes]
+    data = data[(*[None] * len(added), *(slice(None) if role in wanted else 0 for role in axes))]
+    roles = [*added, *(role for role in axes if role in wanted)]
+    return data.transpose([roles.index(role) for role in wanted])
+
+
 def as_image(source: Any, axes: str | None = None, spacing: Sequence[float] | None = None) -> Image:
     """Check an array or an `Image`. `axes` and `spacing` overrule what an `Image` says."""
     data = source.data if isinstance(source, Image) else source

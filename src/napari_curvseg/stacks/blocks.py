@@ -32,11 +32,3 @@ def read_blocks(data: Any) -> Iterator[tuple[Window, Array]]:
     for done, window in enumerate(parts):
         report(done / len(parts))
         yield window, in_background(np.asarray, data[window])
-
-
-def grown(window: Window, margin: int, shape: Sequence[int]) -> Window:
-    """The window with a margin, as far as the array reaches."""
-    return tuple(
-        slice(max(part.start - margin, 0), min(part.stop + margin, length))
-        for part, length in zip(window, shape, strict=True)
-    )

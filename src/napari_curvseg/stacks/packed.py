@@ -104,7 +104,7 @@ def pack(array: Any, size: Sequence[int] | None = None) -> Packed:
 
     def compress(box: Window) -> bytes:
         part = np.ascontiguousarray(array[box], dtype)
-        return bytes(imagecodecs.zstd_encode(part.tobytes(), level=1))
+        return bytes(imagecodecs.zstd_encode(part.reshape(-1).view(np.uint8).data, level=1))
 
     return Packed(shape, dtype, size, each(compress, tiled(shape, size)))
 

@@ -65,6 +65,11 @@ class Result:
         return self.layout.recipe
 
     @property
+    def diameter(self) -> float:
+        """The recipe's diameter, in pixels along X."""
+        return self.recipe.diameter_in_pixels(self.layout.pixel_size)
+
+    @property
     def tiled(self) -> bool:
         return not self.tiling.whole
 
@@ -247,8 +252,9 @@ class Result:
 
     def context(self, window: Window) -> Window:
         """The window on which the stages must run to see a smaller one."""
-        diameter = self.recipe.diameter_in_pixels(self.layout.pixel_size)
-        return widened(window, CONTEXT * diameter / np.array(self.layout.spacing), self.layout.frame_shape)
+        return widened(
+            window, CONTEXT * self.diameter / np.array(self.layout.spacing), self.layout.frame_shape
+        )
 
     def energy(self, index: Index, window: Window) -> tuple[Floats, Floats]:
         """A window's contours, as seen and as completed."""

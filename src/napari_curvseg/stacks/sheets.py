@@ -8,6 +8,7 @@ import numpy as np
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.layout import Layout
+from napari_curvseg.stacks.windows import middle
 
 JUNCTIONS = ("bright-membranes", "dark-membranes", "boundary-map")  # the presets for which a sheet is sought
 MOST_FRAMES = 3
@@ -40,8 +41,7 @@ def _hold_a_sheet(images: Sequence[Image], recipe: Recipe, drawings: Iterable[An
     count, thin = min(len(frames), MOST_FRAMES), 0
     for layout, index in (frames[(2 * i + 1) * len(frames) // (2 * count)] for i in range(count)):
         side = min(SIDE, int(np.sqrt(MOST_PIXELS / layout.size("Z"))) + 1)
-        middle = [slice(max(n - side, 0) // 2, (n + side) // 2) for n in layout.frame_shape]
-        thin += layout.shows_thin_sheet(index, middle)
+        thin += layout.shows_thin_sheet(index, middle(layout.frame_shape, side))
     return thin > count / 2
 
 

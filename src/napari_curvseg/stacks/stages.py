@@ -98,10 +98,9 @@ class Stages:
         affinity, more = cut.affinity, dict[str, Array](limits=self.frame.limits)
         if self.labels is not None:
             more |= {"given": affinity.seeds, "seeds": np.zeros_like(affinity.seeds)}
-        elif affinity.edges.frame.nuclei is not None:  # nuclei are numbered on from the user's seeds
-            more["nuclei"] = (affinity.seeds > (0 if self.seeds is None else self.seeds.max()))[
-                affinity.nodes
-            ]
+        elif affinity.edges.frame.nuclei is not None and cut.recipe.nuclei_method != "none":
+            drawn = 0 if self.seeds is None else self.seeds.max()  # nuclei are numbered on from these seeds
+            more["nuclei"] = (affinity.seeds > drawn)[affinity.nodes]
         return RegionGraph.of(cut, **more)
 
     def _build(self, edges: Edges, recipe: Recipe) -> Affinity:

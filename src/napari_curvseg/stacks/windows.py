@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.engine.parallel import Window
@@ -25,12 +26,19 @@ def around(*windows: Window) -> Window:
     return tuple(slice(min(p.start for p in parts), max(p.stop for p in parts)) for parts in axes)
 
 
-def widened(window: Window, margins: Iterable[float], shape: Sequence[int]) -> Window:
-    """The window with a margin along each axis, as far as the array reaches."""
+def widened(window: Window, margin: ArrayLike, shape: Sequence[int]) -> Window:
+    """The window with one margin, or with one for each axis, as far as the array reaches."""
+    margins = np.broadcast_to(margin, len(shape)).astype(int).tolist()
     return tuple(
-        slice(max(part.start - int(margin), 0), min(part.stop + int(margin), length))
-        for part, margin, length in zip(window, margins, shape, strict=True)
+        slice(max(part.start - more, 0), min(part.stop + more, length))
+        for part, more, length in zip(window, margins, shape, strict=True)
     )
+
+
+def middle(shape: Sequence[int], sides: ArrayLike) -> Window:
+    """The central window of at most these sides."""
+    size = np.minimum(shape, sides)
+    return between((shape - size) // 2, (shape + size) // 2)
 
 
 def overlap(first: Window, second: Window) -> Window | None:

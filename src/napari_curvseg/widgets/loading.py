@@ -13,6 +13,7 @@ from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.corrections import STEERING, Saved
 from napari_curvseg.io.images import IMAGE_SUFFIXES, image_stem
 from napari_curvseg.project import ImageNotFound, Project
+from napari_curvseg.stacks.axes import ordered
 from napari_curvseg.widgets.job import Job
 from napari_curvseg.widgets.layers.outputs import pyramid
 from napari_curvseg.widgets.layers.reader import ZARR_HEADERS, LayerData, image_layers
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 def project_layers(project: Project, name: str | None = None) -> list[LayerData]:
     """A layer for each channel of a project's image."""
     axes = project.result.layout.axes
-    if axes != "".join(role for role in "TZYX" if role in axes):
+    if axes != ordered(axes):
         raise CurvsegError(f"This project's axes are in the order {axes}; the viewer needs T, Z, Y, X.")
     file = project.file if project.file and project.file.exists() else None
     metadata = {GROUP: uuid4().hex} | ({FILE: (str(file), project.series or 0)} if file else {})

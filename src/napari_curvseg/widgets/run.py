@@ -108,7 +108,7 @@ def with_labels(run: Run, correct: Correct) -> Run:
 
 def nuclei_data(corrections: Corrections) -> Any:
     """The nuclei that steered the cut, each under its cell's id; None if there were none."""
-    if corrections.result.recipe.nuclei_method == "none" or (nuclei := corrections.result.nuclei) is None:
+    if (nuclei := corrections.result.nuclei) is None:
         return None
     paired = (nuclei > 0) * corrections.labels
     return pyramid(paired, corrections.result.layout.axes) if corrections.lazy else np.asarray(paired)

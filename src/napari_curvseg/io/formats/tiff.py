@@ -2,7 +2,6 @@
 
 import math
 import struct
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import imagecodecs
 import numpy as np
 import tifffile
 from tifffile import PHOTOMETRIC, RESUNIT
@@ -126,7 +126,9 @@ def _strips(data: Any, rows: int) -> Iterator[bytes]:
         band = data[window]
         with step(0, 0):
             strips = [band[top : top + rows] for top in range(0, len(band), rows)]
-            packed = parallel_map(lambda strip: zlib.compress(strip.tobytes(), 1), strips)
+            packed = parallel_map(
+                lambda strip: bytes(imagecodecs.zlibng_encode(strip.tobytes(), level=2)), strips
+            )
         yield from packed
 
 

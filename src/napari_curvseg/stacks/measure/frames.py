@@ -13,6 +13,7 @@ from napari_curvseg.engine.progress import each
 from napari_curvseg.stacks.blocks import windows
 from napari_curvseg.stacks.layout import Index, Layout
 from napari_curvseg.stacks.measure.block import OUTSIDE, Block
+from napari_curvseg.stacks.windows import between, corner, shape_of, widened, within
 
 R = TypeVar("R")
 STEP = {2: (256, 1024), 3: (48, 64, 256)}  # the largest block that is measured at once
@@ -60,19 +61,13 @@ class LabelledFrame:
 
     def _map_window(self, work: Callable[[Block], R], window: Window, margin: Ints) -> list[R]:
         halo = margin.tolist()
-        read = tuple(
-            slice(max(part.start - more, 0), min(part.stop + more, length))
-            for part, more, length in zip(window, halo, self.layout.frame_shape, strict=True)
-        )
+        read = widened(window, margin, self.layout.frame_shape)
         labels, channels, completed, nuclei, height = in_background(self._read, read)
         slopes = [] if height is None else _slopes(height, self.voxel)
 
         def on_block(part: Window) -> R:
-            origin = [outer.start + inner.start for outer, inner in zip(window, part, strict=True)]
-            place = tuple(
-                slice(start - around.start, start - around.start + inner.stop - inner.start)
-                for start, around, inner in zip(origin, read, part, strict=True)
-            )
+            origin = (corner(window) + corner(part)).tolist()
+            place = within(between(origin, np.add(origin, shape_of(part))), read)
 
             def cut(array: Array) -> Array:
                 return np.ascontiguousarray(padded(array, place, halo, "edge"))
@@ -80,9 +75,8 @@ class LabelledFrame:
             own = cut(labels)
             for axis, (start, more) in enumerate(zip(origin, halo, strict=True)):
                 along = np.moveaxis(own, axis, 0)
-                along[: max(more - start, 0)] = along[self.layout.frame_shape[axis] - start + more :] = (
-                    OUTSIDE
-                )
+                along[: max(more - start, 0)] = OUTSIDE
+                along[self.layout.frame_shape[axis] - start + more :] = OUTSIDE
             return work(
                 Block(
                     core(part, halo),
@@ -97,7 +91,7 @@ class LabelledFrame:
                 )
             )
 
-        return parallel_map(on_block, blocks([w.stop - w.start for w in window], STEP[len(window)]))
+        return parallel_map(on_block, blocks(shape_of(window), STEP[len(window)]))
 
     def _read(self, window: Window) -> tuple[Array, Array, Array | None, Array | None, Array | None]:
         """The labels with the dropped cells, the channels, the completed contours, nuclei and height."""

@@ -15,11 +15,17 @@ def outlines(labels: Array, width: int, marked: Ints, solid: Ints) -> Array:
     A border takes the label of a `marked` cell beside it, or else of either cell. `solid` cells stay whole.
     """
     drawn = np.where(np.isin(labels, solid), labels, 0) if len(solid) else np.zeros_like(labels)
-    for plane, out in ((labels, drawn), (labels.T, drawn.T)):
-        here, there = plane[:-width], plane[width:]
-        border = np.unravel_index(np.flatnonzero(here != there), here.shape)
-        own, other = here[border], there[border]
-        out[border] = np.where((own == 0) | np.isin(other, marked), other, own)
+    flat, is_marked = labels.ravel(), np.zeros(marked.max(initial=0) + 2, bool)
+    is_marked[marked] = True
+    for here, there, shift in (
+        (np.s_[:-width], np.s_[width:], width * labels.shape[1]),
+        (np.s_[:, :-width], np.s_[:, width:], width),
+    ):
+        differs = np.zeros(labels.shape, bool)
+        differs[here] = labels[here] != labels[there]
+        border = np.flatnonzero(differs)
+        own, other = flat.take(border), flat[shift:].take(border)
+        drawn.put(border, np.where((own == 0) | is_marked.take(other, mode="clip"), other, own))
     return drawn
 
 

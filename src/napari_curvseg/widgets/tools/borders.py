@@ -21,7 +21,7 @@ def highlight(session: Session, border: Border) -> None:
     """Dots, which leave the wall between them visible."""
     cells, pixels = session.current.cells, np.argwhere(border.pixels) + corner(border.window)
     layout = cells.result.layout
-    apart = max(layout.recipe.diameter_in_pixels(layout.pixel_size) // DOTS_IN_A_DIAMETER, 1)
+    apart = max(cells.result.diameter // DOTS_IN_A_DIAMETER, 1)
     _, rows = np.unique(
         pixels // [apart if role in "YX" else 1 for role in layout.axes], return_index=True, axis=0
     )

@@ -22,7 +22,7 @@ def look_at(session: Session, position: Sequence[float], width: float | None = N
         viewer.dims.set_point(axis, place[axis])
     camera = viewer.scene.camera
     if width is not None:
-        diameter = layout.recipe.diameter_in_pixels(layout.pixel_size)
+        diameter = job.cells.result.diameter
         canvas = min(viewer.canvas.size) / abs(job.cells.in_labels(layer.scale)[layout.axes.index("X")])
         if not MARGIN * width <= canvas / camera.zoom <= MOST_CELLS_IN_VIEW * diameter:
             camera.zoom = canvas / max(MARGIN * width, CELLS_IN_VIEW * diameter)

@@ -32,7 +32,7 @@ class TrackReview:
             point = tuple(np.rint(place).astype(int).tolist())
             if (key := (cells.layer.unique_id, doubt.kind, point)) not in self._seen:
                 self._seen.add(key)
-                look_at(self._session, point, 2 * layout.recipe.diameter_in_pixels(layout.pixel_size))
+                look_at(self._session, point, 2 * cells.result.diameter)
                 mark(self._session.viewer, cells.layer, [cells.in_layer(point)])
                 self._session.say(
                     f"Doubt {number + 1} of {len(doubts)}. Track {doubt.id} {QUESTIONS[doubt.kind]}"
