@@ -8,7 +8,7 @@ import tifffile
 from typer.testing import CliRunner
 
 from napari_curvseg import Project, api
-from napari_curvseg.batch import job
+from napari_curvseg.batch import run as batch_run
 from napari_curvseg.cli import app
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.export import export
@@ -154,7 +154,7 @@ def test_ctrl_c_says_how_to_go_on(monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(job, "new_project", interrupt)
+    monkeypatch.setattr(batch_run, "new_project", interrupt)
     assert "resumes" in curvseg("segment IMAGE -o out", status=130)
 
 

@@ -15,7 +15,7 @@ import tifffile
 import zarr
 
 from napari_curvseg import Project, api, mark_image, update_batch
-from napari_curvseg.batch import choices, job, run_batch
+from napari_curvseg.batch import choices, run, run_batch
 from napari_curvseg.engine.errors import Cancelled, CurvsegError
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.labels import read_labels
@@ -276,7 +276,7 @@ def test_a_zarr_in_tiles_gives_zarr_labels_and_tables(tmp_path, out):
 
 
 def test_an_unwritable_output_is_refused_before_any_work(images, monkeypatch):
-    monkeypatch.delattr(job, "new_project")
+    monkeypatch.delattr(run, "new_project")
     with pytest.raises(CurvsegError, match="cannot be written"):
         run_batch(images, images / "=a.tif" / "out", RECIPE)  # below a file, where not even root can write
 

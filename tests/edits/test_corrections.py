@@ -163,9 +163,11 @@ def test_the_border_filter_acts_at_once_and_says_what_it_hides(corrections):
 def test_a_mask_hides_a_correction_and_says_so(corrections):
     corrections.merge(A, B)
     mask = np.indices((80, 100))[1] > 35
-    assert not corrections.follow(segment(mask=mask))[~mask].any()
+    corrections.follow(segment(mask=mask))
+    assert not corrections.labels[~mask].any()
     assert ["mask" in conflict.message for conflict in corrections.conflicts()] == [True]
-    assert corrections.follow(segment())[A] == corrections.labels[B] and not corrections.conflicts()
+    corrections.follow(segment())
+    assert corrections.labels[A] == corrections.labels[B] and not corrections.conflicts()
 
 
 @pytest.mark.parametrize("name", ["seeds", "walls"])
@@ -194,7 +196,8 @@ def test_edits_wait_while_z_is_read_another_way():
     corrections = Corrections(segment(stack, axes="ZYX", z="planes"))
     corrections.merge((1, *A), (1, *B))
     flat = segment(stack, axes="ZYX", z="projection")
-    assert np.array_equal(corrections.follow(flat), flat.labels)
+    corrections.follow(flat)
+    assert np.array_equal(corrections.labels, flat.labels)
     assert "planes" in corrections.conflicts()[0].message
     corrections.follow(segment(stack, axes="ZYX", z="planes"))
     assert corrections.labels[1, *A] == corrections.labels[1, *B] != corrections.labels[0, *B]

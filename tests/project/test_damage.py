@@ -171,7 +171,7 @@ def test_absurd_claims_are_refused(path, name, keys, value, cause):
 )
 @pytest.mark.parametrize("value", [-5, 10**8])
 def test_an_index_that_points_nowhere_is_refused(path, name, value):
-    with archive.reading(path) as zipped:
+    with archive.open_archive(path) as zipped:
         array = np.asarray(archive.contents_of(zipped)[1][name])
     array.flat[-1] = value
     rewrite(path, f"{name}/0", lambda _: pack(array).chunks[0])

@@ -221,4 +221,6 @@ def test_a_tracked_movie_keeps_its_ids_in_a_copy_and_in_its_file(tmp_path):
     np.testing.assert_array_equal(copy(corrections).labels, project.labels)
     np.testing.assert_array_equal(cs.Project.open(project.save(tmp_path / "a")).labels, project.labels)
     finer = project.result.read_out(project.result.recipe.replace(level=0.1))
-    np.testing.assert_array_equal(corrections.on(finer).labels, corrections.follow(finer))
+    apart = corrections.on(finer)
+    corrections.follow(finer)
+    np.testing.assert_array_equal(apart.labels, corrections.labels)

@@ -69,7 +69,7 @@ def test_the_whole_job_with_mouse_and_keys(user, tissue, tmp_path, monkeypatch):
     user.press("Correct", "save_results")
     saved = read_labels(tmp_path / "out_labels.ome.tif")
     same(saved.data, final)
-    assert saved.spacing == (0.5, 0.5)
+    assert saved.header.spacing == (0.5, 0.5)
     table = pd.read_csv(tmp_path / "out_cells.csv").set_index("label")
     np.testing.assert_allclose(table["area_um2"], user.features(CELLS)["area_um2"])
     assert table["area_um2"][final[p]] == (final == final[p]).sum() / 4

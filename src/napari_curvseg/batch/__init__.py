@@ -8,13 +8,15 @@ from typing import Literal
 
 from napari_curvseg.batch import overview
 from napari_curvseg.batch.choices import make_plan
-from napari_curvseg.batch.folder import Folder, locked
+from napari_curvseg.batch.entries import Mark, marked
+from napari_curvseg.batch.folder import PROJECTS, Folder, locked
 from napari_curvseg.batch.inputs import find_images
-from napari_curvseg.batch.job import Job
+from napari_curvseg.batch.last_run import LastRun
 from napari_curvseg.batch.matching import match
-from napari_curvseg.batch.review import mark_image, update_batch
+from napari_curvseg.batch.rows import Row, worst_first
+from napari_curvseg.batch.run import BatchRun
+from napari_curvseg.batch.saving import Saver
 from napari_curvseg.batch.sources import survey
-from napari_curvseg.batch.state import State
 from napari_curvseg.batch.summary import Outcome, Summary
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import Progress, step, watching
@@ -22,6 +24,7 @@ from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.atomic import PathLike, check_apart
 from napari_curvseg.io.outputs import BATCH_KINDS, checked_kinds
 from napari_curvseg.io.records import Source
+from napari_curvseg.project import read_header, write_notes
 
 __all__ = ["Outcome", "Summary", "mark_image", "run_batch", "update_batch"]
 
@@ -96,17 +99,58 @@ def run_batch(
                 raise CurvsegError(
                     f"{output} holds results of another recipe: choose another folder, or allow overwriting."
                 )
-            state = State.read(folder).for_run(folder, plan, kinds, files)
-            overview.begin(folder, state, plan.recipe, sources)
+            last_run = LastRun.read(folder).for_run(folder, plan, kinds, files)
+            overview.begin(folder, last_run, plan.recipe, sources)
             for outcome in outcomes:
                 say(str(outcome))
             with step(0.05, 0.95):
-                outcomes += Job(folder, asked, plan, state.kinds, label_format, overwrite, say).run(matches)
+                saver = Saver(folder, last_run.kinds, say, label_format)
+                outcomes += BatchRun(folder, saver, asked, plan, overwrite, say).run(matches)
             with step(0.95, 1, "Joining the tables"):
-                rows = overview.finish(folder, state.with_failures(folder, outcomes), say)
+                rows = overview.finish(folder, last_run.with_failures(folder, outcomes), say)
     flags = {row.stem: row.flag for row in rows if row.status == "flagged"}
     for outcome in outcomes:
         if not outcome.flag and outcome.stem in flags:  # which only the other images show
             say(f"Check {outcome.stem}: {flags[outcome.stem]}")
     outcomes = [replace(outcome, flag=flags.get(outcome.stem, "")) for outcome in outcomes]
     return Summary(Path(output), plan.recipe, tuple(outcomes))
+
+
+def update_batch(
+    output: PathLike,
+    *,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+    tell: Callable[[str], object] | None = None,
+) -> list[Row]:
+    """Bring a batch's labels, tables and report up to date with its projects, without segmenting.
+
+    Parameters
+    ----------
+    output
+        The folder that `run_batch` wrote to.
+    overwrite
+        Replace joined tables that someone has edited.
+
+    Returns
+    -------
+    A row for each image, the worst first, with its `name`, `status`, `objects`, `confidence` and `flag`,
+    and the path of its `project`.
+    """
+    path = Path(output)
+    if not (path / overview.RECIPE).exists() and not (path / PROJECTS).is_dir():
+        raise CurvsegError(f"{path} holds no batch: choose the folder that a batch wrote its results to.")
+    with watching(progress), locked(path), step(0, 1, "Updating the tables"):
+        if not overwrite:
+            overview.check_untouched(path, overview.DERIVED)
+        folder = Folder(path)
+        return worst_first(overview.finish(folder, LastRun.read(folder), tell or (lambda line: None)))
+
+
+def mark_image(project: PathLike, mark: Mark) -> None:
+    """Mark a batch's project as "reviewed", as "excluded" from the tables, or with "" as neither.
+
+    The tables follow at the next `update_batch` or `run_batch`.
+    """
+    path = Path(project)
+    write_notes(path, marked(read_header(path).notes, mark))

@@ -11,8 +11,8 @@ from napari_curvseg.batch.sources import read_source
 from napari_curvseg.engine.errors import Cancelled, CurvsegError
 from napari_curvseg.engine.progress import each, step
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.recipes import RecipeAsText
 from napari_curvseg.io.records import Source
-from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.resolve import resolve
 from napari_curvseg.stacks.result import Result
 from napari_curvseg.stacks.sheets import NOTICE
@@ -21,6 +21,8 @@ MOST_FILES = 5
 OTHER_MAGNIFICATION = 1.2  # the ratio of two pixel sizes from which one diameter in pixels cannot suit both
 OPEN = {"preset": "auto", "diameter": None, "z": "auto"}
 """The values that leave a parameter to be found by looking."""
+LENGTHS = ("min_diameter", "max_diameter", "cortex_width", "band_width")
+"""The parameters that share the diameter's unit."""
 
 
 class Plan(NamedTuple):
@@ -29,7 +31,7 @@ class Plan(NamedTuple):
     A diameter that was `chosen` is converted for other pixel sizes.
     """
 
-    recipe: Recipe
+    recipe: RecipeAsText
     pixel_size: float | None = None
     chosen: bool = False
     per_file: bool = False
@@ -54,10 +56,6 @@ class Plan(NamedTuple):
     def gave(self, entry: Entry) -> bool:
         recipe = self.recipe_for(entry.pixel_size) if self.chosen else self.recipe
         return became(recipe, entry, alone=self.per_file)
-
-
-def pixel_size_of(image: Image) -> float | None:
-    return image.spacing[-1] if image.spacing else None
 
 
 def left_open(recipe: Recipe) -> set[str]:
@@ -117,19 +115,15 @@ def make_plan(
     fitting = [entry for entry in entries if not entry.by_hand and became(asked, entry)]
     earlier = min(fitting, key=lambda entry: not entry.pixel_size, default=None)
     if earlier:
-        plan = Plan(
-            earlier.recipe, earlier.pixel_size or _pixel_size(earlier, sources), asked.diameter is None
-        )
+        pixel_size = earlier.pixel_size or _pixel_size(earlier, sources)
+        plan = Plan(earlier.recipe, pixel_size, chosen=asked.diameter is None)
     else:
         plan = _choose(asked, sources)
     if choice := choice_text(asked, plan.recipe):
         if plan.chosen and plan.pixel_size and plan.recipe.diameter_unit == "px":
             choice += f" (at {plan.pixel_size:.3g} µm a pixel)"
-        say(
-            f"Keeping {choice}, as chosen for the earlier results."
-            if earlier
-            else f"Chose {choice} for all the files."
-        )
+        kept = f"Keeping {choice}, as chosen for the earlier results."
+        say(kept if earlier else f"Chose {choice} for all the files.")
     if asked.z != plan.recipe.z == "surface":
         say(NOTICE)
     return plan
@@ -139,7 +133,7 @@ def _pixel_size(entry: Entry, sources: Sequence[Source]) -> float | None:
     """From the image itself, for an entry that a project does not back."""
     for source in [*(s for s in sources if s.checksum == entry.source.checksum), entry.source]:
         try:
-            return pixel_size_of(read_source(source)[0])
+            return read_source(source)[0].pixel_size
         except CurvsegError:
             continue
     return None
@@ -164,13 +158,7 @@ def _choose(asked: Recipe, sources: Sequence[Source]) -> Plan:
     to_microns = calibrated and asked.diameter_unit == "px"
     plans.sort(key=lambda plan: (plan.recipe.diameter or 0) * ((to_microns and plan.pixel_size) or 1))
     recipe, size, *_ = plans[(len(plans) - 1) // 2]
-    in_pixels = {
-        "diameter_unit",
-        "min_diameter",
-        "max_diameter",
-        "cortex_width",
-        "band_width",
-    } & asked.overrides.keys()
+    in_pixels = {"diameter_unit", *LENGTHS} & asked.overrides.keys()
     if to_microns and size and recipe.diameter and not in_pixels and min(sizes) < 0.99 * max(sizes):
         recipe = recipe.replace(diameter=float(f"{recipe.diameter * size:.3g}"), diameter_unit="um")
     return Plan(recipe, size, chosen=True)
@@ -182,7 +170,7 @@ def _first_usable(asked: Recipe, sources: Sequence[Source]) -> Plan | None:
         try:
             image, mask = read_source(source)
             with step(0, 1):
-                return Plan(resolve([image], asked, mask), pixel_size_of(image))
+                return Plan(resolve([image], asked, mask), image.pixel_size)
         except Cancelled:
             raise
         except Exception:

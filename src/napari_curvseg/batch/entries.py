@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import BaseModel, PositiveFloat
 
@@ -86,3 +86,12 @@ class Entry:
         if not (record.recipe and record.labels and source):
             return None
         return cls(stem, source, record.recipe, automatic=record.version == "0.1.0" and bool(source.asked))
+
+
+def marked(notes: dict[str, Any], mark: Mark) -> dict[str, Any]:
+    """A project's notes with another mark."""
+    if mark not in get_args(Mark):
+        raise CurvsegError(f'The mark is {mark!r}; give "reviewed", "excluded" or "".')
+    if not isinstance(notes.get(KEY), dict):
+        raise CurvsegError("This project belongs to no batch; choose one from a batch's projects folder.")
+    return notes | {KEY: notes[KEY] | {"mark": mark}}

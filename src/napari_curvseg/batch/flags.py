@@ -1,11 +1,10 @@
 """Signs that a result is probably wrong, or that a batch's recipe does not fit one of its images."""
 
 import math
-from collections.abc import Sequence
-from statistics import median
 
 import numpy as np
 
+from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.project import Project
 from napari_curvseg.stacks.result import Result
 
@@ -17,12 +16,9 @@ FEWEST_COMPARED = 3  # images
 NO_CELLS = "No cells were found. If there are some, check the channel, the mask and the preset."
 
 
-def assess(project: Project) -> tuple[float, str]:
-    """The confidence in a project's result, and why it needs a look; "" if it needs none."""
-    result = project.result
-    return result.confidence, result.advice or (
-        _wrong_size(result) if project.corrections.n_cells else NO_CELLS
-    )
+def advice_for(project: Project) -> str:
+    """Why a project's result needs a look; "" if it needs none."""
+    return project.result.advice or (_wrong_size(project.result) if project.corrections.n_cells else NO_CELLS)
 
 
 def _wrong_size(result: Result) -> str:
@@ -44,12 +40,10 @@ def _wrong_size(result: Result) -> str:
     )
 
 
-def usual_confidence(confidences: Sequence[float]) -> float:
-    """A batch's median; 0 if it has too few images to compare."""
-    return median(confidences) if len(confidences) >= FEWEST_COMPARED else 0
-
-
-def below_usual(confidence: float | None, usual: float) -> str:
-    if confidence is None or confidence >= usual - FAR_BELOW:
+def below_usual(confidence: float | None, batch: Floats) -> str:
+    """Why a confidence stands out among a batch's; "" if it does not."""
+    if confidence is None or len(batch) < FEWEST_COMPARED or confidence >= np.median(batch) - FAR_BELOW:
         return ""
-    return f"Its confidence is far below the batch's usual {usual:.2f}, so the recipe may not fit it."
+    return (
+        f"Its confidence is far below the batch's usual {np.median(batch):.2f}, so the recipe may not fit it."
+    )

@@ -7,16 +7,21 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pydantic import BaseModel, ValidationError
 
 from napari_curvseg.batch.entries import Entry
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import report
 from napari_curvseg.io.atomic import check_writable, writing
 from napari_curvseg.io.outputs import ENDINGS
+from napari_curvseg.io.records import file_checksum, record_in
 from napari_curvseg.project import SUFFIX
 
 LABEL_ENDINGS = {"tiff": "_labels.ome.tif", "zarr": "_labels.ome.zarr"}
 PROJECTS, SET_ASIDE, HIDDEN = "projects", "set_aside", ".curvseg-cache"
+FIGURES, THUMBNAIL = "derived.json", "thumbnail.jpg"  # in an image's cache
+TABLES = ("cells", "junctions", "vertices", "tracks", "events")
+"""The kinds of output that are joined into one table for the whole batch."""
 
 
 @contextmanager
@@ -37,6 +42,24 @@ def locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
+class Derived(BaseModel):
+    """A project's figures as of its `fingerprint`, and the checksum of each output that was written.
+
+    `kinds` were asked for; a project may have nothing to give for some. `unfinished` marks outputs that
+    were being written when a run stopped.
+    """
+
+    fingerprint: str = ""
+    unfinished: bool = False
+    objects: int = 0
+    edits: int = 0
+    confidence: float | None = None
+    advice: str = ""
+    settings: dict[str, str | float | None] = {}
+    kinds: list[str] = []
+    checksums: dict[str, str] = {}
+
+
 class Folder:
     """`entries` holds the images that have results here, by the stem that begins their outputs' names."""
 
@@ -55,18 +78,31 @@ class Folder:
     def project(self, stem: str) -> Path:
         return self.path / PROJECTS / (stem + SUFFIX)
 
-    def cache(self, stem: str) -> Path:
-        """The folder for what is derived from a project. Deleting it loses nothing."""
-        return self.path / HIDDEN / f"{stem}.derived"
+    def cache(self, stem: str, name: str = "") -> Path:
+        """The folder for what is derived from a project, or a file in it. Deleting it loses nothing."""
+        return self.path / HIDDEN / f"{stem}.derived" / name
+
+    def derived(self, stem: str) -> Derived:
+        try:
+            return Derived.model_validate_json(self.cache(stem, FIGURES).read_bytes())
+        except (OSError, ValidationError):
+            return Derived()
 
     def output(self, stem: str, kind: str, label_format: str = "tiff") -> Path:
-        return (
-            self.path / kind / (stem + (LABEL_ENDINGS[label_format] if kind == "labels" else ENDINGS[kind]))
-        )
+        ending = LABEL_ENDINGS[label_format] if kind == "labels" else ENDINGS[kind]
+        return self.path / kind / (stem + ending)
 
     def labels(self, stem: str) -> Path | None:
         """The labels that there are under a stem, in either format."""
         return next(filter(Path.exists, (self.output(stem, "labels", name) for name in LABEL_ENDINGS)), None)
+
+    def edited_labels(self, stem: str) -> Path | None:
+        """The stem's labels, if they are not as the batch wrote them."""
+        if (labels := self.labels(stem)) is None:
+            return None
+        if known := self.derived(stem).checksums.get("labels"):
+            return None if file_checksum(labels) == known else labels
+        return None if any(source.asked for source in record_in(labels).inputs) else labels
 
     def existing(self, stem: str) -> list[Path]:
         """All the outputs that there are under a stem, the labels last."""

@@ -1,6 +1,5 @@
-"""Find a batch's files, and tell them apart by their content."""
+"""Find a batch's files, and their masks."""
 
-import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,10 +10,8 @@ from napari_curvseg.engine.progress import report
 from napari_curvseg.io.atomic import PathLike
 from napari_curvseg.io.images import image_stem, is_image
 from napari_curvseg.io.outputs import ENDINGS
-from napari_curvseg.io.records import Record, read_record
+from napari_curvseg.io.records import record_in
 from napari_curvseg.project import SUFFIX
-
-CLUTTER = (".DS_Store", "._", "Thumbs.db", "desktop.ini")  # what file managers leave in a zarr
 
 
 def find_images(
@@ -64,14 +61,6 @@ def _belongs_to_batch(path: Path) -> bool:
     return (path.parent.parent / PROJECTS / (path.name.removesuffix(ending) + SUFFIX)).exists()
 
 
-def record_in(path: Path) -> Record:
-    """A file's record; an empty one if the file cannot be read."""
-    try:
-        return read_record(path)
-    except CurvsegError:
-        return Record()
-
-
 def mask_for(file: Path, mask: Path) -> Path:
     """The mask itself, or from a folder of masks the one that is named like the file."""
     if is_image(mask) or not mask.is_dir():
@@ -82,17 +71,3 @@ def mask_for(file: Path, mask: Path) -> Path:
     if len(found) != 1:
         raise CurvsegError(f"{mask} holds {len(found)} masks named {stem} or {stem}_mask: put one there.")
     return found[0]
-
-
-def checksum(path: Path) -> str:
-    """A digest of a file, or of all the files in a zarr."""
-    digest = hashlib.sha256()
-    files = sorted(filter(Path.is_file, path.rglob("*")), key=Path.as_posix) if path.is_dir() else [path]
-    files = [file for file in files if file == path or not file.name.startswith(CLUTTER)]
-    for done, file in enumerate(files):
-        digest.update(os.fsencode(file.relative_to(path).as_posix()))
-        with file.open("rb") as content:
-            while piece := content.read(2**24):
-                report(done / len(files))
-                digest.update(piece)
-    return digest.hexdigest()[:24]

@@ -64,11 +64,8 @@ def _candidates(source: Source) -> Iterator[str]:
     """a, control_a, control_a_tif, control_a_tif_2, ..."""
 
     def short(text: str) -> str:
-        return (
-            text
-            if len(whole := text.encode(errors="replace")) <= LONGEST_STEM
-            else whole[:LONGEST_STEM].decode(errors="ignore")
-        )
+        whole = text.encode(errors="replace")
+        return text if len(whole) <= LONGEST_STEM else whole[:LONGEST_STEM].decode(errors="ignore")
 
     file = Path(source.file)
     stem = short(image_stem(file)) + ("" if source.series is None else f"_s{source.series}")

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from napari_curvseg.batch.choices import pixel_size_of
-from napari_curvseg.batch.derived import edited_labels
+import numpy as np
+
 from napari_curvseg.batch.entries import Entry
 from napari_curvseg.batch.folder import Folder
-from napari_curvseg.batch.sources import new_project, read_source, same_labels
+from napari_curvseg.batch.sources import new_project, read_source
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.io.corrections import SUFFIX, read_corrections
 from napari_curvseg.project import ImageFile, Project, read_header
@@ -17,10 +17,14 @@ from napari_curvseg.project.images import file_in
 
 
 class Work(NamedTuple):
-    """An entry with its project. If `unchanged`, the outputs that exist already show its cells."""
+    """An entry with its project, whose cells were "kept" or are new.
+
+    If `unchanged`, the outputs that exist already show those cells.
+    """
 
     entry: Entry
     project: Project
+    status: Literal["done", "kept"] = "kept"
     unchanged: bool = False
 
     @property
@@ -42,9 +46,9 @@ def reopen(folder: Folder, entry: Entry) -> Work:
     file = Path(entry.source.file)
     linked = file_in(read_header(path).image, path.parent)
     project = Project.open(path, None if linked and linked.path == file.resolve() else file)
-    if labels := edited_labels(folder, entry.stem):
+    if labels := folder.edited_labels(entry.stem):
         try:
-            if not same_labels(project, edited := as_array(labels, project.image)):
+            if not _has_labels(project, edited := as_array(labels, project.image)):
                 project.run(labels=edited, seeds=None)
                 entry = replace(entry, automatic=False)
         except CurvsegError as error:
@@ -65,6 +69,10 @@ def _from_labels(folder: Folder, entry: Entry) -> Work:
         project = Project.of(read_corrections(edits).reopen(image), file=file)
     else:
         project = new_project(source, image, entry.recipe, mask=mask)
-    if not same_labels(project, stored := as_array(path, image)):
+    if not _has_labels(project, stored := as_array(path, image)):
         project.run(labels=stored, seeds=None)
-    return Work(replace(entry, pixel_size=pixel_size_of(image)), project, unchanged=not entry.by_hand)
+    return Work(replace(entry, pixel_size=image.pixel_size), project, unchanged=not entry.by_hand)
+
+
+def _has_labels(project: Project, labels: Any) -> bool:
+    return labels.shape == project.labels.shape and bool(np.all(labels == project.labels))

@@ -11,10 +11,9 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, StrictUndefined
 
-from napari_curvseg.batch.derived import cached_table
 from napari_curvseg.batch.folder import Folder
+from napari_curvseg.batch.last_run import LastRun
 from napari_curvseg.batch.rows import IN_TABLES, Row, tally, worst_first
-from napari_curvseg.batch.state import State
 from napari_curvseg.engine.progress import report
 from napari_curvseg.io.recipes import recipe_text
 from napari_curvseg.version import __version__
@@ -47,12 +46,14 @@ class Distribution(NamedTuple):
     histograms: list[Histogram]
 
 
-def report_text(folder: Folder, state: State, rows: Sequence[Row]) -> str:
+def report_text(folder: Folder, last_run: LastRun, rows: Sequence[Row]) -> str:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     template = environment.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
-    recipe = state.plan.recipe if state.plan else next((e.recipe for e in folder.entries.values()), None)
+    recipe = (
+        last_run.plan.recipe if last_run.plan else next((e.recipe for e in folder.entries.values()), None)
+    )
     return template.render(
         tally=tally(rows),
         rows=worst_first(rows),
@@ -76,7 +77,7 @@ def distributions(folder: Folder, rows: Sequence[Row]) -> list[Distribution]:
     values: dict[str, dict[str, list[pd.Series]]] = {name: defaultdict(list) for name in MEASURES}
     for done, row in enumerate(rows):
         report(done / len(rows))
-        if row.status in IN_TABLES and (path := cached_table(folder, row.stem, "cells")).exists():
+        if row.status in IN_TABLES and (path := folder.cache(row.stem, "cells.csv")).exists():
             table = pd.read_csv(path, usecols=lambda name: name in (*MEASURES, "touches_border"))
             table = table[~table.pop("touches_border").astype(bool)]
             for name in table:
@@ -89,12 +90,10 @@ def _distribution(title: str, groups: "dict[str, list[pd.Series]]") -> Distribut
     joined = {name: np.concatenate(parts) for name, parts in groups.items()}
     pooled = np.concatenate(list(joined.values()))
     low, high = np.percentile(pooled, SHOWN, method="nearest").tolist()
-    counts = pooled.dtype.kind == "i" and high - low < BINS
-    edges = (
-        np.arange(low - 0.5, high + 1)
-        if counts
-        else np.linspace(low, high if high > low else low + 1, BINS + 1)
-    )
+    if pooled.dtype.kind == "i" and high - low < BINS:  # a bar for each count
+        edges = np.arange(low - 0.5, high + 1)
+    else:
+        edges = np.linspace(low, high if high > low else low + 1, BINS + 1)
     histograms = []
     for name, numbers in joined.items():
         bars = np.histogram(numbers, edges)[0]

@@ -7,12 +7,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from napari_curvseg.batch.derived import THUMBNAIL, read_derived
+import numpy as np
+
 from napari_curvseg.batch.entries import Entry
-from napari_curvseg.batch.flags import below_usual, usual_confidence
-from napari_curvseg.batch.folder import Folder
-from napari_curvseg.batch.state import State
+from napari_curvseg.batch.flags import below_usual
+from napari_curvseg.batch.folder import THUMBNAIL, Folder
+from napari_curvseg.batch.last_run import LastRun
 from napari_curvseg.batch.summary import source_name
+from napari_curvseg.io.messages import counted
 from napari_curvseg.io.records import Source
 
 Status = Literal["flagged", "failed", "done", "excluded", "outdated", "missing"]
@@ -45,10 +47,10 @@ class Row:
         return (f"{self.folder}/" if self.folder else "") + source_name(self.source)
 
 
-def rows_of(folder: Folder, state: State) -> list[Row]:
+def rows_of(folder: Folder, last_run: LastRun) -> list[Row]:
     """A row for each entry and each failed input, in the order of their paths."""
-    errors = {(os.path.normpath(folder.path / f.file), f.series): f.error for f in state.failures}
-    rows, plan = [], state.plan
+    errors = {(os.path.normpath(folder.path / f.file), f.series): f.error for f in last_run.failures}
+    rows, plan = [], last_run.plan
     for entry in folder.entries.values():
         file, series = entry.source.file, entry.source.series
         if (file, series) not in errors and (file, None) not in errors:
@@ -59,7 +61,7 @@ def rows_of(folder: Folder, state: State) -> list[Row]:
 
 
 def _row(folder: Folder, entry: Entry, *, outdated: bool) -> Row:
-    derived = read_derived(folder, entry.stem)
+    derived = folder.derived(entry.stem)
     status: Status = "excluded" if entry.mark == "excluded" else "done"
     return Row(
         entry.source,
@@ -72,17 +74,16 @@ def _row(folder: Folder, entry: Entry, *, outdated: bool) -> Row:
         flag=derived.advice,
         reviewed=bool(entry.mark),
         project=folder.project(entry.stem),
-        thumbnail=folder.cache(entry.stem) / THUMBNAIL,
+        thumbnail=folder.cache(entry.stem, THUMBNAIL),
     )
 
 
 def _flagged(rows: Sequence[Row]) -> list[Row]:
     """Add the flags that only a comparison shows. A review settles any flag."""
-    known = [row.confidence for row in rows if row.status == "done" and row.confidence is not None]
-    usual = usual_confidence(known)
+    batch = np.array([row.confidence for row in rows if row.status == "done" and row.confidence is not None])
 
     def judged(row: Row) -> Row:
-        flag = row.flag or below_usual(row.confidence, usual)
+        flag = row.flag or below_usual(row.confidence, batch)
         unsettled = flag and row.status == "done" and not row.reviewed
         return replace(row, flag=flag, status="flagged" if unsettled else row.status)
 
@@ -105,4 +106,4 @@ def tally(rows: Sequence[Row]) -> str:
     """Such as "12 images: 9 done, 2 flagged, 1 excluded"."""
     counts = Counter("reviewed" if row.status == "done" and row.reviewed else row.status for row in rows)
     parts = ", ".join(f"{count} {word}" for word, count in counts.most_common())
-    return f"{len(rows)} image{'s' * (len(rows) != 1)}: {parts}"
+    return f"{counted(len(rows), 'image')}: {parts}"

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from napari_curvseg.batch.choices import choice_text, with_choices
-from napari_curvseg.batch.flags import assess
-from napari_curvseg.batch.inputs import find_images, record_in
+from napari_curvseg.batch.flags import advice_for
+from napari_curvseg.batch.inputs import find_images
 from napari_curvseg.batch.sources import new_project, read_source, run_again, sources_in
 from napari_curvseg.batch.summary import Outcome
 from napari_curvseg.engine.errors import CurvsegError
@@ -15,7 +15,7 @@ from napari_curvseg.io.atomic import check_apart, check_free, check_writable
 from napari_curvseg.io.export import write_result
 from napari_curvseg.io.labels import label_format
 from napari_curvseg.io.outputs import ENDINGS, paths_beside
-from napari_curvseg.io.records import Source
+from napari_curvseg.io.records import Source, record_in
 from napari_curvseg.project import SUFFIX, Project
 
 
@@ -65,10 +65,8 @@ def segment_file(
         written += write_result(paths, project.corrections, inputs=[source], overwrite=overwrite).values()
     if choice := choice_text(recipe, project.result.recipe):
         tell(f"Chose {choice}.")
-    confidence, advice = assess(project)
-    tell(
-        str(Outcome(source, "done", objects=project.corrections.n_cells, confidence=confidence, flag=advice))
-    )
+    objects, confidence = project.corrections.n_cells, project.result.confidence
+    tell(str(Outcome(source, "done", objects=objects, confidence=confidence, flag=advice_for(project))))
     tell(f"Saved {', '.join(map(str, written))}")
 
 

@@ -6,16 +6,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from napari_curvseg.batch.inputs import checksum, mask_for
+from napari_curvseg.batch.inputs import mask_for
 from napari_curvseg.batch.summary import Outcome
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import each, step
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.images import count_series, list_series, read_image, reading
 from napari_curvseg.io.labels import read_mask
-from napari_curvseg.io.records import Source
+from napari_curvseg.io.records import Source, file_checksum
 from napari_curvseg.io.stored import Series
 from napari_curvseg.project import ImageFile, Project
 from napari_curvseg.project.foreign import as_array
@@ -81,7 +79,7 @@ def _content(file: Path, series: Series, digest: Callable[[Path], str]) -> str:
 
 def _checksum(path: Path) -> str:
     with reading(path), step(0, 0):
-        return checksum(path)
+        return file_checksum(path)
 
 
 def read_source(source: Source) -> tuple[Image, Any]:
@@ -103,11 +101,7 @@ def new_project(source: Source, image: Image, recipe: Recipe, **steering: Any) -
 def run_again(old: Project, source: Source, image: Image, recipe: Recipe, **steering: Any) -> Project:
     """Segment a source's image with the drawings, corrections and notes of its `old` project."""
     project = new_project(source, image, recipe, **old.result.steering._asdict() | steering)
-    if old.corrections.can_undo or old.corrections.can_redo:
+    if old.corrections.has_history:
         project.adopt(old.corrections.on(project.result), project.recipe)
     project.notes = old.notes
     return project
-
-
-def same_labels(project: Project, labels: Any) -> bool:
-    return labels.shape == project.labels.shape and bool(np.all(labels == project.labels))

@@ -1,11 +1,16 @@
 """How a run went."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
+from napari_curvseg.engine.errors import Cancelled
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.messages import counted, sentence
 from napari_curvseg.io.records import Source
+
+T = TypeVar("T")
 
 
 def source_name(source: Source) -> str:
@@ -36,7 +41,7 @@ class Outcome:
     def __str__(self) -> str:
         if self.status == "failed":
             return f"Failed: {self.error if self.name in self.error else f'{self.name}: {self.error}'}"
-        parts = [f"{self.stem or self.name}: {self.objects:,} object{'s' * (self.objects != 1)}"]
+        parts = [f"{self.stem or self.name}: {counted(self.objects or 0, 'object')}"]
         if self.confidence is not None:
             parts.append(f"confidence {self.confidence:.2f}")
         if self.source.cue_weights:
@@ -44,6 +49,16 @@ class Outcome:
         if self.status == "kept":
             parts.append("already done")
         return ", ".join(parts) + (f". Check it: {self.flag}" if self.flag else "")
+
+
+def attempt(source: Source, work: Callable[..., T], *arguments: Any) -> T | Outcome:
+    """Any error but a cancellation becomes an outcome."""
+    try:
+        return work(*arguments)
+    except Cancelled:
+        raise
+    except Exception as error:
+        return Outcome(source, "failed", error=sentence(error))
 
 
 @dataclass(frozen=True)

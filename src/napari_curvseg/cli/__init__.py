@@ -9,7 +9,7 @@ from napari_curvseg.cli.demo import demo
 from napari_curvseg.cli.parameters import RecipeFile, build_recipe, with_parameters
 from napari_curvseg.cli.projects import export, update
 from napari_curvseg.cli.segment import segment
-from napari_curvseg.cli.terminal import plain_errors, say, tolerate_any_text
+from napari_curvseg.cli.terminal import exit_on_error, say, tolerate_any_text
 from napari_curvseg.cli.tune import tune
 from napari_curvseg.io.records import record_text, write_recipe
 from napari_curvseg.version import __version__
@@ -52,7 +52,7 @@ def recipe(
 
     curvseg recipe --preset dark-membranes -o recipe.toml
     """
-    with plain_errors():
+    with exit_on_error():
         built, _ = build_recipe(recipe_file, parameters)
         if output:
             write_recipe(output, built, overwrite=overwrite)

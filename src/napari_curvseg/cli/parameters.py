@@ -13,7 +13,7 @@ from napari_curvseg.engine.recipe.fields import Values
 from napari_curvseg.engine.recipe.methods import CHOICES
 from napari_curvseg.engine.recipe.presets import PRESETS
 from napari_curvseg.io.recipes import parameter_help, schema, spelt_out
-from napari_curvseg.io.records import Source, read_recipe, read_record
+from napari_curvseg.io.records import Source, recipe_with_inputs
 
 Command = Callable[..., None]
 RecipeFile = Annotated[
@@ -80,4 +80,5 @@ def build_recipe(file: Path | None, parameters: dict[str, Any]) -> tuple[Recipe,
             changes[name] = value.split(",")
     if file is None:
         return Recipe(**changes), ()
-    return read_recipe(file).replace(**changes), read_record(file).inputs
+    recipe, inputs = recipe_with_inputs(file)
+    return recipe.replace(**changes), inputs

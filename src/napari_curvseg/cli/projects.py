@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from napari_curvseg.cli.segment import kinds_in
-from napari_curvseg.cli.terminal import plain_errors, progress_bar, say
+from napari_curvseg.cli.terminal import exit_on_error, progress_bar, say
 from napari_curvseg.io.outputs import ENDINGS
 
 
@@ -19,7 +19,7 @@ def update(
 
     curvseg update results/
     """
-    with plain_errors(), progress_bar():
+    with exit_on_error(), progress_bar():
         from napari_curvseg.batch import update_batch  # the engine, which --help does without
         from napari_curvseg.batch.rows import tally
 
@@ -44,7 +44,7 @@ def export(
 
     curvseg export wing.curvseg -o wing_labels.ome.tif
     """
-    with plain_errors(), progress_bar():
+    with exit_on_error(), progress_bar():
         from napari_curvseg.batch.single import with_existing
         from napari_curvseg.project import Project
 

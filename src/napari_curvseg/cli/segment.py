@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from napari_curvseg.cli.parameters import RecipeFile, build_recipe, with_parameters
-from napari_curvseg.cli.terminal import plain_errors, progress_bar, say
+from napari_curvseg.cli.terminal import exit_on_error, progress_bar, say
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.io.images import FORMATS
 from napari_curvseg.io.outputs import BATCH_KINDS, ENDINGS
@@ -103,7 +103,7 @@ def segment(
     To resume an interrupted batch, give the same command again.
     """
     single = output.suffix.lower() in (*FORMATS, ".csv", ".zip", ".toml", ".npy", ".curvseg")
-    with plain_errors("Stopped." if single else "Stopped. The same command resumes the batch."):
+    with exit_on_error("Stopped." if single else "Stopped. The same command resumes the batch."):
         recipe, recorded = build_recipe(recipe_file, parameters)
         settings: dict[str, Any] = {
             "axes": axes,

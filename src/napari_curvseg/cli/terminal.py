@@ -34,7 +34,7 @@ def tolerate_any_text() -> None:
 
 
 @contextmanager
-def plain_errors(interrupted: str = "Stopped.") -> Iterator[None]:
+def exit_on_error(interrupted: str = "Stopped.") -> Iterator[None]:
     logging.getLogger("tifffile").addHandler(logging.NullHandler())  # our own sentence says what is damaged
     try:
         with warnings.catch_warnings():

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from napari_curvseg.cli.parameters import RecipeFile, build_recipe, with_parameters
-from napari_curvseg.cli.terminal import plain_errors, progress_bar, say
+from napari_curvseg.cli.terminal import exit_on_error, progress_bar, say
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.atomic import check_free
@@ -21,10 +21,10 @@ if TYPE_CHECKING:
 def _tuned(paths: list[Path], backgrounds: list[Path], axes: str | None, recipe: Recipe) -> "Tuning":
     from napari_curvseg import tuning  # the engine, which --help does without
     from napari_curvseg.io.labels import read_labels, read_mask
-    from napari_curvseg.project.edited import edited_projects, holds_projects
+    from napari_curvseg.project.edited import edited_projects, project_files
     from napari_curvseg.tuning.corrected import tune_corrected
 
-    if all(map(holds_projects, paths)):
+    if all(map(project_files, paths)):
         edits = [project.corrections for path in paths for project in edited_projects(path)]
         if edits and recipe.preset == "auto":
             recipe = edits[0].result.recipe.replace(**recipe.overrides)
@@ -60,7 +60,7 @@ def tune(
 
     curvseg tune image.tif labels.tif -o recipe.toml
     """
-    with plain_errors():
+    with exit_on_error():
         recipe, _ = build_recipe(recipe_file, parameters)
         check_free(output, overwrite)
         with progress_bar(), warnings.catch_warnings(record=True) as notes:

@@ -78,7 +78,7 @@ def _far_ends(cell: Mask, spacing: Sequence[float]) -> list[Point]:
 def _along_contours(segmentation: Segmentation, window: Window, cell: Mask, points: Sequence[Point]) -> Mask:
     """The second point's side of the strongest contour between two points, looking only near them."""
     edges = segmentation.affinity.edges
-    reach = int(REACH * segmentation.recipe.diameter_in_pixels(edges.frame.pixel_size))
+    reach = REACH * segmentation.recipe.diameter_in_pixels(edges.frame.pixel_size)
     near = widened(between(np.min(points, 0), np.max(points, 0) + 1), reach, cell.shape)
     sides = np.zeros(cell.shape, np.int32)
     sides[points[0]], sides[points[1]] = 1, 2

@@ -77,15 +77,15 @@ def border_between(frame: EditedFrame, sides: Ints) -> Border:
     )
     walls = result.steering.drawn("walls", result.layout, frame.index, window)
     level = float(pieces.graph.hierarchy.joining_levels(nodes[None])[0])
-    reasons: dict[Reason, object] = {
-        "edit": frame.pinned[sides].any(),
-        "background": not ids.all(),
-        "seed": level == (0 if merged else np.inf) and pieces.seeds.any(),
-        "wall": walls is not None
-        and (pixels & ndi.binary_dilation(walls != 0)).sum() > WALLED * pixels.sum(),
-        "level": True,
-    }
-    reason = next(reason for reason, holds in reasons.items() if holds)
+    reason: Reason = "level"
+    if frame.pinned[sides].any():
+        reason = "edit"
+    elif not ids.all():
+        reason = "background"
+    elif level == (0 if merged else np.inf) and pieces.seeds.any():
+        reason = "seed"
+    elif walls is not None and (pixels & ndi.binary_dilation(walls != 0)).sum() > WALLED * pixels.sum():
+        reason = "wall"
     return Border(window, pixels, merged, seen, completed, min(level, 1), reason)
 
 

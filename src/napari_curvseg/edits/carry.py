@@ -3,11 +3,10 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy import ndimage as ndi
 
 from napari_curvseg.edits.edit import ERASED, Edit
 from napari_curvseg.edits.frame import among
-from napari_curvseg.edits.positions import in_labels
+from napari_curvseg.edits.positions import in_labels, innermost
 from napari_curvseg.engine.arrays import Ints, Mask
 from napari_curvseg.engine.progress import report
 from napari_curvseg.stacks.layout import Index
@@ -30,10 +29,7 @@ class _Shape(NamedTuple):
 
     @classmethod
     def of(cls, inside: Mask, start: Ints) -> "_Shape":
-        depth = ndi.distance_transform_edt(np.pad(inside, 1))
-        return cls(
-            np.argwhere(inside) + start, np.array(np.unravel_index(depth.argmax(), depth.shape)) + start - 1
-        )
+        return cls(np.argwhere(inside) + start, innermost(inside) + start)
 
 
 class _Frame:
@@ -51,7 +47,7 @@ class _Frame:
         return np.asarray(labels[tuple((pixels - start).T)])
 
     def shape(self, number: int) -> _Shape:
-        frame = self.corrections._frame(self.index)
+        frame = self.corrections.frame(self.index)
         window, inside = frame.cut_out(among(frame.ids, [number]))
         return _Shape.of(inside, corner(window))
 
@@ -121,11 +117,8 @@ def _moved(
 
 def carry(corrections: "Corrections", tracks: "Tracks", edit: Edit, until: int) -> None:
     """Correct the frames after an edit's, up to `until`, as it did."""
-    erases, start, extent = (
-        edit.kind == "delete",
-        np.array(edit.corner),
-        corrections.result.layout.frame_shape,
-    )
+    erases, start = edit.kind == "delete", np.array(edit.corner)
+    extent = corrections.result.layout.frame_shape
     marks = [edit.patch == number for number in ([ERASED] if erases else edit.cells)]
     shapes, time, agreed = [_Shape.of(inside, start) for inside in marks if inside.any()], edit.frame[0], 0
     while (

@@ -52,11 +52,10 @@ def conflicts_in(frame: EditedFrame, edits: Sequence[Edit]) -> Iterator[Conflict
         size = [2 * int(WALL_MARGIN * frame.result.diameter / step) + 1 for step in layout.spacing]
         walled = []
         for number, edit in latest.items():
-            if (
-                walls := layout.annotation(steering.walls, "wall image", frame.index, edit.window) != 0
-            ).any():
-                inner = ndi.minimum_filter(frame.labels.draw(edit.window) == number, size, mode="constant")
-                walled += [number] * bool((inner & walls).any())
+            walls = layout.annotation(steering.walls, "wall image", frame.index, edit.window) != 0
+            own = frame.labels.draw(edit.window) == number
+            if walls.any() and walls[ndi.minimum_filter(own, size, mode="constant")].any():
+                walled.append(number)
         yield from about(np.array(walled, int), "overrules a wall; release it to let the wall act")
 
 

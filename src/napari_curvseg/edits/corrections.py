@@ -26,13 +26,14 @@ from napari_curvseg.edits.positions import (
     path_in_frame,
     rounded,
     stroke,
+    traced,
 )
 from napari_curvseg.engine.arrays import Ints, Mask
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window
 from napari_curvseg.stacks.layout import Index
 from napari_curvseg.stacks.stages import HIGHEST_ID
-from napari_curvseg.stacks.windows import Point, around, between, corner, widened, within
+from napari_curvseg.stacks.windows import around, between, corner, widened, within
 
 CARRIED = ("merge", "split", "part", "delete", "paint", "keep")
 
@@ -69,7 +70,7 @@ class Corrections(Inspection):
         """Cut every cell that a rough line crosses, along the contour near it. The line may stop a little
         short. In a volume it lies in one plane, and the cut goes on through the others."""
         index, corners = path_in_frame(self._layout, path)
-        frame, drawn = self._frame(index), gestures.traced(corners)
+        frame, drawn = self.frame(index), traced(corners)
         if not (cut := gestures.cut_cells(frame, drawn, gestures.lengthened(drawn, frame), self._fresh)):
             raise CurvsegError("The line cuts no cell in two; draw it across one, from side to side.")
         return self._pin_cells("split", index, *cut)
@@ -77,7 +78,7 @@ class Corrections(Inspection):
     def add(self, outline: Sequence[Position]) -> Change:
         """Make a new cell of what lies in a rough loop, along the contour near it."""
         index, corners = path_in_frame(self._layout, outline)
-        window, cell = gestures.enclosed(self._frame(index), corners)
+        window, cell = gestures.enclosed(self.frame(index), corners)
         return self._pin_cells("paint", index, window, cell * next(self._fresh))
 
     def delete(self, point: Position) -> Change:
@@ -96,7 +97,7 @@ class Corrections(Inspection):
         A box in one plane of a volume takes the cells that lie within it along the other axes.
         """
         index, pixels = in_one_frame(self._layout, [first, opposite])
-        frame, low, high = self._frame(index), pixels.min(0), pixels.max(0) + 1
+        frame, low, high = self.frame(index), pixels.min(0), pixels.max(0) + 1
         box, extents = check_size(between(low, high)), frame.pieces.extents
         beyond = ((extents.low < low) | (extents.high > high))[:, high - low > 1].any(1)
         ids = np.setdiff1d(frame.labels.draw(box), np.r_[0, frame.ids[beyond]])
@@ -112,7 +113,7 @@ class Corrections(Inspection):
     def release(self, point: Position) -> Change:
         """Hand a corrected or deleted cell back to the automatic result."""
         index, (pixel,) = in_one_frame(self._layout, [point])
-        frame, spot = self._frame(index), between(pixel, pixel + 1)
+        frame, spot = self.frame(index), between(pixel, pixel + 1)
         pin = frame.pinned[frame.pieces.read(spot)].item()
         erasures = [edit for edit in self._active(self._done)[index] if pins_in([edit], spot) == ERASED]
         if pin > 0:
@@ -149,11 +150,8 @@ class Corrections(Inspection):
             )
         labels = np.broadcast_to(labels, len(points)).astype(np.int32)
         frames = by_frame(self._layout, points)
-        return self._following(
-            lambda: reduce(
-                Change.then, [paint(index, pixels, labels[rows]) for index, rows, pixels in frames]
-            )
-        )
+        changes = (paint(index, pixels, labels[rows]) for index, rows, pixels in frames)
+        return self._following(lambda: reduce(Change.then, changes))
 
     def carry(self, until: int | None = None) -> Change:
         """Make the last correction again in the following frames, as one step of undo.
@@ -182,7 +180,7 @@ class Corrections(Inspection):
     def _cell_at(self, points: Sequence[Position]) -> tuple[Index, int, Window, Mask]:
         """The frame, id, window and pixels of the one cell that holds the points."""
         index, pixels = in_one_frame(self._layout, points)
-        frame = self._frame(index)
+        frame = self.frame(index)
         ids = frame.ids[frame.pieces.at(pixels)]
         if not ids.all():
             raise CurvsegError("There is no cell at this point; choose one inside a cell.")
@@ -202,7 +200,7 @@ class Corrections(Inspection):
         return self._pin(kind, [point], index, window, patch, np.setdiff1d(patch, 0).tolist())
 
     def _merge(self, index: Index, pixels: Ints, points: Any) -> Change:
-        frame = self._frame(index)
+        frame = self.frame(index)
         under, sizes = np.unique(frame.pieces.at(pixels)), frame.pieces.extents.sizes
         ids = np.setdiff1d(frame.ids[under], 0)
         hidden = np.setdiff1d(frame.cell[under[frame.ids[under] == 0]], 0)
@@ -217,20 +215,16 @@ class Corrections(Inspection):
 
     def _bisect(self, kind: Kind, points: Sequence[Position]) -> Change:
         index, number, window, cell = self._cell_at(points)
-        apart: list[Point] = []
-        if kind == "part":
-            apart = [
-                tuple(pixel) for pixel in (in_one_frame(self._layout, points)[1] - corner(window)).tolist()
-            ]
-            if apart[0] == apart[1]:
-                raise CurvsegError("The two points are the same; put one on each side of the missing border.")
-        side = bisect(self.result, index, window, cell, apart)
+        apart = [tuple(p) for p in (in_one_frame(self._layout, points)[1] - corner(window)).tolist()]
+        if len(set(apart)) < len(apart):
+            raise CurvsegError("The two points are the same; put one on each side of the missing border.")
+        side = bisect(self.result, index, window, cell, apart if kind == "part" else ())
         ids = [number, next(self._fresh)]
         smaller = side if 2 * side.sum() <= cell.sum() else cell & ~side
         return self._pin(kind, points, index, window, np.where(smaller, ids[1], cell * number), ids)
 
     def _paint_by_hand(self, index: Index, pixels: Ints, labels: Ints) -> Change:
-        frame = self._frame(index)
+        frame = self.frame(index)
         line = not labels.any() and gestures.is_thin(pixels, frame)
         if line and (cut := gestures.cut_cells(frame, pixels, pixels, self._fresh)):
             return self._pin_cells("split", index, *cut)
@@ -254,7 +248,7 @@ class Corrections(Inspection):
     def _paint(
         self, index: Index, pixels: Ints, labels: Ints, brush: Callable[[int], int] | None = None
     ) -> Change:
-        frame = self._frame(index)
+        frame = self.frame(index)
         asked, row = np.unique(labels, return_inverse=True)
         self._fresh = count(max(next(self._fresh), int(asked[-1]) + 1))
         brushes = np.array([brush(label) if brush else self._brush(index, label) for label in asked.tolist()])
@@ -266,9 +260,8 @@ class Corrections(Inspection):
         patch *= np.isin(patch, touched)
         patch[tuple((pixels - corner(window)).T)] = np.where(brushes, brushes, ERASED)[row]
         meant = np.setdiff1d(np.where(labels, brushes[row], under), 0).tolist()
-        return self._pin(
-            "paint", [in_labels(self._layout, [*index, *pixels[0]])], index, window, patch, meant
-        )
+        start = in_labels(self._layout, [*index, *pixels[0]])
+        return self._pin("paint", [start], index, window, patch, meant)
 
     def _brush(self, index: Index, label: int) -> int:
         """The id that painting with a label gives in a frame, such that no two frames share one."""
@@ -278,7 +271,7 @@ class Corrections(Inspection):
             return self._tracks.label_of(index[0], label) or self._brushes[index, label]
         if self.result.steering.labels is not None:  # these may follow a cell from frame to frame
             return label
-        if label and (index, label) not in self._brushes and label not in self._frame(index).ids:
+        if label and (index, label) not in self._brushes and label not in self.frame(index).ids:
             used = any(label in edit.ids for edit in self._done if edit.frame != index)
             if used or any(label in self._ids_in(other) for other in self._names if other != index):
                 self._brushes[index, label] = next(self._fresh)

@@ -10,6 +10,7 @@ from scipy.special import logit
 
 from napari_curvseg.edits.frame import EditedFrame, among
 from napari_curvseg.edits.pieces import Pieces
+from napari_curvseg.edits.positions import innermost
 from napari_curvseg.engine.affinity.pairs import sum_pairs
 from napari_curvseg.engine.arrays import Floats, Ints, Mask
 from napari_curvseg.engine.parallel import Window
@@ -79,9 +80,10 @@ def _candidates(frame: EditedFrame, area: Window | None) -> _Candidates:
     for axis, part in enumerate(area or ()):
         near &= (pieces.extents.high[:, axis] > part.start) & (pieces.extents.low[:, axis] < part.stop)
     borders = pieces.borders_of(np.flatnonzero(near))
-    ordered = np.sort(np.r_[0, frame.ids])
-    ids = ordered[np.diff(ordered, prepend=-1) > 0]
-    half = _halves(frame, np.searchsorted(ids, frame.ids).astype(np.int32))
+    ids, cell = np.union1d(frame.ids[borders.pairs], 0), np.zeros_like(frame.ids)
+    members = np.flatnonzero(np.isin(frame.ids, ids))
+    cell[members] = np.searchsorted(ids, frame.ids[members])
+    half = _halves(frame, cell)
     a, b = half.take(borders.pairs).T
     rows = np.flatnonzero((a != b) & (a > 0) & (b > 0))
     a, b, length = a[rows], b[rows], borders.length[rows]
@@ -169,7 +171,7 @@ def _placed(frame: EditedFrame, half: Ints, ids: tuple[int, int], score: float) 
         first, other = (_heart(pieces, own) for own in (members[~second], members[second]))
     else:
         flat = picture[plane]
-        places = _middle(flat), _innermost(flat == 1), _innermost(flat == 2)
+        places = _middle(flat), innermost(flat == 1), innermost(flat == 2)
         position, first, other = (np.r_[plane, place] + corner(window) for place in places)
     points = tuple(first.tolist()), tuple(other.tolist())
     return Doubt(tuple(position.tolist()), points, ids, merged, max(picture.shape[-2:]), score)
@@ -185,11 +187,6 @@ def _best_plane(picture: Ints) -> int | None:
 def _middle(picture: Ints) -> Ints:
     border = np.argwhere((picture == 1) & ndi.binary_dilation(picture == 2))
     return np.asarray(border[((border - border.mean(0)) ** 2).sum(1).argmin()])
-
-
-def _innermost(area: Mask) -> Ints:
-    depth = ndi.distance_transform_edt(np.pad(area, 1))
-    return np.asarray(np.subtract(np.unravel_index(depth.argmax(), depth.shape), 1))
 
 
 def _heart(pieces: Pieces, own: Ints) -> Ints:

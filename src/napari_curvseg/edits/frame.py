@@ -15,6 +15,7 @@ from napari_curvseg.engine.parallel import Window
 from napari_curvseg.stacks.drawing import FrameLabels
 from napari_curvseg.stacks.layout import Index
 from napari_curvseg.stacks.result import Result
+from napari_curvseg.stacks.windows import Point
 
 
 class FrameState(NamedTuple):
@@ -99,6 +100,13 @@ class EditedFrame:
         self.result = result
         self._segment = look_up(result.segments(self.index), self.pieces.node)
         self.ids = self._remembered = self._own(names)
+
+    def renamed(self, names: Ints) -> dict[Point, int]:
+        """A pixel and the id of each automatic cell that was cut by an edit, or has not its id in `names`."""
+        differs = (self.ids != self._own(names)) | (self.cell > self.table.max())
+        free = np.flatnonzero(differs & (self.pinned == 0) & (self.ids > 0))
+        ids, first = np.unique(self.ids[free], return_index=True)
+        return dict(zip(map(self.pieces.pixel_of, free[first]), ids.tolist(), strict=True))
 
     def rename(self, pixels: Ints, ids: Ints) -> None:
         """Ask for these ids for the automatic cells at these pixels."""

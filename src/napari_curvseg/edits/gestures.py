@@ -1,14 +1,14 @@
 """The cells that a line, a loop or an eraser's stroke makes, in a frame's coordinates."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 from scipy import ndimage as ndi
-from skimage.draw import line_nd, polygon2mask
+from skimage.draw import polygon2mask
 
 from napari_curvseg.edits.frame import EditedFrame, among
 from napari_curvseg.edits.pieces import check_size
+from napari_curvseg.edits.positions import traced
 from napari_curvseg.edits.snapping import REACH, Ground, parts_beside, snapped_loop, snapped_parts
 from napari_curvseg.engine.arrays import Array, Ints, Mask
 from napari_curvseg.engine.errors import CurvsegError
@@ -52,13 +52,6 @@ def flat_axis(pixels: Ints) -> int | None:
     if np.ptp(pixels, axis=0).all():
         raise CurvsegError("The line runs through several planes; draw it in one, in the 2D view.")
     return int(np.ptp(pixels, axis=0).argmin())
-
-
-def traced(path: Ints) -> Ints:
-    """The pixels of a polyline."""
-    return np.concatenate(
-        [path[:1], *(np.transpose(line_nd(a, b, endpoint=True)) for a, b in pairwise(path))]
-    )
 
 
 def lengthened(line: Ints, frame: EditedFrame) -> Ints:

@@ -12,13 +12,22 @@ import numpy as np
 from napari_curvseg.edits.change import Change
 from napari_curvseg.edits.edit import Edit, pins_in, z_reading
 from napari_curvseg.edits.frame import EditedFrame, FrameState, among
-from napari_curvseg.edits.positions import Position, by_frame, frame_view, in_labels, in_one_frame
+from napari_curvseg.edits.positions import (
+    Position,
+    by_frame,
+    check_extent,
+    extent,
+    frame_view,
+    in_labels,
+    in_one_frame,
+    window_in_labels,
+)
 from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.engine.cut.hierarchy import NO_FILTERS
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import each
 from napari_curvseg.engine.recipe import use
-from napari_curvseg.stacks.drawing import FrameLabels, drawn, drawn_lazily
+from napari_curvseg.stacks.drawing import FrameLabels, draw
 from napari_curvseg.stacks.layout import Index, Layout
 from napari_curvseg.stacks.result import Result
 from napari_curvseg.stacks.windows import around
@@ -27,27 +36,13 @@ VIEWED_SIDE = 1024  # pixels along Y and X in a chunk of `thinned`
 MOST_DRAWN = 2**27  # pixels; larger labels are drawn only by windows
 
 
-def extent(layout: Layout) -> dict[str, int]:
-    """The image's size along each axis of the labels."""
-    return {role: layout.size(role) for role in layout.axes}
-
-
-def check_extent(layout: Layout, made_on: Mapping[str, int]) -> None:
-    if list(made_on.items()) != list(extent(layout).items()):
-        old, new = (", ".join(f"{r} {n}" for r, n in sizes.items()) for sizes in (made_on, extent(layout)))
-        raise CurvsegError(
-            f"The corrections were made on an image of size {old}, and this one has {new};"
-            " use them with their own image."
-        )
-
-
 def _checked(result: Result) -> Result:
     if not isinstance(result, Result):
         raise CurvsegError(f"A {type(result).__name__} cannot be corrected; give the result of `segment`.")
     return result
 
 
-class State(NamedTuple):
+class HistoryState(NamedTuple):
     """A history at one moment. Nothing in it changes later, so another thread may save it.
 
     `names` gives, for each frame, the id of each label in its table. `frames` holds the edited ones.
@@ -66,17 +61,17 @@ class History:
     `version` rises with every change, and `versions` gives its value at each frame's last.
     """
 
-    _fresh: Iterator[int]
+    result: Result
+    _fresh: Iterator[int]  # supplies unused ids
     _labels: Any
 
-    def __init__(self, result: Result, edits: Sequence[Edit] = (), undone: Sequence[Edit] = ()) -> None:
-        self.result, self._done, self._undone = _checked(result), list(edits), list(undone)
-        self.version = 0
+    def __init__(self, result: Result, edits: Sequence[Edit] = ()) -> None:
+        self._done, self._undone, self.version = list(edits), list[Edit](), 0
         self._frames: dict[Index, EditedFrame] = {}
-        self._show(result)
+        self._show(_checked(result))
 
     @classmethod
-    def restored(cls, state: State) -> Self:
+    def restored(cls, state: HistoryState) -> Self:
         """The history with exactly the labels that it had."""
         history = cls(state.result)
         history._done, history._undone, history._names = list(state.done), list(state.undone), {**state.names}
@@ -86,9 +81,9 @@ class History:
         return history
 
     @property
-    def state(self) -> State:
+    def state(self) -> HistoryState:
         frames = {index: frame.state for index, frame in self._frames.items() if len(frame.entered)}
-        return State(self.result, self.edits, tuple(self._undone), {**self._names}, frames)
+        return HistoryState(self.result, self.edits, tuple(self._undone), {**self._names}, frames)
 
     @property
     def edits(self) -> tuple[Edit, ...]:
@@ -101,6 +96,10 @@ class History:
     @property
     def can_redo(self) -> bool:
         return bool(self._undone)
+
+    @property
+    def has_history(self) -> bool:
+        return self.can_undo or self.can_redo
 
     @property
     def n_cells(self) -> int:
@@ -122,15 +121,9 @@ class History:
     @property
     def unfiltered(self) -> Any:
         """The cells before the size and border filters, under other ids; None if no filter is on."""
-
-        def cells(index: Index) -> FrameLabels:
-            if index in self._frames:
-                return self._frames[index].unfiltered()
-            return FrameLabels(self.result.graph(index), self.result.segments(index))
-
         if self.result.filters == NO_FILTERS:
             return None
-        return self._draw({index: cells(index) for index in self._names}.__getitem__)
+        return self._draw({i: self._unfiltered(i) for i in self._names}.__getitem__)
 
     def frame_labels(self, index: Index) -> FrameLabels:
         """One frame's labels as they are now, to be drawn by windows."""
@@ -140,13 +133,12 @@ class History:
         """`frame_labels`, under the ids that the edits pin, whether or not the cells are tracked."""
         if frame := self._frames.get(index):
             return frame.labels
-        number = self.result.number(index)
-        return FrameLabels(self.result.graphs[number], self._names[index].take(self.result.tables[number]))
+        return self.result.frame_labels(index, self._names[index])
 
     def thinned(self, step: int) -> Any:
         """A Dask array of every `step`-th pixel along Y and X. It shows each edit, as `labels` does."""
         size = *self.result.tiling.size[:-2], VIEWED_SIDE, VIEWED_SIDE
-        return drawn_lazily(self._layout, lambda i, w: self.frame_labels(i).draw(w), np.int32, size, step)
+        return draw(self._layout, lambda i, w: self.frame_labels(i).draw(w), np.int32, size, step)
 
     def undo(self) -> Change | None:
         """Take back the last edit; None if there is none."""
@@ -156,13 +148,8 @@ class History:
         """Make the last undone edit again; None if there is none."""
         return self._move(self._undone, self._done)
 
-    def follow(self, result: Result) -> Any:
-        """Go on with another result of the same image, and return the new labels."""
-        self.take(result)
-        return self.labels
-
-    def take(self, result: Result) -> None:
-        """`follow`, without drawing the labels. If only the calibration differs, all ids stay."""
+    def follow(self, result: Result) -> None:
+        """Go on with another result of the same image. If only the calibration differs, all ids stay."""
         check_extent(_checked(result).layout, extent(self._layout))
         if result.tables is not self.result.tables:
             return self._show(result)
@@ -198,33 +185,36 @@ class History:
             )
         if n_segments is None and "level" not in parameters:
             n_segments = self.result.n_segments
-        return self.follow(self.result.read_out(recipe, n_segments))
+        self.follow(self.result.read_out(recipe, n_segments))
+        return self.labels
+
+    def frame(self, index: Index) -> EditedFrame:
+        """A frame's tables. Of the frames without edits, only the last one asked for keeps them."""
+        if index not in self._frames:
+            frame = EditedFrame(self.result, index)
+            frame.follow(self.result, self._names[index])
+            frame.settle(self._fresh)
+            self._frames = {i: kept for i, kept in self._frames.items() if len(kept.entered)} | {index: frame}
+        return self._frames[index]
 
     def prepare(self, point: Position) -> None:
         """Get a point's frame ready, so that the first edit in it is as quick as the others."""
-        self._frame(in_one_frame(self._layout, [point])[0])
+        self.frame(in_one_frame(self._layout, [point])[0])
 
     def numbering(self) -> Ints:
         """A row of a point and an id for each automatic cell that an edit may have given another id."""
         rows = []
         for index, own in zip(self._names, self.result.ids, strict=True):
-            if (index in self._frames and len(self._frames[index].entered)) or (
-                own != self._names[index]
-            ).any():
-                frame = self._frame(index)
-                renamed = frame.ids != own.take(frame.table).take(frame.pieces.node)
-                renamed |= frame.cell > frame.table.max()
-                free = np.flatnonzero(renamed & (frame.pinned == 0) & (frame.ids > 0))
-                for piece in free[np.unique(frame.ids[free], return_index=True)[1]]:
-                    point = in_labels(self._layout, index + frame.pieces.pixel_of(piece))
-                    rows.append((*point, frame.ids[piece]))
+            if index in self._frames or (own != self._names[index]).any():
+                renamed = self.frame(index).renamed(own).items()
+                rows += [(*in_labels(self._layout, index + pixel), number) for pixel, number in renamed]
         return np.array(rows, int).reshape(-1, len(self._layout.axes) + 1)
 
     def renumber(self, rows: Ints) -> None:
         """Give the automatic cells the ids that `numbering` found for the same result and edits."""
         self._start_ids(np.r_[next(self._fresh) - 1, rows[:, -1]])
         for index, chosen, pixels in by_frame(self._layout, rows[:, :-1]) if len(rows) else []:
-            frame = self._frame(index)
+            frame = self.frame(index)
             frame.rename(pixels, rows[chosen, -1])
             frame.settle(self._fresh)
         self._labels = None
@@ -234,12 +224,16 @@ class History:
         return self.result.layout
 
     def _draw(self, frame: Callable[[Index], FrameLabels]) -> Any:
-        def read(index: Index, window: Any) -> Ints:
-            return frame(index).draw(window)
+        chunk = self.result.tiling.size if self.lazy else None
+        return draw(self._layout, lambda index, window: frame(index).draw(window), np.int32, chunk)
 
-        if self.lazy:
-            return drawn_lazily(self._layout, read, np.int32, self.result.tiling.size)
-        return drawn(self._layout, read, np.int32)
+    def _unfiltered(self, index: Index) -> FrameLabels:
+        frame = self._frames.get(index)
+        return (
+            frame.unfiltered()
+            if frame
+            else FrameLabels(self.result.graph(index), self.result.segments(index))
+        )
 
     def _ids_in(self, index: Index) -> Ints:
         return self._frames[index].ids if index in self._frames else self._names[index]
@@ -251,15 +245,6 @@ class History:
             if edit.z == z:
                 found[edit.frame].append(edit)
         return found
-
-    def _frame(self, index: Index) -> EditedFrame:
-        """A frame's tables. Of the frames without edits, only the last one asked for keeps them."""
-        if index not in self._frames:
-            frame = EditedFrame(self.result, index)
-            frame.follow(self.result, self._names[index])
-            frame.settle(self._fresh)
-            self._frames = {i: kept for i, kept in self._frames.items() if len(kept.entered)} | {index: frame}
-        return self._frames[index]
 
     def _start_ids(self, *in_use: Ints) -> None:
         pinned = [number for edit in self._done + self._undone for number in edit.ids]
@@ -322,7 +307,7 @@ class History:
         self.version += 1
         if edit.z != z_reading(self._layout) or not edit.patch.any():
             return Change()
-        frame, self.versions[edit.frame] = self._frame(edit.frame), self.version
+        frame, self.versions[edit.frame] = self.frame(edit.frame), self.version
         frame.pin(edit, pins_in(self._active(self._done)[edit.frame], edit.window))
         before = frame.ids
         frame.settle(self._fresh)
@@ -337,10 +322,5 @@ class History:
             return Change()
         neighbours = frame.beside(changed)
         wider = around(region, frame.pieces.box(np.r_[changed, among(frame.ids, neighbours)]))
-        place = [slice(i, i + 1) for i in edit.frame]
-        return Change(
-            in_labels(self._layout, [*place, *region]),
-            tuple(ids.tolist()),
-            tuple(neighbours.tolist()),
-            in_labels(self._layout, [*place, *wider]),
-        )
+        region, wider = (window_in_labels(self._layout, edit.frame, window) for window in (region, wider))
+        return Change(region, tuple(ids.tolist()), tuple(neighbours.tolist()), wider)

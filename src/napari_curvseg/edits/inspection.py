@@ -12,7 +12,7 @@ from napari_curvseg.edits.conflicts import Conflict, conflicts_in, dormant
 from napari_curvseg.edits.doubts import Doubt, Ranking, leaning, rank
 from napari_curvseg.edits.edit import ERASED, Edit, z_reading
 from napari_curvseg.edits.frame import among
-from napari_curvseg.edits.positions import Position, in_labels, in_one_frame
+from napari_curvseg.edits.positions import Position, in_labels, in_one_frame, window_in_labels
 from napari_curvseg.edits.tracked import TrackedHistory
 from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.engine.errors import CurvsegError
@@ -64,7 +64,7 @@ class Inspection(TrackedHistory):
     def marks(self, at: Position) -> Marks:
         """The cells to mark in a viewer."""
         ((index, pixel),) = self._places(at)
-        frame, shown = self._frame(index), self.frame_labels(index).ids
+        frame, shown = self.frame(index), self.frame_labels(index).ids
         kinds = {cell: edit.kind for edit in self._active(self._done)[index] for cell in edit.cells}
         kept = [cell for cell, kind in kinds.items() if kind == "keep"]
         pins = frame.pieces.pinned[frame.entered]
@@ -78,11 +78,11 @@ class Inspection(TrackedHistory):
     def border_at(self, point: Position) -> Border:
         """The border at or near a point, kept or merged away, with the reason for that."""
         index, (pixel,) = in_one_frame(self._layout, [point])
-        return self._border(index, sides_near(self._frame(index), pixel))
+        return self._border(index, sides_near(self.frame(index), pixel))
 
     def border_of(self, doubt: Doubt) -> Border:
         index, pixels = in_one_frame(self._layout, doubt.points)
-        return self._border(index, self._frame(index).pieces.at(pixels))
+        return self._border(index, self.frame(index).pieces.at(pixels))
 
     def conflicts(self) -> list[Conflict]:
         """The edits that the labels do not show in full now, and those that overrule a seed or a wall."""
@@ -91,7 +91,7 @@ class Inspection(TrackedHistory):
             dormant(edit) for edit in self._done if edit.z != z_reading(layout) and edit.kind != "dismiss"
         ]
         for index, edits in self._active(self._done).items():
-            found += conflicts_in(self._frame(index), edits)
+            found += conflicts_in(self.frame(index), edits)
         return found
 
     def corrected(self) -> Any:
@@ -100,7 +100,7 @@ class Inspection(TrackedHistory):
 
         def meant(index: Index) -> FrameLabels:
             labels, cells = self.own_labels(index), [cell for edit in active[index] for cell in edit.cells]
-            pinned = self._frame(index).pinned if cells else labels.ids
+            pinned = self.frame(index).pinned if cells else labels.ids
             return labels._replace(ids=pinned * np.isin(pinned, cells))
 
         return self._draw({index: meant(index) for index in self._layout.indices}.__getitem__)
@@ -109,7 +109,7 @@ class Inspection(TrackedHistory):
         """A frame's pinned cells, with ERASED for pinned background and 0 for all else."""
         labels = self.own_labels(index)
         edited = self._active(self._done)[index]
-        return labels._replace(ids=self._frame(index).pinned if edited else np.zeros_like(labels.ids))
+        return labels._replace(ids=self.frame(index).pinned if edited else np.zeros_like(labels.ids))
 
     def erased(self) -> Any:
         """Where cells were deleted or background was confirmed: the `background` for `tune`."""
@@ -129,7 +129,7 @@ class Inspection(TrackedHistory):
         return [(index, pixel if self.result.tiled else None)]
 
     def _ranking(self, index: Index, pixel: Ints | None, skip: Sequence[Doubt] = ()) -> Ranking:
-        layout, frame, active = self._layout, self._frame(index), self._active(self._done)
+        layout, frame, active = self._layout, self.frame(index), self._active(self._done)
         answers = [edit for edits in active.values() for edit in edits if edit.kind in ANSWERS]
         dismissed = [in_one_frame(layout, edit.points)[1] for edit in active[index] if edit.kind == "dismiss"]
         settled = [frame.ids[frame.pieces.at(pixels)].tolist() for pixels in dismissed]
@@ -138,7 +138,7 @@ class Inspection(TrackedHistory):
         return rank(frame, area, lean, [*settled, *(doubt.ids for doubt in skip)])
 
     def _border(self, index: Index, sides: Ints) -> Border:
-        layout, border = self._layout, border_between(self._frame(index), sides)
-        window = in_labels(layout, [*(slice(i, i + 1) for i in index), *border.window])
+        layout, border = self._layout, border_between(self.frame(index), sides)
+        window = window_in_labels(layout, index, border.window)
         order = in_labels(layout, range(len(layout.axes)))
         return border._replace(window=window, pixels=border.pixels[(None,) * len(index)].transpose(order))

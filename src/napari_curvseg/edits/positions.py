@@ -1,19 +1,35 @@
 """From positions in the labels to frames and their pixels, and back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
+from scipy import ndimage as ndi
 from skimage.draw import line_nd
 
 from napari_curvseg.engine.arrays import Array, Ints, Mask
 from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.parallel import Window
 from napari_curvseg.stacks.layout import Index, Layout
 
 T = TypeVar("T")
 Position = Sequence[float]
 FURTHEST = 100  # image widths that a line may span
+
+
+def extent(layout: Layout) -> dict[str, int]:
+    """The image's size along each axis of the labels."""
+    return {role: layout.size(role) for role in layout.axes}
+
+
+def check_extent(layout: Layout, made_on: Mapping[str, int]) -> None:
+    if list(made_on.items()) != list(extent(layout).items()):
+        old, new = (", ".join(f"{r} {n}" for r, n in sizes.items()) for sizes in (made_on, extent(layout)))
+        raise CurvsegError(
+            f"The corrections were made on an image of size {old}, and this one has {new};"
+            " use them with their own image."
+        )
 
 
 def _frame_first(layout: Layout) -> list[int]:
@@ -27,6 +43,10 @@ def frame_view(layout: Layout, labels: Array, index: Index) -> Array:
 def in_labels(layout: Layout, values: Sequence[T]) -> tuple[T, ...]:
     """Put one value for each series axis, then one for each axis of a frame, in the labels' order."""
     return tuple(values[(layout.series + layout.space).index(role)] for role in layout.axes)
+
+
+def window_in_labels(layout: Layout, index: Index, window: Window) -> Window:
+    return in_labels(layout, [*(slice(i, i + 1) for i in index), *window])
 
 
 def rounded(layout: Layout, points: Any) -> Ints:
@@ -66,13 +86,16 @@ def in_one_frame(layout: Layout, points: Any) -> tuple[Index, Ints]:
     return index, pixels
 
 
+def traced(path: Ints) -> Ints:
+    """The pixels of a polyline."""
+    lines = [np.transpose(line_nd(a, b, endpoint=True)) for a, b in pairwise(path)]
+    return np.concatenate([path[:1], *lines])
+
+
 def line_through(layout: Layout, path: Any) -> Ints:
     """The points of a polyline that lie in the image."""
     corners = rounded(layout, path)
-    points = corners[:0]
-    if np.ptp(corners, axis=0).max() <= FURTHEST * max(layout.shape):
-        lines = [np.transpose(line_nd(a, b, endpoint=True)) for a, b in pairwise(corners)]
-        points = np.concatenate([corners[:1], *lines])
+    points = traced(corners) if np.ptp(corners, axis=0).max() <= FURTHEST * max(layout.shape) else corners[:0]
     if not (inside := _inside(layout, points)).any():
         raise CurvsegError("The line lies outside the image; draw it across the cells.")
     return np.asarray(points[inside])
@@ -82,6 +105,12 @@ def path_in_frame(layout: Layout, path: Any) -> tuple[Index, Ints]:
     """The frame of a polyline that runs through the image, and its corners, which may lie outside it."""
     index, _ = in_one_frame(layout, line_through(layout, path))
     return index, rounded(layout, path)[:, _frame_first(layout)[len(index) :]]
+
+
+def innermost(area: Mask) -> Ints:
+    """The pixel that lies deepest inside an area."""
+    depth = ndi.distance_transform_edt(np.pad(area, 1))
+    return np.asarray(np.subtract(np.unravel_index(depth.argmax(), depth.shape), 1))
 
 
 def stroke(layout: Layout, where: Any) -> Ints:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import reduce
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -11,6 +12,7 @@ from napari_curvseg.edits.change import Change
 from napari_curvseg.edits.edit import TRACK_KINDS, Edit, Kind, z_reading
 from napari_curvseg.edits.history import History
 from napari_curvseg.edits.positions import Position, frame_view, in_labels, in_one_frame, rounded
+from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.stacks.drawing import FrameLabels
 from napari_curvseg.stacks.layout import Index
 from napari_curvseg.stacks.movie import tracks_of
@@ -62,37 +64,37 @@ class TrackedHistory(History):
 
     def frame_labels(self, index: Index) -> FrameLabels:
         labels = self.own_labels(index)
-        return (
-            labels._replace(ids=self.tracks.ids_of(index[0], labels.ids)) if self._layout.tracked else labels
-        )
+        if self._layout.tracked:
+            return labels._replace(ids=self.tracks.ids_of(index[0], labels.ids))
+        return labels
 
     def __copy__(self) -> Self:
         other = super().__copy__()
         other._tracks = None
         return other
 
-    def take(self, result: Result) -> None:
-        super().take(result)
+    def follow(self, result: Result) -> None:
+        super().follow(result)
         self._tracks = None
 
     def link(self, earlier: Position, later: Position) -> Change:
         """Make the cells at two points, in different frames, one track."""
-        return self._add_link(self._checked(earlier, later))
+        return self._add_link(self._track_edit(earlier, later))
 
     def unlink(self, point: Position) -> Change:
         """Cut the cell at a point off from its past. A daughter's sister then continues the mother."""
-        return self._add_link(self._checked(point))
+        return self._add_link(self._track_edit(point))
 
     def divide(self, mother: Position, first: Position, second: Position) -> Change:
         """Mark the division of one cell into two of a later frame."""
-        return self._add_link(self._checked(mother, first, second))
+        return self._add_link(self._track_edit(mother, first, second))
 
     @property
     def _track_order(self) -> list[int]:
         """Where the labels have the tracks' axes, which are in the order T, Z, Y, X."""
         return [self._layout.axes.index(role) for role in "TZYX" if role in self._layout.axes]
 
-    def _checked(self, *points: Position) -> "TrackEdit":
+    def _track_edit(self, *points: Position) -> "TrackEdit":
         return self.tracks.checked(*rounded(self._layout, points)[:, self._track_order])
 
     def _add_link(self, edit: "TrackEdit") -> Change:
@@ -131,26 +133,29 @@ class TrackedHistory(History):
         if self._changes is not None:
             self._changes.append(action())
             return self._changes[-1]
-        before = self.tracks.graph if self._layout.tracked else None
-        ids, version, self._changes = None if before is None else before.track, self.version, []
+        before, version = self._track_ids(), self.version
+        self._changes = []
         try:
-            change = action()
-            for part in self._changes:
-                change = change.then(part)
+            change = reduce(Change.then, self._changes, action())
         finally:
             self._changes = None
-            if before is not None and ids is not None:
-                shown = self._show_tracks([ids[a:b] for a, b in pairwise(before.starts)], version)
-        return change if before is None else shown
+            shown = self._show_tracks(before, version)
+        return shown if self._layout.tracked else change
 
-    def _show_tracks(self, before: list[Any], version: int) -> Change:
+    def _track_ids(self) -> list[Ints]:
+        """For each frame, its cells' tracks; none unless the labels show those."""
+        if not self._layout.tracked:
+            return []
+        graph = self.tracks.graph
+        return [graph.track[start:stop] for start, stop in pairwise(graph.starts)]
+
+    def _show_tracks(self, before: list[Ints], version: int) -> Change:
         """Redraw the frames that were edited since a version, or whose cells had other ids `before`."""
-        layout, graph, times, ids = self._layout, self.tracks.graph, [], set[int]()
-        for time, (index, old) in enumerate(zip(layout.indices, before, strict=True)):
-            new = graph.track[graph.of_frame(time)]
+        layout, times, ids = self._layout, [], set[int]()
+        for index, old, new in zip(layout.indices, before, self._track_ids(), strict=False):
             if self.versions[index] > version or not np.array_equal(old, new):
                 self.versions[index] = self.version
-                times.append(time)
+                times.append(index[0])
                 ids.update(np.union1d(old, new).tolist())
                 if isinstance(self._labels, np.ndarray):
                     frame_view(layout, self._labels, index)[:] = self.frame_labels(index).draw()

@@ -52,6 +52,11 @@ def check_apart(outputs: Iterable[Path], inputs: Iterable[PathLike]) -> None:
             raise CurvsegError(f"{output} is an input, which is never replaced: choose another output.")
 
 
+def replace_text(path: Path, text: str) -> None:
+    with atomic_write(path, overwrite=True) as draft:
+        draft.write_text(text, "utf-8")
+
+
 @contextmanager
 def atomic_write(path: Path, overwrite: bool) -> Iterator[Path]:
     """Give a hidden path to write to, and move what was written to `path` only once it is complete.

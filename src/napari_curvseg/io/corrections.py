@@ -15,14 +15,14 @@ from pydantic import BaseModel, NonNegativeInt
 
 from napari_curvseg.edits import Corrections, Edit
 from napari_curvseg.edits.edit import RELEASED, TRACK_KINDS, Kind
-from napari_curvseg.edits.history import check_extent, extent
+from napari_curvseg.edits.positions import check_extent, extent
 from napari_curvseg.edits.rebase import on_stored_labels
 from napari_curvseg.engine.arrays import Array, Floats, Ints
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.atomic import PathLike, atomic_write
 from napari_curvseg.io.labels import read_labels
-from napari_curvseg.io.recipes import parse_recipe, recipe_text
+from napari_curvseg.io.recipes import recipe_from, recipe_text
 from napari_curvseg.io.records import read_record
 from napari_curvseg.io.signature import image_signature, matches
 from napari_curvseg.stacks.axes import as_image
@@ -66,7 +66,7 @@ class EditEntry(BaseModel):
         return Edit(**dict(self) | fields)
 
 
-class _Header(BaseModel):
+class CorrectionsHeader(BaseModel):
     format: int
     recipe: str
     n_segments: int | None
@@ -87,30 +87,14 @@ class Saved:
     mask: Array | None
     seeds: Array | None
     walls: Array | None
-    _header: _Header
+    header: CorrectionsHeader
     _numbering: Ints
     _signature: Floats
     _path: Path
 
-    @property
-    def n_segments(self) -> int | None:
-        return self._header.n_segments
-
-    @property
-    def axes(self) -> str:
-        return self._header.axes
-
-    @property
-    def spacing(self) -> tuple[float, ...] | None:
-        return self._header.spacing
-
-    @property
-    def extent(self) -> dict[str, int]:
-        return self._header.extent
-
     def check(self, image: Image) -> None:
         """Refuse an image other than the one that was corrected."""
-        check_extent(Layout(image, self.recipe), self.extent)
+        check_extent(Layout(image, self.recipe), self.header.extent)
         if not matches(self._signature, image):
             raise CurvsegError(
                 "The corrections were made on another image of this size; use them with their own image."
@@ -118,7 +102,7 @@ class Saved:
 
     def made_on(self, result: Result) -> bool:
         """Whether a result of the image seems to be the very one that was corrected."""
-        return result.count == self._header.count and result.recipe.z == self.recipe.z
+        return result.count == self.header.count and result.recipe.z == self.recipe.z
 
     def apply(self, result: Result) -> Corrections:
         """Lay the edits over any result of their image. With the same result, all ids are as they were."""
@@ -130,10 +114,11 @@ class Saved:
 
     def reopen(self, image: Any) -> Corrections:
         """Segment the image as before, and apply the edits. An array gets the axes and spacing it had."""
-        image = as_image(image) if isinstance(image, Image) else as_image(image, self.axes, self.spacing)
+        known = () if isinstance(image, Image) else (self.header.axes, self.header.spacing)
+        image = as_image(image, *known)
         self.check(image)
         pipeline = Pipeline(image, mask=self.mask, seeds=self.seeds, walls=self.walls)
-        return self.restore(pipeline.result(self.recipe, self.n_segments))
+        return self.restore(pipeline.result(self.recipe, self.header.n_segments))
 
     def restore(self, result: Result) -> Corrections:
         """`apply` to a result of the saved recipe. If that no longer gives the labels that were saved
@@ -151,7 +136,7 @@ class Saved:
                 record = read_record(path := self._path.with_name(name + suffix))
                 if record.labels and (record.recipe or self.recipe).level == self.recipe.level:
                     labels = np.asarray(read_labels(path).data, np.int32)
-                    if labels.shape == layout.shape and self._header.labels in (None, _checksum(labels)):
+                    if labels.shape == layout.shape and self.header.labels in (None, _checksum(labels)):
                         return labels
         return None
 
@@ -160,19 +145,14 @@ def _checksum(labels: Ints) -> int:
     return zlib.crc32(np.ascontiguousarray(labels, "<i4").data)
 
 
-def write_corrections(
-    path: PathLike, corrections: Corrections, *, recipe: Recipe | None = None, overwrite: bool = False
-) -> None:
-    """Write the edits, with the result's recipe, mask, seeds and walls. Undone edits are left out.
-
-    `recipe` stands in for the result's, where that numbers the channels otherwise than the image's file.
-    """
+def write_corrections(path: PathLike, corrections: Corrections, *, overwrite: bool = False) -> None:
+    """Write the edits, with the result's recipe, mask, seeds and walls. Undone edits are left out."""
     result, image = corrections.result, corrections.result.layout.image
     if result.steering.labels is not None:
         raise CurvsegError("Corrections of labels from elsewhere need those labels; save a project instead.")
-    header = _Header(
+    header = CorrectionsHeader(
         format=FORMAT,
-        recipe=recipe_text(recipe or result.recipe),
+        recipe=recipe_text(result.recipe),
         n_segments=result.n_segments,
         axes=image.axes,
         spacing=image.spacing,
@@ -199,10 +179,10 @@ def read_corrections(path: PathLike) -> Saved:
                     f"{name} has format {fields['format']}, and this version reads up to {FORMAT};"
                     " upgrade napari-curvseg."
                 )
-            header = _Header(**fields)
+            header = CorrectionsHeader(**fields)
             edits = tuple(e.edit(archive[f"patch_{n}"], header.extent) for n, e in enumerate(header.edits))
             mask, seeds, walls = (archive.get(key) for key in STEERING)
-            recipe = parse_recipe(header.recipe)[0] or Recipe()
+            recipe = recipe_from(header.recipe)
             numbering = archive["numbering"].astype(int).reshape(-1, len(header.extent) + 1)
             known = archive.get("likeness", np.zeros((0, 0), np.float32))
             return Saved(edits, recipe, mask, seeds, walls, header, numbering, known, Path(path))

@@ -35,6 +35,10 @@ def plain_errors(path: Path) -> Iterator[None]:
         raise CurvsegError(f"{path.name} {problem}") from error
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def sentence(error: Exception) -> str:
     if isinstance(error, CurvsegError):
         return str(error)

@@ -47,10 +47,8 @@ def _outlined(result: Result, labels: Any, side: int, longest: int) -> PIL.Image
     """The central square of the middle plane of the middle frame, drawn `longest` pixels wide or high."""
     layout = result.layout
     index = tuple(layout.shape[layout.axes.index(role)] // 2 for role in layout.series)
-    window = (
-        *(slice(n // 2, n // 2 + 1) for n in layout.frame_shape[:-2]),
-        *middle(layout.frame_shape[-2:], side),
-    )
+    step, depth = max(side // longest, 1), [slice(n // 2, n // 2 + 1) for n in layout.frame_shape[:-2]]
+    window = depth + [slice(part.start, part.stop, step) for part in middle(layout.frame_shape[-2:], side)]
     frame = layout.frame(index, window, limits=result.graph(index)["limits"].astype(np.float32))
     frame = frame if layout.recipe.nuclei_channel is None else frame.parted()
     shape = frame.shape[-2:]

@@ -11,9 +11,10 @@ import tomllib
 from collections.abc import Mapping
 from difflib import get_close_matches
 from functools import cache
-from typing import Any
+from typing import Annotated, Any
 
 import tomli_w
+from pydantic import PlainSerializer, PlainValidator
 
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe, use
@@ -81,6 +82,14 @@ def parse_recipe(text: str) -> tuple[Recipe | None, dict[str, Any]]:
         return _interpret(_toml(text))
     except RecursionError:
         raise CurvsegError("Its values are nested too deeply for a recipe; write name = value.") from None
+
+
+def recipe_from(value: Recipe | str) -> Recipe:
+    return value if isinstance(value, Recipe) else parse_recipe(str(value))[0] or Recipe()
+
+
+RecipeAsText = Annotated[Recipe, PlainValidator(recipe_from), PlainSerializer(lambda r: recipe_text(r))]
+"""A field of a pydantic model that is stored as TOML."""
 
 
 def _toml(text: str) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What an output records about its making, so that it can be made again."""
 
+import hashlib
 import os
 import zipfile
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ import tomli_w
 from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, ValidationError
 
 from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.progress import report
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.atomic import PathLike, atomic_write
 from napari_curvseg.io.images import is_image, reading
@@ -17,6 +19,7 @@ from napari_curvseg.io.recipes import parse_recipe, recipe_text
 
 ZIP_MEMBER = "recipe.toml"  # holds a record that is too long for the comment of a zip of ROIs
 LARGEST_FILE = 32 << 20  # bytes of a recipe file, with the inputs that it records
+CLUTTER = (".DS_Store", "._", "Thumbs.db", "desktop.ini")  # what file managers leave in a zarr
 
 
 class _Facts(BaseModel):
@@ -71,6 +74,20 @@ class Source(_Facts):
         file, mask = Path(self.file), self.mask and Path(self.mask)
         seen = relative_path(mask, file.parent) if mask and mask.is_absolute() else self.mask
         return self.model_copy(update={"file": file.name, "mask": seen})
+
+
+def file_checksum(path: Path) -> str:
+    """A digest of a file, or of all the files in a zarr."""
+    digest = hashlib.sha256()
+    files = sorted(filter(Path.is_file, path.rglob("*")), key=Path.as_posix) if path.is_dir() else [path]
+    files = [file for file in files if file == path or not file.name.startswith(CLUTTER)]
+    for done, file in enumerate(files):
+        digest.update(os.fsencode(file.relative_to(path).as_posix()))
+        with file.open("rb") as content:
+            while piece := content.read(2**24):
+                report(done / len(files))
+                digest.update(piece)
+    return digest.hexdigest()[:24]
 
 
 def relative_path(path: Path, folder: Path) -> str:
@@ -140,12 +157,24 @@ def read_record(path: PathLike) -> Record:
     raise CurvsegError(f"{path.name}: {reason.removeprefix(f'{path.name} ')}")
 
 
+def record_in(path: Path) -> Record:
+    """A file's record; an empty one if the file cannot be read."""
+    try:
+        return read_record(path)
+    except CurvsegError:
+        return Record()
+
+
 def read_recipe(path: PathLike) -> Recipe:
     """Read a recipe from a TOML file, or from labels, ROIs or an outline picture that were made with it."""
-    recipe = read_record(path).recipe
-    if recipe is None:
+    return recipe_with_inputs(path)[0]
+
+
+def recipe_with_inputs(path: PathLike) -> tuple[Recipe, tuple[Source, ...]]:
+    record = read_record(path)
+    if record.recipe is None:
         raise CurvsegError(f"{Path(path).name} holds no recipe: give a TOML file, or labels made by curvseg.")
-    return recipe
+    return record.recipe, record.inputs
 
 
 def _text(path: Path) -> str:

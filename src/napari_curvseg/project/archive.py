@@ -1,5 +1,6 @@
 """A project's container: a zip of two JSON texts and of the chunks of packed arrays."""
 
+import hashlib
 import json
 import math
 import os
@@ -26,13 +27,13 @@ DAMAGE = (BadZipFile, EOFError, LookupError, TypeError, ValueError, RuntimeError
 
 
 def expect(holds: object) -> None:
-    """Within `reading`, refuse the file as damaged unless something holds."""
+    """Within `open_archive`, refuse the file as damaged unless something holds."""
     if not holds:
         raise ValueError("the project contradicts itself")
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[ZipFile]:
+def open_archive(path: Path) -> Iterator[ZipFile]:
     """Open a project. Whatever is wrong with it becomes one sentence."""
     try:
         file = path.open("rb")
@@ -100,8 +101,16 @@ def write_archive(
 
 def read_header(path: PathLike) -> Header:
     """A project's recipes, counts and notes. This reads neither its arrays nor its image."""
-    with reading(Path(path)) as archive:
+    with open_archive(Path(path)) as archive:
         return header_of(archive)
+
+
+def fingerprint(path: Path) -> str:
+    """Changes with all that a project's file holds, but for its notes."""
+    with open_archive(path) as archive:
+        parts = [(part.filename, part.CRC) for part in archive.infolist() if part.filename != HEADER]
+        header = header_of(archive).model_dump(exclude={"notes"})
+    return hashlib.sha256(repr((header, parts)).encode()).hexdigest()[:24]
 
 
 def checked_notes(notes: Any) -> dict[str, Any]:
@@ -114,7 +123,7 @@ def checked_notes(notes: Any) -> dict[str, Any]:
 
 def write_notes(path: PathLike, notes: Mapping[str, Any]) -> None:
     """Replace a saved project's notes, and nothing else."""
-    with reading(Path(path)) as archive:
+    with open_archive(Path(path)) as archive:
         header, (contents, arrays) = header_of(archive), contents_of(archive)
     header = header.model_copy(update={"notes": checked_notes(notes)})
     write_archive(Path(path), header, contents, arrays, overwrite=True)

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from napari_curvseg.edits.frame import FrameState
-from napari_curvseg.edits.history import State, extent
+from napari_curvseg.edits.history import HistoryState
 from napari_curvseg.edits.pieces import Cuts
+from napari_curvseg.edits.positions import extent
 from napari_curvseg.engine.arrays import Array, Ints
 from napari_curvseg.io.corrections import EditEntry
 from napari_curvseg.io.images import LAZY_BYTES
@@ -29,7 +30,7 @@ from napari_curvseg.stacks.windows import between, corner
 Arrays = Mapping[str, Packed]
 
 
-def flatten(state: State) -> tuple[Contents, dict[str, Any]]:
+def flatten(state: HistoryState) -> tuple[Contents, dict[str, Any]]:
     """The description of a history, and its arrays by name, but for the image and the drawings."""
     result, patches = state.result, {}
     arrays: dict[str, Any] = {f"edits/{n}": edit.patch for n, edit in enumerate([*state.done, *state.undone])}
@@ -74,7 +75,7 @@ def check_memory(arrays: Arrays, name: str) -> None:
     require(largest, f"Opening {name}", "open it on a larger machine")
 
 
-def restore(header: Header, contents: Contents, arrays: Arrays, image: Image) -> State:
+def restore(header: Header, contents: Contents, arrays: Arrays, image: Image) -> HistoryState:
     """The history that `flatten` took apart. Compiled loops trust its indices, so all are checked."""
     layout, groups = Layout(image, header.used_recipe), defaultdict[str, dict[str, Packed]](dict)
     for name, array in arrays.items():
@@ -98,7 +99,7 @@ def restore(header: Header, contents: Contents, arrays: Arrays, image: Image) ->
         for n, entry in enumerate(contents.edits + contents.undone)
     ]
     result = Result(layout, tiling, graphs, tables, header.n_segments, steering)
-    return State(result, edits[: len(contents.edits)], edits[len(contents.edits) :], names, frames)
+    return HistoryState(result, edits[: len(contents.edits)], edits[len(contents.edits) :], names, frames)
 
 
 def _indices(stored: Array | Packed, shape: tuple[int, ...], low: Any, high: Any) -> Ints:

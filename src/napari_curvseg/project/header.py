@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, JsonValue, NonNegativeInt, PositiveInt
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.corrections import EditEntry
-from napari_curvseg.io.recipes import parse_recipe
+from napari_curvseg.io.recipes import recipe_from
 
 FORMAT = 1
 SUFFIX = ".curvseg"
@@ -61,7 +61,7 @@ class Header(BaseModel):
 
 def _recipe(text: str) -> Recipe:
     try:
-        return parse_recipe(text)[0] or Recipe()
+        return recipe_from(text)
     except CurvsegError as error:
         raise CurvsegError(
             "The project's recipe is damaged, or is from a later version; upgrade napari-curvseg,"

@@ -23,15 +23,16 @@ from napari_curvseg.project.archive import (
     contents_of,
     expect,
     header_of,
-    reading,
+    open_archive,
     write_archive,
 )
 from napari_curvseg.project.file import check_memory, flatten, restore, unpacked
-from napari_curvseg.project.header import FORMAT, SUFFIX, Header, ImageEntry
-from napari_curvseg.project.images import ImageFile, checksum, describe, file_in, find_image, holds, zarr_file
+from napari_curvseg.project.header import FORMAT, SUFFIX, Header
+from napari_curvseg.project.images import ImageFile, checksum, file_in, find_image, zarr_file
+from napari_curvseg.project.inputs import InputStore
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.image import Image
-from napari_curvseg.stacks.packed import Packed, pack
+from napari_curvseg.stacks.packed import pack
 from napari_curvseg.stacks.pipeline import Pipeline
 from napari_curvseg.stacks.result import Result
 from napari_curvseg.stacks.stages import Steering
@@ -77,16 +78,11 @@ class Project:
     """
 
     corrections: Corrections
+    source: ImageFile | None = None
+    path: Path | None = None
     _asked: Recipe
     _pipeline: Pipeline
-    source: ImageFile | None
-    notes: dict[str, Any]
-    path: Path | None
-    _saved: object  # the `moment` that the project's file holds
-    _embed: bool
-    _on_disk: object  # a file, and the checksum that its pixels are known to have
-    _packed: dict[str, tuple[Any, Packed]]
-    _packed_checksum: str
+    _saved: object = None  # the `moment` that the project's file holds
 
     def __init__(
         self,
@@ -102,15 +98,16 @@ class Project:
         progress: Progress | None = None,
         **options: Any,
     ) -> None:
+        self.notes: dict[str, Any] = {}
+        self._store = InputStore()
         if isinstance(image, str | os.PathLike):
-            file = ImageFile(Path(image).absolute(), series, axes)
-            image = as_image(file.read(spacing))
-            self._begin(file)
-            self._on_disk = file, checksum(image.data, image.axes)
+            self.source = ImageFile(Path(image).absolute(), series, axes)
+            image = as_image(self.source.read(spacing))
+            self._store.verified = self.source, checksum(image.data, image.axes)
         else:
             image = as_image(image, axes, spacing)
-            folder = zarr_file(image.data)
-            self._begin(ImageFile(folder.absolute(), None, image.axes) if folder else None)
+            if folder := zarr_file(image.data):
+                self.source = ImageFile(folder.absolute(), None, image.axes)
         options = {"preset": preset, "diameter": diameter, "labels": labels, **options}
         given = {name: value for name, value in options.items() if value is not None}
         with watching(progress):
@@ -124,7 +121,8 @@ class Project:
     ) -> Self:
         """A project around corrections that you have. `recipe` is their result's, before it was settled."""
         project = cls.__new__(cls)
-        project._begin(file)
+        project.source, project.notes, project._store = file, {}, InputStore()
+        project._pipeline = Pipeline(corrections.result.layout.image)
         project.adopt(corrections, recipe)
         return project
 
@@ -135,7 +133,7 @@ class Project:
         Raises `ImageNotFound` if the image has moved or changed. Then give its path or array as `image`.
         """
         path = Path(path).absolute()
-        with reading(path) as archive:
+        with open_archive(path) as archive:
             header, (contents, arrays) = header_of(archive), contents_of(archive)
             check_memory(arrays, path.name)
             expect(len(header.image.axes) == len(header.image.shape))
@@ -145,10 +143,10 @@ class Project:
             corrections = Corrections.restored(restore(header, contents, arrays, found))
             project = cls.of(corrections, header.recipe, file or file_in(header.image, path.parent))
         project.path, project.notes = path, dict(header.notes)
-        project._embed = embedded is not None and project.source is not None
-        project._pipeline.tile, project._on_disk = header.tile, (project.source, header.image.checksum)
-        project._packed = {k: (a, arrays[k]) for k, a in project._inputs().items() if k in arrays}
-        project._packed_checksum = header.image.checksum
+        project._pipeline.tile, project._store = (
+            header.tile,
+            InputStore.of(header, arrays, project.source, project.result),
+        )
         project._saved = project.moment if image is None else None
         return project
 
@@ -175,10 +173,6 @@ class Project:
     def file(self) -> Path | None:
         """The image's file, if it has one."""
         return self.source.path if self.source else None
-
-    @property
-    def series(self) -> int | None:
-        return self.source.series if self.source else None
 
     @property
     def recipe(self) -> Recipe:
@@ -210,23 +204,16 @@ class Project:
         if "axes" in options or "spacing" in options:
             axes, spacing = options.pop("axes", self.image.axes), options.pop("spacing", None)
             if source and axes != self.image.axes:
-                source = source._replace(axes=axes)
-            image = (
-                source.read(spacing)
-                if source and source != self.source
-                else as_image(self.image, axes, spacing)
-            )
+                image = (source := source._replace(axes=axes)).read(spacing)
+            else:
+                image = as_image(self.image, axes, spacing)
             pipeline = Pipeline(as_image(image), tile=pipeline.tile, **pipeline.steering._asdict())
         if "level" not in options:
             options.setdefault("n_segments", self.result.n_segments)
         with watching(progress):
             asked, pipeline, result = _segmented(pipeline, recipe or self.recipe, options, recipe is not None)
-            if (
-                self.corrections.can_undo
-                or self.corrections.can_redo
-                or result.layout.axes == self.result.layout.axes
-            ):
-                self.corrections.take(result)
+            if self.corrections.has_history or result.layout.axes == self.result.layout.axes:
+                self.corrections.follow(result)
             else:
                 self.corrections = Corrections(result)
         self._asked, self._pipeline, self.source = asked, pipeline, source
@@ -234,22 +221,21 @@ class Project:
     def adopt(self, corrections: Corrections, recipe: Recipe | None = None) -> None:
         """Go on with corrections of a result that was made apart from the project, such as in a thread."""
         self.corrections, self._asked = corrections, recipe or corrections.result.recipe
-        self._pipeline = Pipeline.behind(corrections.result, self._asked)
+        tile, self._pipeline = self._pipeline.tile, Pipeline.behind(corrections.result, self._asked)
+        self._pipeline.tile = tile
 
     def note_file(self, file: ImageFile) -> None:
         """Say which file the image has just been read from, so that saving need not read it again."""
-        self.source, self._on_disk = file, (file, checksum(self.image.data, self.image.axes))
+        self.source, self._store.verified = file, (file, checksum(self.image.data, self.image.axes))
 
     def calibrate(self, spacing: Sequence[float] | None) -> None:
         """Set the pixel size, in micrometres, for all that is measured and saved. The cells stay."""
         image = as_image(replace(self.image, spacing=None) if spacing is None else self.image, None, spacing)
         recipe, layout = self.recipe, replace(self.result.layout, image=image)
         layout.recipe.diameter_in_pixels(layout.pixel_size)  # refuses a size that the recipe cannot take
-        self.corrections.take(replace(self.result, layout=layout))
-        self._asked, self._pipeline = (
-            recipe,
-            Pipeline(image, tile=self._pipeline.tile, **self.result.steering._asdict()),
-        )
+        self.corrections.follow(replace(self.result, layout=layout))
+        self._asked = recipe
+        self._pipeline = Pipeline(image, tile=self._pipeline.tile, **self.result.steering._asdict())
         self._pipeline.settle(recipe, self.result.recipe)
 
     def measure(self, progress: Progress | None = None) -> "tuple[pd.DataFrame, pd.DataFrame]":
@@ -296,9 +282,8 @@ class Project:
         target = Path(path if Path(path).suffix.lower() == SUFFIX else f"{path}{SUFFIX}").absolute()
         overwrite = overwrite or (self.path is not None and target.resolve() == self.path.resolve())
         check_free(target, overwrite)
-        embed = self._embed if embed is None else embed
-        state, moment, source, image = self.corrections.state, self.moment, self.source, self.image
-        inputs = self._inputs()
+        state, moment, source = self.corrections.state, self.moment, self.source
+        embed = self._store.embeds if embed is None else embed
         facts: dict[str, Any] = {
             "asked": recipe_text(self.recipe),
             "used": recipe_text(state.result.recipe),
@@ -311,47 +296,16 @@ class Project:
 
         def write() -> Path:
             with step(0, 1, "Saving the project"):
-                entry = self._describe(image, source, target.parent)
-                if entry.file and not embed:
-                    del inputs["image"]
+                entry, inputs = self._store.pack(state.result, source, target.parent, embed=embed)
                 header = Header(format=FORMAT, version=__version__, image=entry, **facts)
                 contents, arrays = flatten(state)
-                packed = {name: pack(array) for name, array in arrays.items()} | self._pack(inputs)
+                packed = {name: pack(array) for name, array in arrays.items()} | inputs
                 write_archive(target, header, contents, packed, overwrite=overwrite)
             if not backup:
-                self.path, self._saved, self._embed = target, moment, embed
+                self.path, self._saved, self._store.embeds = target, moment, embed
             return target
 
         return write
-
-    def _begin(self, source: ImageFile | None) -> None:
-        self.source, self.notes = source, {}
-        self.path = self._saved = self._on_disk = None
-        self._embed = False
-        self._packed = {}
-        self._packed_checksum = ""
-
-    def _describe(self, image: Image, source: ImageFile | None, folder: Path) -> ImageEntry:
-        """The image's entry, without a file if that does not have its pixels as they are now."""
-        entry = describe(image, source, folder)
-        if entry.checksum != self._packed_checksum:
-            self._packed.pop("image", None)
-            self._packed_checksum = entry.checksum
-        if source and self._on_disk != (source, entry.checksum) and not holds(source, image):
-            return entry.model_copy(update={"file": None})
-        self._on_disk = source, entry.checksum
-        return entry
-
-    def _inputs(self) -> dict[str, Any]:
-        arrays = {"image": self.image.data, **self.result.steering._asdict()}
-        return {name: array for name, array in arrays.items() if array is not None}
-
-    def _pack(self, inputs: dict[str, Any]) -> dict[str, Packed]:
-        """The image and the drawings are compressed once for all saves."""
-        for name, array in inputs.items():
-            if self._packed.get(name, [None])[0] is not array:
-                self._packed[name] = array, pack(array if hasattr(array, "shape") else np.asarray(array))
-        return {name: self._packed[name][1] for name in inputs}
 
 
 def _segmented(

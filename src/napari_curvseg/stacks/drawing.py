@@ -11,6 +11,7 @@ from napari_curvseg.engine.arrays import Array, Ints
 from napari_curvseg.engine.cut.hierarchy import look_up
 from napari_curvseg.engine.parallel import Window
 from napari_curvseg.engine.progress import report
+from napari_curvseg.stacks.axes import in_order
 from napari_curvseg.stacks.graph import RegionGraph
 from napari_curvseg.stacks.layout import Index, Layout
 from napari_curvseg.stacks.windows import sampled, spelt_out, tiled
@@ -45,8 +46,13 @@ class FrameLabels(NamedTuple):
         return labels
 
 
-def drawn(layout: Layout, read: Read, dtype: Any) -> Array:
-    """All the frames as a NumPy array."""
+def draw(layout: Layout, read: Read, dtype: Any, chunk: Sequence[int] | None = None, step: int = 1) -> Any:
+    """All the frames as a NumPy array or, with a `chunk` size, as a Dask array.
+
+    That has every `step`-th pixel along Y and X.
+    """
+    if chunk:
+        return _lazily(layout, read, dtype, chunk, step)
     indices = layout.indices
     if len(indices) == 1:
         return layout.assemble([read(indices[0], ())])
@@ -57,8 +63,7 @@ def drawn(layout: Layout, read: Read, dtype: Any) -> Array:
     return layout.assemble([stack])
 
 
-def drawn_lazily(layout: Layout, read: Read, dtype: Any, size: Sequence[int], step: int = 1) -> Any:
-    """All the frames as a Dask array in chunks of one `size`, with every `step`-th pixel along Y and X."""
+def _lazily(layout: Layout, read: Read, dtype: Any, size: Sequence[int], step: int) -> Any:
     import dask.array as da  # slow to import
 
     steps = [step if role in "YX" else 1 for role in layout.space]
@@ -77,7 +82,7 @@ def drawn_lazily(layout: Layout, read: Read, dtype: Any, size: Sequence[int], st
     }
     meta = np.empty((0,) * len(layout.axes), dtype)
     array = da.Array(tasks, name, (*[1] * len(series), *size), meta=meta, shape=(*series, *shape))
-    return array.transpose([(layout.series + layout.space).index(role) for role in layout.axes])
+    return in_order(array, layout.series + layout.space, layout.axes)
 
 
 def _chunk(read: Read, index: Index, window: Window) -> Array:

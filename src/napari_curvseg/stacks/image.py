@@ -41,6 +41,11 @@ class Image:
     times: tuple[float, ...] = ()
 
     @property
+    def pixel_size(self) -> float | None:
+        """Along X, in micrometres."""
+        return self.spacing[-1] if self.spacing else None
+
+    @property
     def stated_voxel(self) -> tuple[float, ...]:
         """A pixel's sides along (Z,) Y and X, as tables measure: in micrometres, or in pixels along X."""
         sides = self.proportions or [1.0] * sum(role in self.axes for role in "ZYX")

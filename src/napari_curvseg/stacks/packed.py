@@ -103,8 +103,8 @@ def pack(array: Any, size: Sequence[int] | None = None) -> Packed:
     size = tuple(size or _chunk_size(shape))
 
     def compress(box: Window) -> bytes:
-        part = np.ascontiguousarray(array[box], dtype)
-        return bytes(imagecodecs.zstd_encode(part.reshape(-1).view(np.uint8).data, level=1))
+        part: Any = np.ascontiguousarray(array[box], dtype).reshape(-1).view(np.uint8)
+        return bytes(imagecodecs.zstd_encode(part, level=1))
 
     return Packed(shape, dtype, size, each(compress, tiled(shape, size)))
 

@@ -1,8 +1,9 @@
 """An image's segmentation: whole or tiled, one frame or many, fresh or reopened."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import starmap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.parallel import Window
 from napari_curvseg.engine.recipe import Recipe
-from napari_curvseg.stacks.drawing import FrameLabels, Read, drawn, drawn_lazily
+from napari_curvseg.stacks.drawing import FrameLabels, Read, draw
 from napari_curvseg.stacks.given import given_ids
 from napari_curvseg.stacks.graph import RegionGraph
 from napari_curvseg.stacks.layout import Index, Layout
@@ -36,11 +37,6 @@ CONTEXT = 1.5  # diameters around a cell, on which the stages run again if the r
 
 def _refuse_edit(_: object) -> None:
     raise CurvsegError("A result does not change; edit the tracks of a Project, or of `Corrections(result)`.")
-
-
-def filters_of(layout: Layout) -> Filters:
-    pixel = np.zeros([1] * (1 + len(layout.space)))
-    return size_filters(Frame(pixel, pixel, layout.spacing, pixel_size=layout.pixel_size), layout.recipe)
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,23 +82,15 @@ class Result:
     @cached_property
     def labels(self) -> Any:
         """int32, in the image's shape less its channel axis; 0 is background. A track has one id."""
-        ids = (
-            [self.tracks.ids_of(n, ids) for n, ids in enumerate(self.ids)]
-            if self.layout.tracked
-            else self.ids
+        frames = self._frame_labels(
+            starmap(self.tracks.ids_of, enumerate(self.ids)) if self.layout.tracked else self.ids
         )
-        return self.draw_labels([own.take(table) for own, table in zip(ids, self.tables, strict=True)])
+        return self.draw(lambda index, window: frames[index].draw(window), np.int32)
 
     @cached_property
     def tracks(self) -> "Tracks":
         """A movie's lineage and events. To edit them, use `Corrections`."""
-        frames = {
-            index: FrameLabels(graph, ids.take(table))
-            for index, graph, ids, table in zip(
-                self.layout.indices, self.graphs, self.ids, self.tables, strict=True
-            )
-        }
-        tracks = tracks_of(self.layout, frames.__getitem__)
+        tracks = tracks_of(self.layout, self._frame_labels(self.ids).__getitem__)
         tracks.on_edit = _refuse_edit
         return tracks
 
@@ -145,9 +133,7 @@ class Result:
     @property
     def unfiltered(self) -> Any:
         """The segments before the size and border filters, under other ids; None if no filter is on."""
-        if self.filters == NO_FILTERS:
-            return None
-        return self.draw_labels([self.segments(index) for index in self.layout.indices])
+        return None if self.filters == NO_FILTERS else self._draw_nodes(self.segments)
 
     @property
     def nuclei(self) -> Any:
@@ -155,7 +141,7 @@ class Result:
         if "nuclei" not in self.graphs[0].arrays:
             return None
         inside = self.draw(lambda index, window: self.graph(index).arrays["nuclei"][window], bool)
-        return inside * self.draw_labels([self.segments(index) for index in self.layout.indices])
+        return inside * self._draw_nodes(self.segments)
 
     @cached_property
     def frame_confidence(self) -> list[float]:
@@ -171,10 +157,7 @@ class Result:
     @property
     def confidence_map(self) -> Any:
         """float32, shaped like the labels: the chance that each pixel's cell is right."""
-        chances = {index: self.graph(index)["confidence"] for index in self.layout.indices}
-        return self.draw(
-            lambda index, window: chances[index].take(self.graph(index).nodes(window)), np.float32
-        )
+        return self._draw_nodes(lambda index: self.graph(index)["confidence"], np.float32)
 
     @property
     def advice(self) -> str:
@@ -202,7 +185,8 @@ class Result:
 
     @cached_property
     def filters(self) -> Filters:
-        return filters_of(self.layout)
+        layout, pixel = self.layout, np.zeros([1] * (1 + len(self.layout.space)))
+        return size_filters(Frame(pixel, pixel, layout.spacing, pixel_size=layout.pixel_size), self.recipe)
 
     def number(self, index: Index) -> int:
         """A frame's place in `graphs` and `tables`."""
@@ -230,9 +214,8 @@ class Result:
         if recipe.cut_method == "k-way" and n_segments is not None and self.steering.labels is None:
             cuts = (stages.read_out(cut, recipe, n_segments) for cut in self.frames)  # needs the eigenvectors
             return replace(other, tables=[cut.table for cut in cuts])
-        return replace(
-            other, tables=other.tables_at(recipe.level if n_segments is None else None, n_segments)
-        )
+        level = recipe.level if n_segments is None else None
+        return replace(other, tables=other.tables_at(level, n_segments))
 
     def tables_at(self, level: float | None, n_segments: int | None) -> list[Ints]:
         tables = [graph.filtered(self.filters).table(level, n_segments=n_segments) for graph in self.graphs]
@@ -278,14 +261,19 @@ class Result:
 
     def draw(self, read: Read, dtype: Any) -> Any:
         """An array with the labels' axes. A lazy image gets a lazy one at any size."""
-        if self.tiling.lazy:
-            return drawn_lazily(self.layout, read, dtype, self.tiling.size)
-        return drawn(self.layout, read, dtype)
+        return draw(self.layout, read, dtype, self.tiling.size if self.tiling.lazy else None)
 
-    def draw_labels(self, ids: Sequence[Ints]) -> Any:
-        """The label image in which each frame's nodes have these ids."""
-        frames = dict(zip(self.layout.indices, map(FrameLabels, self.graphs, ids), strict=True))
-        return self.draw(lambda index, window: frames[index].draw(window), np.int32)
+    def frame_labels(self, index: Index, ids: Ints) -> FrameLabels:
+        """A frame's labels, under these `ids`."""
+        return FrameLabels(self.graph(index), ids.take(self.tables[self.number(index)]))
+
+    def _frame_labels(self, ids: Iterable[Ints]) -> dict[Index, FrameLabels]:
+        return {i: self.frame_labels(i, own) for i, own in zip(self.layout.indices, ids, strict=True)}
+
+    def _draw_nodes(self, values: Callable[[Index], Array], dtype: Any = np.int32) -> Any:
+        """The image in which each frame's nodes have these values."""
+        tables = {index: values(index) for index in self.layout.indices}
+        return self.draw(lambda index, window: tables[index].take(self.graph(index).nodes(window)), dtype)
 
 
 @dataclass(frozen=True, eq=False)
@@ -313,10 +301,7 @@ class _Frames(Sequence[Segmentation]):
         if result.tiled:
             raise CurvsegError("A tiled result keeps no stages; ask its `stages` for those of a window.")
         if not result.kept:
-            return stages.read_out(
-                result.stages(result.layout.indices[which]), result.recipe, result.n_segments
-            )
-        hierarchy = result.graphs[which].filtered(result.filters)
-        return replace(
-            result.kept[which], recipe=result.recipe, hierarchy=hierarchy, table=result.tables[which]
-        )
+            cut = result.stages(result.layout.indices[which])
+            return stages.read_out(cut, result.recipe, result.n_segments)
+        hierarchy, table = result.graphs[which].filtered(result.filters), result.tables[which]
+        return replace(result.kept[which], recipe=result.recipe, hierarchy=hierarchy, table=table)

@@ -38,7 +38,7 @@ class Leftover(NamedTuple):
 def holds_work(project: Project) -> bool:
     """Whether a project has unsaved changes that one quick press of Run would not bring back."""
     drawn = any(array is not None for array in project.result.steering)
-    done = project.corrections.can_undo or project.corrections.can_redo
+    done = project.corrections.has_history
     return project.unsaved and (done or drawn or project.result.tiled or project.path is not None)
 
 

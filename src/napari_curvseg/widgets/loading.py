@@ -30,9 +30,9 @@ def project_layers(project: Project, name: str | None = None) -> list[LayerData]
     axes = project.result.layout.axes
     if axes != ordered(axes):
         raise CurvsegError(f"This project's axes are in the order {axes}; the viewer needs T, Z, Y, X.")
-    file = project.file if project.file and project.file.exists() else None
-    metadata = {GROUP: uuid4().hex} | ({FILE: (str(file), project.series or 0)} if file else {})
-    name = name or (image_stem(file) if file else Path(project.path or "project").stem)
+    file = project.source if project.source and project.source.path.exists() else None
+    metadata = {GROUP: uuid4().hex} | ({FILE: (str(file.path), file.series or 0)} if file else {})
+    name = name or (image_stem(file.path) if file else Path(project.path or "project").stem)
     return image_layers(project.image, {"name": name, "metadata": metadata})
 
 
@@ -107,9 +107,9 @@ def reopen(session: "Session", saved: Saved) -> None:
     inputs = _reading(session, saved)
     source = session.current.source(session.viewer, saved.recipe, **inputs)
     saved.check(source.read())
-    if saved.spacing and saved.spacing != source.proportions:
+    if saved.header.spacing and saved.header.spacing != source.proportions:
         factors = [source.factors[role] for role in "ZYX" if role in source.axes]
-        inputs["spacing"] = tuple(np.divide(saved.spacing, factors).tolist())
+        inputs["spacing"] = tuple(np.divide(saved.header.spacing, factors).tolist())
     adopt(session, saved.recipe)
     job = session.current
     full = job.source(session.viewer, saved.recipe, **inputs | {"resolution": 0})
@@ -123,10 +123,10 @@ def reopen(session: "Session", saved: Saved) -> None:
 def _reading(session: "Session", saved: Saved) -> dict[str, Any]:
     """The inputs under which the chosen layer has the saved axes and size, as far as it can."""
     job, inputs = session.current, dict[str, Any](extent="whole", spacing=session.current.inputs.spacing)
-    for axes in (saved.axes, saved.axes.removeprefix("C"), session.axes or ""):
+    for axes in (saved.header.axes, saved.header.axes.removeprefix("C"), session.axes or ""):
         for resolution, array in enumerate(levels(job.layer)):
             sizes = {role: size for role, size in zip(axes, array.shape, strict=False) if role != "C"}
-            if len(axes) == len(array.shape) and sizes == saved.extent:
+            if len(axes) == len(array.shape) and sizes == saved.header.extent:
                 changed = {"spacing": None} if axes != session.axes else {}
                 return inputs | changed | {"axes": axes, "resolution": resolution}
     return inputs

@@ -3,14 +3,11 @@
 import numpy as np
 
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.messages import counted
 from napari_curvseg.widgets.job import Job
 from napari_curvseg.widgets.run import Run
 
 UNITS = {"px": " px", "um": " µm"}
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def rounded(value: object) -> str:

@@ -70,7 +70,7 @@ def interior_sums(block: Block, cortex_width: float) -> Columns:
 
 
 @kernel
-def _add_runs(values: Floats, cortex: Mask, places: Ints, lengths: Floats, sums: Floats) -> None:
+def _add_runs(values: Array, cortex: Mask, places: Ints, lengths: Floats, sums: Floats) -> None:
     """For each run: the sum of its values, that of those in the cortex, and how many of those there are."""
     for run in range(len(places)):
         total, in_cortex, count = 0.0, 0.0, 0

@@ -56,12 +56,9 @@ def wall_sums(block: Block, band: float | None) -> Columns:
         normals[:, 0] = dy * normals[:, 2] - dx * normals[:, 1]
 
     group, first, second = grouped(labels[before], labels[after])
-    layers = {
-        f"i{n}_": [
-            _band_mean(channel.ravel(), labels, *side, depth) for side in ((before, -step), (after, step))
-        ]
-        for n, channel in enumerate(block.channels)
-    }
+    layers, sides = {}, [(before, -step), (after, step)]
+    for n, channel in enumerate(block.channels):
+        layers[f"i{n}_"] = [_band_mean(channel.ravel(), labels, at, inwards, depth) for at, inwards in sides]
     if block.completed is not None:
         layers["completed_"] = [block.completed.ravel()[before] | block.completed.ravel()[after]] * 2
     names, sums = ["", *layers], np.zeros((len(first), 1 + 2 * len(layers), len(PARTS)))

@@ -103,7 +103,7 @@ class Cells(QObject):
         old, new, labels = self.corrections, run.corrections, run.labels
         if self.project and old and self.run and _same_pixels(self.run.source, run.source) and not project:
             if (old.edits, old.can_redo) != (new.edits, new.can_redo):  # the user went on during the run
-                old.take(new.result)
+                old.follow(new.result)
                 new, labels = old, layer_data(old)
             self.project.adopt(new, run.asked)
             if run.source is not self.run.source:

@@ -1,13 +1,13 @@
 """From the Labels, Points and Shapes that the user drew to a mask, seeds or walls on the result's pixels."""
 
 from collections.abc import Callable
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from napari.layers import Points, Shapes
 from skimage import draw
 
+from napari_curvseg.edits.positions import traced
 from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.widgets.layers.fingerprint import in_memory
@@ -38,8 +38,11 @@ def drawing(layer: Any, source: Source, *, filled: bool = False) -> Callable[[],
     paths = [
         _outline(placed(vertices), kind) for vertices, kind in zip(layer.data, layer.shape_type, strict=True)
     ]
-    trace = _inside if filled else _along
-    return lambda: _marked(shape, np.concatenate([trace(path, shape) for path in paths]), np.True_)
+
+    def pixels(path: Floats) -> Any:
+        return _inside(path, shape) if filled else traced(np.rint(path).astype(int))
+
+    return lambda: _marked(shape, np.concatenate(list(map(pixels, paths))), np.True_)
 
 
 def _marked(shape: list[int], pixels: Any, values: Any) -> Any:
@@ -55,12 +58,6 @@ def _outline(vertices: Floats, kind: str) -> Floats:
         across, along = (vertices[1] - vertices[0]) / 2, (vertices[3] - vertices[0]) / 2
         vertices = vertices.mean(0) + np.cos(angles) * across + np.sin(angles) * along
     return vertices if kind in OPEN_SHAPES else np.concatenate([vertices, vertices[:1]])
-
-
-def _along(path: Floats, _shape: list[int]) -> Any:
-    return np.concatenate(
-        [np.transpose(draw.line_nd(a, b, endpoint=True)) for a, b in pairwise(np.rint(path))]
-    )
 
 
 def _inside(path: Floats, shape: list[int]) -> Any:
@@ -85,13 +82,10 @@ def _pixels(layer: Any, source: Source) -> Callable[[], Any]:
 
 
 def _resampled(array: Any, axes: str, source: Source) -> Any:
+    placement = source.placement
     for axis, role in reversed(list(enumerate(axes))):
-        at = source.placement.axes.index(role)
-        count, origin, step = (
-            source.placement.shape[at],
-            source.placement.origin[at],
-            source.placement.step[at],
-        )
+        at = placement.axes.index(role)
+        count, origin, step = placement.shape[at], placement.origin[at], placement.step[at]
         if role == "C" or (role == "Z" and source.projected):
             array = np.max(array, axis, keepdims=role == "Z")
         elif count != array.shape[axis]:

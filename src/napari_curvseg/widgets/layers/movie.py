@@ -8,7 +8,7 @@ from napari.layers import Tracks as TracksLayer
 from qtpy.QtCore import QObject
 
 from napari_curvseg.engine.arrays import Floats
-from napari_curvseg.stacks.drawing import Read, drawn, drawn_lazily
+from napari_curvseg.stacks.drawing import Read, draw
 from napari_curvseg.stacks.layout import Layout
 from napari_curvseg.widgets.layers.cells import QUICK, Cells
 from napari_curvseg.widgets.layers.outputs import Outputs, pyramid
@@ -57,12 +57,8 @@ class MovieLayers(QObject):
         self._show_tracks()
 
     def _show_projection(self, layout: Layout, source: Source) -> None:
-        def pixels(read: Read) -> list[Any]:
-            if len(layout.indices) == 1 and math.prod(layout.shape) * layout.size("Z") <= 4 * QUICK:
-                return [drawn(layout, read, np.float32)]
-            return pyramid(
-                drawn_lazily(layout, read, np.float32, self._cells.result.tiling.size), layout.axes
-            )
+        small = len(layout.indices) == 1 and math.prod(layout.shape) * layout.size("Z") <= 4 * QUICK
+        chunk = None if small else self._cells.result.tiling.size
 
         def channel(number: int) -> Read:
             return lambda index, window: layout.pixels(index, [number], window)[0].astype(np.float32)
@@ -73,16 +69,15 @@ class MovieLayers(QObject):
             for number in range(count):
                 colour = {"colormap": COLOURS[number % len(COLOURS)]} if count > 1 else {}
                 blending = "additive" if number else "translucent"
-                shown[f"projection {number}" if count > 1 else "projection"] = (
-                    channel(number),
-                    colour | {"blending": blending},
-                )
+                role = f"projection {number}" if count > 1 else "projection"
+                shown[role] = channel(number), colour | {"blending": blending}
             style = {"colormap": "viridis", "contrast_limits": (0, layout.size("Z") - 1), "visible": False}
             shown["height"] = layout.height, style
         for role in set(self._roles) - shown.keys():
             self._outputs.discard(role)
         for role, (read, look) in shown.items():
-            self._outputs.show(role, pixels(read), source.placement, **look)
+            pixels = pyramid(draw(layout, read, np.float32, chunk), layout.axes)
+            self._outputs.show(role, pixels, source.placement, **look)
         self._roles = list(shown)
 
     def _show_tracks(self) -> None:

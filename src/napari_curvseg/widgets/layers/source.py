@@ -8,6 +8,7 @@ import dask.array as da
 import numpy as np
 from napari.layers import Image as ImageLayer
 
+from napari_curvseg.batch.choices import LENGTHS
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.stored import Stored
@@ -25,7 +26,6 @@ TIMES = "curvseg_times"  # the reader's key for frames' times that are not evenl
 WIDEST_VIEW = 2048  # pixels around the middle of the view, for the stages of a large image
 GROUP = "curvseg_group"  # the same for the channels of one opened project
 MOST_SPLIT = 8  # more layers from one array are more likely its frames than its channels
-LENGTHS = ("diameter", "min_diameter", "max_diameter", "cortex_width", "band_width")
 
 
 @dataclass(frozen=True)
@@ -244,7 +244,7 @@ class Source:
         return None if layer is None else self.layers.index(layer) + self.sizes.get("C", 1) - 1
 
     def _scaled(self, recipe: Recipe, factor: float) -> dict[str, float]:
-        scaled = LENGTHS if recipe.diameter_unit == "px" and factor != 1 else ()
+        scaled = ("diameter", *LENGTHS) if recipe.diameter_unit == "px" and factor != 1 else ()
         return {name: value * factor for name, value in recipe if name in scaled and value}
 
     def local(self, recipe: Recipe) -> Recipe:

@@ -8,6 +8,7 @@ import numpy as np
 from magicgui.widgets import CheckBox, ComboBox
 
 from napari_curvseg.edits.positions import in_labels
+from napari_curvseg.io.messages import counted
 from napari_curvseg.widgets.panels.cell_plot import CellPlot
 from napari_curvseg.widgets.panels.cell_table import CellTable
 from napari_curvseg.widgets.panels.colouring import add_colouring
@@ -16,7 +17,7 @@ from napari_curvseg.widgets.panels.panel import Form, Panel
 from napari_curvseg.widgets.panels.saving import add_saving
 from napari_curvseg.widgets.tools.camera import look_at
 from napari_curvseg.widgets.tools.hand import is_click, under_mouse
-from napari_curvseg.widgets.wording import counted, describe
+from napari_curvseg.widgets.wording import describe
 
 SERIES_COLUMNS = {"T": "frame", "Z": "plane"}
 PLACES = ("frame", "time_s", "plane", "track", "parent")  # columns that are not worth a plot

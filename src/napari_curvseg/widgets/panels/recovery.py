@@ -3,10 +3,10 @@
 from datetime import datetime
 
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.messages import counted
 from napari_curvseg.widgets.autosave import Leftover
 from napari_curvseg.widgets.panels import dialogs
 from napari_curvseg.widgets.panels.panel import Form, plain_label
-from napari_curvseg.widgets.wording import counted
 
 
 def _describe(leftover: Leftover) -> str:

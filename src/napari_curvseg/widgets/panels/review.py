@@ -11,9 +11,8 @@ from qtpy.QtGui import QColor, QDesktopServices, QIcon
 from qtpy.QtWidgets import QListWidget, QListWidgetItem
 
 from napari_curvseg.batch import update_batch
-from napari_curvseg.batch.entries import Mark
+from napari_curvseg.batch.entries import Mark, marked
 from napari_curvseg.batch.overview import REPORT
-from napari_curvseg.batch.review import marked
 from napari_curvseg.batch.rows import IN_TABLES, Row, tally
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.widgets.panels.panel import Form, Panel, plain_label
