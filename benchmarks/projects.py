@@ -77,6 +77,7 @@ def in_viewer(folder):
     import napari
 
     from napari_curvseg.widgets import autosave
+    from napari_curvseg.widgets.loading import close_project
 
     autosave.FOLDER, viewer = folder / "unsaved", napari.Viewer(show=False)
     session = viewer.window.add_plugin_dock_widget("napari-curvseg", "Correct")[1].session
@@ -99,7 +100,8 @@ def in_viewer(folder):
     corrections = session.project.corrections
     show("doubts nearby", [timed(lambda: corrections.doubts(1, points[0]))])
     show("another level", [timed(lambda: corrections.adjust(level=0.6))])
-    session.close_project()
+    save = corrections = None  # so that closing frees the project
+    close_project(session)
     show(
         "reopen with edits", [timed(lambda: viewer.open(folder / "edited.curvseg", plugin=None))], "at most 5"
     )

@@ -53,7 +53,7 @@ def main():
         return not session.worker.busy
 
     def measured():
-        return wait(lambda: not session.features[session.job].pending)
+        return wait(lambda: not session.job.features.pending)
 
     def press_run():
         layer.data[0, 0] += 1e-3  # so that no stage is kept

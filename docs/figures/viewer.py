@@ -29,7 +29,7 @@ def use(widget, button=None, **values):
     if button:
         panel.controls[button].native.click()
     session = panel.session
-    while session.worker.busy or session.features[session.job].pending:
+    while session.worker.busy or session.job.features.pending:
         pause(50)
     return session
 
@@ -79,7 +79,7 @@ viewer.open_sample("napari-curvseg", "living-sheet")
 use("Segment", "run")
 viewer.dims.set_current_step(0, 4)
 use("Measure", over_time=True)
-session.appearances[session.job].select([session.job.cells.label_at(session.point_on_view)])
+session.job.appearance.select([session.job.cells.label_at(session.point_on_view)])
 viewer.reset_view()
 save("tutorial-movie")
 viewer.close()

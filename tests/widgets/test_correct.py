@@ -69,7 +69,7 @@ def test_the_whole_job_with_mouse_and_keys(user, tissue, tmp_path, monkeypatch):
     user.press("Correct", "save_results")
     saved = read_labels(tmp_path / "out_labels.ome.tif")
     same(saved.data, final)
-    assert saved.header.spacing == (0.5, 0.5)
+    assert saved.spacing == (0.5, 0.5)
     table = pd.read_csv(tmp_path / "out_cells.csv").set_index("label")
     np.testing.assert_allclose(table["area_um2"], user.features(CELLS)["area_um2"])
     assert table["area_um2"][final[p]] == (final == final[p]).sum() / 4
@@ -232,6 +232,18 @@ def test_the_place_to_teach_comes_on_view_and_can_be_confirmed(segmented):
     user.press("Correct", "this_area_is_right")
     kept = user.session.project.corrections.corrected()
     assert kept[64, 80] == user[CELLS][64, 80] and not kept[0, 0]
+
+
+@pytest.mark.parametrize("degrees", [45, 90])
+def test_only_cells_on_view_are_confirmed_on_a_turned_layer(user, tissue, degrees):
+    layer, camera = user.viewer.add_image(tissue[0], name="tissue", rotate=degrees), user.viewer.scene.camera
+    user.run(preset="bright-membranes", diameter=24)
+    camera.center, camera.zoom = layer.data_to_world((64, 80)), min(user.viewer.canvas.size) / 100
+    user.press("Correct", "this_area_is_right")
+    kept = user.session.project.corrections.corrected()
+    assert kept[64, 80] and len(np.unique(kept)) > 3
+    camera.zoom *= 0.98  # a pixel of rounding
+    assert all(user.sees(layer.data_to_world(pixel)) for pixel in np.argwhere(kept)[::5])
 
 
 def test_no_key_is_one_of_naparis(user):

@@ -240,7 +240,7 @@ def test_a_tiled_result_is_saved_in_full(user, tissue, tmp_path, monkeypatch, na
     user.viewer.layers["a cells"].save(str(tmp_path / f"layer{name}"))
     for saved in (read_labels(tmp_path / name), read_labels(tmp_path / f"layer{name}")):
         same(saved.data, labels)
-        assert saved.header.spacing == (0.5, 0.5)
+        assert saved.spacing == (0.5, 0.5)
     same(pd.read_csv(tmp_path / "x_cells.csv")["area_um2"], np.bincount(labels.ravel())[1:] / 4)
 
 
@@ -254,6 +254,6 @@ def test_a_pixel_size_that_is_corrected_after_run_is_the_one_saved(segmented, tm
     save_results(user, monkeypatch, tmp_path / "x.ome.tif")
     user.viewer.layers["tissue cells"].save(str(tmp_path / "layer.ome.tif"))
     for saved in (read_labels(tmp_path / "x.ome.tif"), read_labels(tmp_path / "layer.ome.tif")):
-        assert saved.header.spacing == cs.Project.open(tmp_path / "x.curvseg").image.spacing == (0.5, 0.5)
+        assert saved.spacing == cs.Project.open(tmp_path / "x.curvseg").image.spacing == (0.5, 0.5)
     same(pd.read_csv(tmp_path / "x_cells.csv")["area_um2"], areas / 4)
     same(user.features("tissue cells")["area_um2"], areas / 4)

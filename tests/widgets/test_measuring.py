@@ -1,7 +1,7 @@
 """The table, the plot and the canvas share one selection."""
 
 import numpy as np
-from qtpy.QtCore import QPoint
+from qtpy.QtCore import QPoint, Qt
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QLabel
 from widgets.user import LEFT, PLAIN, centre, pause
@@ -15,7 +15,7 @@ CELLS = "tissue cells"
 
 
 def selected(user):
-    return user.session.appearances[user.session.job].selected.tolist()
+    return user.session.job.appearance.selected.tolist()
 
 
 def drag_on(plot, start, end):
@@ -61,6 +61,19 @@ def test_a_cell_a_row_and_a_bar_select_each_other(segmented):
     user.set("Measure", colour_by="area_px2")
     ends = map(rounded, np.percentile(areas.astype(float), [1, 99], method="nearest"))
     assert {*ends} <= {label.text() for label in widget.findChildren(QLabel) if label.isVisible()}
+
+
+def test_shift_adds_a_cell_to_the_selection_and_takes_it_out(segmented):
+    user, labels, shift = segmented, segmented[CELLS], Qt.KeyboardModifier.ShiftModifier
+    user.features(CELLS)
+    user.widget("Measure")
+    pause(50)
+    first, second = labels[64, 40], labels[64, 120]
+    user.click(centre(labels, first))
+    user.drag(centre(labels, second), keys=shift)
+    assert selected(user) == sorted([first, second]) and "2 cells" in user.widget("Measure").status.text()
+    user.drag(centre(labels, first), keys=shift)
+    assert selected(user) == [second]
 
 
 def test_a_click_on_the_time_plot_goes_to_that_cell_and_frame(user):

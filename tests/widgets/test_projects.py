@@ -11,6 +11,7 @@ from napari_curvseg.engine import stages
 from napari_curvseg.project import read_header
 from napari_curvseg.samples.sheets import dome, draped
 from napari_curvseg.widgets import autosave
+from napari_curvseg.widgets.loading import close_project
 
 same = np.testing.assert_array_equal
 CELLS = "tissue cells"
@@ -85,7 +86,7 @@ def test_work_that_left_the_viewer_unsaved_is_offered_again(segmented, backups):
     )
     user.press("Correct", "undo")
     assert user[CELLS][60, 60]
-    user.session.close_project()
+    close_project(user.session)
     user.press("Segment", "discard")
     assert not user.names and not any(backups.iterdir())
 

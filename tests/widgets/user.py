@@ -71,7 +71,7 @@ class User:
             self.until(lambda: not (self.session.worker.busy or self.session.slider_worker.busy))
 
     def features(self, layer):
-        parts = [*self.session.features.values(), *self.session.appearances.values()]
+        parts = [part for job in self.session.jobs for part in (job.features, job.appearance)]
         self.until(lambda: not any(part.pending for part in parts))
         return self.viewer.layers[layer].features.set_index("index")
 
@@ -96,22 +96,22 @@ class User:
         away = abs(np.subtract(place[-2:], camera.center[-2:])) * camera.zoom
         return bool((2 * away < (self.canvas.height(), self.canvas.width())).all())
 
-    def _mouse(self, kind, world):
+    def _mouse(self, kind, world, keys=PLAIN):
         camera = self.viewer.scene.camera
         y, x = (np.array(world[-2:]) - camera.center[-2:]) * camera.zoom
         place = QPointF(self.canvas.width() / 2 + x, self.canvas.height() / 2 + y)
         button = Qt.MouseButton.NoButton if kind == QEvent.Type.MouseMove else LEFT
         held = Qt.MouseButton.NoButton if kind == QEvent.Type.MouseButtonRelease else LEFT
-        QApplication.sendEvent(self.canvas, QMouseEvent(kind, place, place, button, held, PLAIN))
+        QApplication.sendEvent(self.canvas, QMouseEvent(kind, place, place, button, held, keys))
 
-    def drag(self, *path):
+    def drag(self, *path, keys=PLAIN):
         """Press, move and let go, at places in the world."""
         pause(1)
-        self._mouse(QEvent.Type.MouseButtonPress, path[0])
+        self._mouse(QEvent.Type.MouseButtonPress, path[0], keys)
         for place in path[1:]:
             self._mouse(QEvent.Type.MouseMove, place)
             pause(20)
-        self._mouse(QEvent.Type.MouseButtonRelease, path[-1])
+        self._mouse(QEvent.Type.MouseButtonRelease, path[-1], keys)
         self.wait()
 
     def click(self, *places):

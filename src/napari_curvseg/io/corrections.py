@@ -145,14 +145,19 @@ def _checksum(labels: Ints) -> int:
     return zlib.crc32(np.ascontiguousarray(labels, "<i4").data)
 
 
-def write_corrections(path: PathLike, corrections: Corrections, *, overwrite: bool = False) -> None:
-    """Write the edits, with the result's recipe, mask, seeds and walls. Undone edits are left out."""
+def write_corrections(
+    path: PathLike, corrections: Corrections, *, recipe: Recipe | None = None, overwrite: bool = False
+) -> None:
+    """Write the edits, with the result's recipe, mask, seeds and walls. Undone edits are left out.
+
+    `recipe` stands in for the result's, where that numbers the channels otherwise than the image's file.
+    """
     result, image = corrections.result, corrections.result.layout.image
     if result.steering.labels is not None:
         raise CurvsegError("Corrections of labels from elsewhere need those labels; save a project instead.")
     header = CorrectionsHeader(
         format=FORMAT,
-        recipe=recipe_text(result.recipe),
+        recipe=recipe_text(recipe or result.recipe),
         n_segments=result.n_segments,
         axes=image.axes,
         spacing=image.spacing,

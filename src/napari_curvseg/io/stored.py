@@ -89,7 +89,7 @@ class Stored:
             data = data[tuple(0 if role == "-" else slice(None) for role in roles)]
         same_channels, same_frames = (roles.find(role) == self.axes.find(role) for role in "CT")
         roles = roles.replace("-", "")
-        own, proportions = (_sides(sizes, roles, data.shape) for sizes in (self.steps, self.scale))
+        own, proportions = (spacing_of(sizes, roles, data.shape) for sizes in (self.steps, self.scale))
         if not (spacing or own) and self.steps.get("Y") and self.steps.get("X"):
             warnings.warn(
                 f"{name} gives no distance between its slices, so it is measured in pixels: "
@@ -159,7 +159,9 @@ class Stored:
         return tuple(sizes[-3 if "Z" in roles else -2 :])
 
 
-def _sides(steps: Mapping[str, float | None], roles: str, shape: Sequence[int]) -> tuple[float, ...] | None:
+def spacing_of(
+    steps: Mapping[str, float | None], roles: str, shape: Sequence[int]
+) -> tuple[float, ...] | None:
     """The steps along (Z,) Y and X, if all are known. A single plane needs no depth."""
     z, y, x = (steps.get(axis) for axis in "ZYX")
     if not (y and x):

@@ -18,7 +18,7 @@ from qtpy.QtCore import QCoreApplication, QObject, Signal  # type: ignore[attr-d
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.io.atomic import writing
 from napari_curvseg.project import SUFFIX, Project, read_header
-from napari_curvseg.widgets.worker import delayed, sentence
+from napari_curvseg.widgets.worker import delayed, explained
 
 FOLDER = platformdirs.user_data_path("napari-curvseg", appauthor=False) / "unsaved"
 PAUSE = 1000  # milliseconds from a change to its backup
@@ -139,7 +139,9 @@ class Autosave(QObject):
         self._last = self._thread.submit(guarded)
 
     def _fail(self, error: Exception) -> None:
-        self.failed.emit(f"Your work could not be backed up, so save the project yourself. {sentence(error)}")
+        self.failed.emit(
+            f"Your work could not be backed up, so save the project yourself. {explained(error)}"
+        )
 
 
 def _leftovers() -> list[Leftover]:

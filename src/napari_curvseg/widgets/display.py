@@ -33,7 +33,7 @@ class Display:
             "on": partial(self.step, 1),
         }
         for name, action in actions.items():
-            viewer.bind_key(KEYS[name], lambda _, action=action: session.attempt(action), overwrite=True)
+            viewer.bind_key(KEYS[name], session.on_key(action), overwrite=True)
         session.changed.connect(self._write_caption)
 
     @property
@@ -45,10 +45,10 @@ class Display:
         return "outlines" if job.labels_layer.contour else "filled"
 
     def set_look(self, look: str) -> None:
-        session, job = self._session, self._session.current
+        job = self._session.current
         layer, filled = job.labels_layer, look == "filled"
         if look != "hidden" and layer is job.cells.layer:
-            session.appearances[job].fill(filled)
+            job.appearance.fill(filled)
         elif look != "hidden":  # a preview is neither marked nor measured
             for name, value in (filled_in_turn() if filled else outlined_in(OUTLINE)).items():
                 setattr(layer, name, value)

@@ -4,20 +4,25 @@ from collections.abc import Callable, Collection, Hashable
 from dataclasses import replace
 from typing import Any
 
+from napari import Viewer
+from napari.layers import Layer
+
 from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.recipe.fields import STAGES, Stage
 from napari_curvseg.project import Project, foreign
 from napari_curvseg.stacks.pipeline import Pipeline
 from napari_curvseg.stacks.stages import Steering
+from napari_curvseg.widgets.layers.appearance import Appearance
 from napari_curvseg.widgets.layers.calibration import file_header
 from napari_curvseg.widgets.layers.cells import Cells
 from napari_curvseg.widgets.layers.drawings import drawing
+from napari_curvseg.widgets.layers.features import Features
 from napari_curvseg.widgets.layers.fingerprint import fingerprint
 from napari_curvseg.widgets.layers.movie import MovieLayers
 from napari_curvseg.widgets.layers.outputs import Outputs, set_visible
 from napari_curvseg.widgets.layers.palette import OUTLINE, outlined_in
-from napari_curvseg.widgets.layers.source import Inputs, Source
+from napari_curvseg.widgets.layers.source import Inputs, LayerSource
 from napari_curvseg.widgets.layers.views import PICTURES, VIEWS
 from napari_curvseg.widgets.run import Correct, Run, run_stages, with_labels
 
@@ -29,11 +34,13 @@ class Job:
     and `tuned` a recipe that is on offer.
     """
 
-    def __init__(self, layers: Any, layer: Any, recipe: Recipe) -> None:
+    def __init__(self, viewer: Viewer, layer: Layer, recipe: Recipe) -> None:
         self.layer, self.recipe, self.inputs, self.header = layer, recipe, Inputs(), file_header(layer)
-        self.outputs = Outputs(layers, layer)
+        self.outputs = Outputs(viewer.layers, layer)
         self.cells = Cells(self.outputs)
         self.movie = MovieLayers(self.cells, self.outputs)
+        self.features = Features(self.cells, viewer.dims)
+        self.appearance = Appearance(self.cells, self.outputs, self.features, viewer)
         self.seen_as_movie = False
         self.settled: tuple[Recipe, Recipe] | None = None
         self.tuned: Recipe | None = None
@@ -43,14 +50,23 @@ class Job:
         self._preview: Run | None = None
         self._pipelines: dict[bool, tuple[object, Hashable, Pipeline]] = {}
 
-    def source(self, viewer: Any, recipe: Recipe, **changes: Any) -> Source:
+    def source(self, viewer: Viewer, recipe: Recipe, **changes: Any) -> LayerSource:
         """A look at the layers. If the recipe leaves open how to read Z, that is as in the last run."""
         if recipe.z == "auto" and self.settled and self.settled[0].z == "auto":
             recipe = recipe.replace(z=self.settled[1].z)
-        return Source(viewer, self.layer, replace(self.inputs, **changes), self.header, recipe)
+        return LayerSource(viewer, self.layer, replace(self.inputs, **changes), self.header, recipe)
+
+    def full_source(self, viewer: Viewer, recipe: Recipe) -> LayerSource:
+        """A look at the whole image as its file has it."""
+        return self.source(viewer, recipe, extent="whole", resolution=0, boundary_map=None)
 
     def prepare(
-        self, viewer: Any, stage: Stage, views: Collection[str], correct: Correct | None = None, **inputs: Any
+        self,
+        viewer: Viewer,
+        stage: Stage,
+        views: Collection[str],
+        correct: Correct | None = None,
+        **inputs: Any,
     ) -> Callable[[], Run]:
         """Look at the layers now, and give the work for the thread. Views on show are drawn anew too.
 
@@ -60,9 +76,8 @@ class Job:
         whole, first = self.source(viewer, recipe, extent="whole"), self.source(viewer, recipe, **inputs)
         sources = [first]
         if recipe.z == "auto" and first.sizes.get("Z", 1) > 1:  # the survey may read Z the other way
-            sources.append(
-                self.source(viewer, recipe.replace(z="3d" if first.projected else "surface"), **inputs)
-            )
+            other = recipe.replace(z="3d" if first.projected else "surface")
+            sources.append(self.source(viewer, other, **inputs))
         readers = [self._reader(source) for source in sources]
         read_whole = readers[0] if first.whole else self._reader(whole)
         carry, local = correct or self.cells.carrier(first), first.local(recipe)
@@ -90,7 +105,7 @@ class Job:
 
         return work
 
-    def _reader(self, source: Source) -> Callable[[], Pipeline]:
+    def _reader(self, source: LayerSource) -> Callable[[], Pipeline]:
         drawn = [
             drawing(getattr(self.inputs, name), source, filled=name == "mask") for name in Steering._fields
         ]
@@ -101,7 +116,7 @@ class Job:
 
         return read
 
-    def _pipeline(self, source: Source, steering: Steering) -> Pipeline:
+    def _pipeline(self, source: LayerSource, steering: Steering) -> Pipeline:
         """The last pipeline, unless a pixel that it read has changed. A preview has its own."""
         arrays = map(fingerprint, [*source.arrays, *steering._replace(seeds=None)])
         key = source.axes, source.window, source.spacing, source.proportions, *source.names, *arrays
@@ -134,9 +149,8 @@ class Job:
             self.outputs.discard("preview")
             self.cells.land(run, project)
         else:
-            set_visible(
-                self.outputs.show("preview", run.labels, run.source.placement, **outlined_in(OUTLINE))
-            )
+            layer = self.outputs.show("preview", run.labels, run.source.placement, **outlined_in(OUTLINE))
+            set_visible(layer)
         set_visible(self.cells.layer, run.source.whole)
         set_visible(self.outputs.get("nuclei"), run.source.whole)
         set_visible(self.inputs.labels, False)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
@@ -14,15 +14,14 @@ from napari_curvseg.io.corrections import STEERING, Saved
 from napari_curvseg.io.images import IMAGE_SUFFIXES, image_stem
 from napari_curvseg.project import ImageNotFound, Project
 from napari_curvseg.stacks.axes import ordered
+from napari_curvseg.stacks.stages import Steering
 from napari_curvseg.widgets.job import Job
 from napari_curvseg.widgets.layers.outputs import pyramid
 from napari_curvseg.widgets.layers.reader import ZARR_HEADERS, LayerData, image_layers
-from napari_curvseg.widgets.layers.source import CHANNEL, FILE, GROUP, Source, channel_layers, levels
+from napari_curvseg.widgets.layers.source import CHANNEL, FILE, GROUP, LayerSource, channel_layers, levels
 from napari_curvseg.widgets.panels import dialogs
-from napari_curvseg.widgets.run import Run, layer_data, nuclei_data
-
-if TYPE_CHECKING:
-    from napari_curvseg.widgets.session import Session
+from napari_curvseg.widgets.run import Run, with_labels
+from napari_curvseg.widgets.session import Session
 
 
 def project_layers(project: Project, name: str | None = None) -> list[LayerData]:
@@ -36,40 +35,43 @@ def project_layers(project: Project, name: str | None = None) -> list[LayerData]
     return image_layers(project.image, {"name": name, "metadata": metadata})
 
 
-def open_project(session: "Session", path: Path, name: str | None = None) -> Project | None:
+def open_project(session: Session, path: Path, name: str | None = None) -> Project | None:
     """Add a project's layers, or choose its image if it is open already. None if the user gives up."""
-    for job in session.features:
+    session.check_idle()
+    for job in session.jobs:
         project = job.cells.project if job.cells.layer is not None else None
         if project and project.path and project.path.resolve() == path.resolve():
-            session.choose(job.layer)
-            return project
-    if (project := _opened(path)) is None:
-        return None
+            break
+    else:
+        if (project := _opened(path)) is None:
+            return None
+        job = _show(session, project, name)
+    session.choose(job.layer)
+    session.recount(job, f"Opened {name or path.name}:")
+    return project
+
+
+def close_project(session: Session) -> None:
+    """Remove the chosen image's layers. Unsaved work goes on offer."""
+    job, layers = session.current, session.viewer.layers
+    drawn = [getattr(job.inputs, name) for name in Steering._fields]
+    for layer in [*channel_layers(session.viewer, job.layer), *job.outputs.layers, *drawn]:
+        if layer is not None and layer in layers:
+            layers.remove(layer)
+
+
+def _show(session: Session, project: Project, name: str | None) -> Job:
     layers = [session.viewer.add_layer(Layer.create(*layer)) for layer in project_layers(project, name)]
     session.choose(layers[0])
     adopt(session, project.recipe)
     job, result = session.current, project.result
     job.settled = project.recipe, result.recipe
     source = job.source(session.viewer, result.recipe)
-    drawn = {
-        name: _layer(session, job, source, name, array) for name, array in result.steering._asdict().items()
-    }
+    drawn = {role: _layer(session, source, role, array) for role, array in result.steering._asdict().items()}
     job.inputs = replace(job.inputs, **drawn)
-    labels = layer_data(project.corrections)
-    job.land(
-        Run(
-            source,
-            project.recipe,
-            result.layout,
-            result=result,
-            corrections=project.corrections,
-            labels=labels,
-            nuclei=nuclei_data(project.corrections),
-        ),
-        project,
-    )
-    session.choose(job.layer)
-    return project
+    run = Run(source, project.recipe, result.layout, result=result)
+    job.land(with_labels(run, lambda _: project.corrections), project)
+    return job
 
 
 def _opened(path: Path) -> Project | None:
@@ -86,7 +88,7 @@ def _opened(path: Path) -> Project | None:
         image = image.parent if image.name in ZARR_HEADERS else image
 
 
-def adopt(session: "Session", recipe: Recipe) -> None:
+def adopt(session: Session, recipe: Recipe) -> None:
     """Take over a recipe. Where the channels are layers, its channel numbers choose among those.
 
     A boundary map or nuclei that the user chose from another image stay chosen.
@@ -102,7 +104,7 @@ def adopt(session: "Session", recipe: Recipe) -> None:
     session.set_recipe(recipe)
 
 
-def reopen(session: "Session", saved: Saved) -> None:
+def reopen(session: Session, saved: Saved) -> None:
     """Segment the chosen image as it was when saved. Another image's corrections change nothing."""
     inputs = _reading(session, saved)
     source = session.current.source(session.viewer, saved.recipe, **inputs)
@@ -113,14 +115,14 @@ def reopen(session: "Session", saved: Saved) -> None:
     adopt(session, saved.recipe)
     job = session.current
     full = job.source(session.viewer, saved.recipe, **inputs | {"resolution": 0})
-    drawn = {name: _layer(session, job, full, name, getattr(saved, name)) for name in STEERING}
+    drawn = {name: _layer(session, full, name, getattr(saved, name)) for name in STEERING}
     session.choose(job.layer)
     session.set_inputs(**inputs, **drawn)
     session.set_recipe(saved.recipe)
     session.run("cut", saved=saved)
 
 
-def _reading(session: "Session", saved: Saved) -> dict[str, Any]:
+def _reading(session: Session, saved: Saved) -> dict[str, Any]:
     """The inputs under which the chosen layer has the saved axes and size, as far as it can."""
     job, inputs = session.current, dict[str, Any](extent="whole", spacing=session.current.inputs.spacing)
     for axes in (saved.header.axes, saved.header.axes.removeprefix("C"), session.axes or ""):
@@ -132,7 +134,7 @@ def _reading(session: "Session", saved: Saved) -> dict[str, Any]:
     return inputs
 
 
-def _layer(session: "Session", job: Job, full: Source, name: str, array: Any) -> Any:
+def _layer(session: Session, full: LayerSource, name: str, array: Any) -> Any:
     """One of the saved drawings as a Labels layer at the image's full resolution."""
     if array is None:
         return None
@@ -141,8 +143,6 @@ def _layer(session: "Session", job: Job, full: Source, name: str, array: Any) ->
     for axis, (own, length) in enumerate(zip(array.shape, shape, strict=True)):
         if own != length:
             array = np.take(array, ((np.arange(length) + 0.5) * own / length).astype(int), axis)
-    scales = pyramid(full.placement.padded(array), full.placement.shown_axes)
-    options = full.placement.arguments(job.layer) | {"visible": name in ("seeds", "walls")}
-    return session.viewer.add_labels(
-        scales if scales[1:] else scales[0], name=f"{job.layer.name} {name}", **options
-    )
+    data = pyramid(full.placement.padded(array), full.placement.shown_axes)
+    options = full.placement.arguments(full.layer) | {"visible": name in ("seeds", "walls")}
+    return session.viewer.add_labels(data, name=f"{full.layer.name} {name}", **options)

@@ -19,7 +19,7 @@ from napari_curvseg.stacks.pipeline import Pipeline
 from napari_curvseg.stacks.result import Result
 from napari_curvseg.stacks.tiles.plan import plan
 from napari_curvseg.widgets.layers.outputs import pyramid, thinning_steps
-from napari_curvseg.widgets.layers.source import Source
+from napari_curvseg.widgets.layers.source import LayerSource
 from napari_curvseg.widgets.layers.views import VIEWS, offered, picture
 
 MOST_KEPT = 2**25  # pixels of a movie whose stages are kept, so that the next run is quick
@@ -35,7 +35,7 @@ class Run:
     has no `corrections`. `labels` is the layer's data, which nothing else holds.
     """
 
-    source: Source
+    source: LayerSource
     asked: Recipe
     layout: Layout
     stage: Stage = "cut"
@@ -55,7 +55,7 @@ def keeps_stages(pipeline: Pipeline, layout: Layout) -> bool:
     return True  # the stages themselves will say what is wrong
 
 
-def run_stages(source: Source, pipeline: Pipeline, asked: Recipe, stage: Stage, views: list[str]) -> Run:
+def run_stages(source: LayerSource, pipeline: Pipeline, asked: Recipe, stage: Stage, views: list[str]) -> Run:
     """Nothing is computed for an early stage of an image that is too large for it."""
     with step(0, 0.1):
         layout = pipeline.layout(pipeline.resolve(asked))

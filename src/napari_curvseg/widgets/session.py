@@ -6,9 +6,10 @@ import weakref
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
+from napari import Viewer
+from napari.layers import Layer
 from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
 
 from napari_curvseg.edits import Change, Corrections
@@ -18,34 +19,25 @@ from napari_curvseg.engine.recipe.fields import Stage
 from napari_curvseg.io.corrections import Saved
 from napari_curvseg.project import Project, foreign
 from napari_curvseg.samples import PRESET
-from napari_curvseg.stacks.sheets import NOTICE
-from napari_curvseg.stacks.stages import Steering
-from napari_curvseg.widgets import loading
 from napari_curvseg.widgets.autosave import Autosave, holds_work
 from napari_curvseg.widgets.display import Display
 from napari_curvseg.widgets.job import Job
-from napari_curvseg.widgets.layers.appearance import REST, Appearance
+from napari_curvseg.widgets.layers.appearance import REST
 from napari_curvseg.widgets.layers.calibration import known_axes
 from napari_curvseg.widgets.layers.cells import Cells
-from napari_curvseg.widgets.layers.features import Features
 from napari_curvseg.widgets.layers.provenance import image_file
 from napari_curvseg.widgets.layers.source import channel_layers, is_image
 from napari_curvseg.widgets.run import Run
 from napari_curvseg.widgets.slider import live_values, read_out
-from napari_curvseg.widgets.wording import auto_choice, confidence, cue_weights, describe
-from napari_curvseg.widgets.worker import Worker, delayed, sentence
+from napari_curvseg.widgets.wording import describe, report
+from napari_curvseg.widgets.worker import Worker, delayed, explained
 
 EMPTY = "Open an image first: press Open…, or try File > Open Sample > CurvSeg."
-NOT_AS_SAVED = (
-    "The uncorrected cells differ from the saved ones; if those had a nuclei layer or a boundary map,"
-    " choose it and open the corrections again."
-)
-AS_SAVED = "Segmenting now gives other cells than were saved, so those come from the saved labels."
 
 _sessions: weakref.WeakKeyDictionary[Any, "Session"] = weakref.WeakKeyDictionary()
 
 
-def session_of(viewer: Any) -> "Session":
+def session_of(viewer: Viewer) -> "Session":
     """The viewer's session. It outlives the widgets, so that closing one loses nothing."""
     viewer = inspect.unwrap(viewer)  # napari hands each widget its own proxy
     if viewer not in _sessions:
@@ -61,15 +53,14 @@ class Session(QObject):
 
     changed = Signal()
 
-    def __init__(self, viewer: Any) -> None:
+    def __init__(self, viewer: Viewer) -> None:
         super().__init__()
         self._viewer = weakref.ref(viewer)
         self.status, self.alarmed = EMPTY, False
         self.earlier = self._waiting = Recipe()  # what is set before there is an image waits for the first
         self._shown: tuple[Recipe, dict[str, Any], Recipe] = self.earlier, {}, self.earlier
         self.job: Job | None = None
-        self.features: dict[Job, Features] = {}
-        self.appearances: dict[Job, Appearance] = {}
+        self.jobs: list[Job] = []
         self.display = Display(self)
         self._stepping = delayed(REST, self._announce)
         self._working_on: Job | None = None
@@ -108,6 +99,11 @@ class Session(QObject):
         return self.job.cells.project if self.job else None
 
     @property
+    def corrections(self) -> Corrections | None:
+        """Those of the chosen image, while its cells have their layer."""
+        return self.job.cells.corrections if self.job and self.job.cells.layer is not None else None
+
+    @property
     def unsaved(self) -> bool:
         return self.project is not None and holds_work(self.project)
 
@@ -126,9 +122,9 @@ class Session(QObject):
         if self.job is None or self.job.settled is None:
             return {}
         asked, used = self.job.settled
-        names = ["preset", "z", "channel", "nuclei_channel"] + ["diameter"] * (
-            asked.diameter_unit == self.recipe.diameter_unit
-        )
+        names = ["preset", "z", "channel", "nuclei_channel"]
+        if asked.diameter_unit == self.recipe.diameter_unit:
+            names.append("diameter")
         return {
             name: getattr(used, name)
             for name in names
@@ -148,18 +144,27 @@ class Session(QObject):
         self.status, self.alarmed = text, alarmed
         self.changed.emit()
 
+    def recount(self, job: Job, before: str = "") -> None:
+        """Say how many cells a job has now."""
+        if job.cut:
+            self._tell(job, f"{before} {describe(job)}.".lstrip())
+
     def attempt(self, action: Callable[[], Any]) -> None:
         """Do what the user asked. An error becomes a sentence in the status line."""
         try:
             action()
         except Exception as error:
-            self._alarm(sentence(error))
+            self._alarm(explained(error))
         else:
             self.changed.emit()
 
-    def choose(self, layer: Any) -> None:
+    def on_key(self, action: Callable[[], Any]) -> Callable[[Any], None]:
+        """An action as napari binds it to a key."""
+        return lambda _: self.attempt(action)
+
+    def choose(self, layer: Layer) -> None:
         """Go on with another image, and with its own settings. The channels of one image start alike."""
-        before, self.job = self.job, next((job for job in self.features if job.layer is layer), None)
+        before, self.job = self.job, next((job for job in self.jobs if job.layer is layer), None)
         if before and before is not self.job:
             self.earlier = before.recipe
         if self.job is None and layer is not None:
@@ -168,7 +173,7 @@ class Session(QObject):
             self._waiting = Recipe()
         self._track_movie()
         if self.job and self.job.cut:
-            self._recount(self.job)
+            self.recount(self.job)
         else:
             meant = layer and layer.metadata.get(PRESET)
             hint = f"Set Image shows to {meant} for this sample, and press Run." if meant else "Press Run."
@@ -179,13 +184,12 @@ class Session(QObject):
         if self.job and not self.job.seen_as_movie and self.sizes.get("T", 1) > 1:
             self.job.recipe, self.job.seen_as_movie = self.job.recipe.replace(track=True), True
 
-    def _new_job(self, layer: Any, recipe: Recipe) -> Job:
-        job = Job(self.viewer.layers, layer, recipe)
-        self.features[job] = Features(job.cells, self.viewer.dims)
-        self.appearances[job] = Appearance(job.cells, job.outputs, self.features[job], self.viewer)
-        self.appearances[job].selection_changed.connect(self.changed)
-        self.features[job].changed.connect(self.changed)
-        self.features[job].worker.failed.connect(self._alarm)
+    def _new_job(self, layer: Layer, recipe: Recipe) -> Job:
+        job = Job(self.viewer, layer, recipe)
+        self.jobs.append(job)
+        job.appearance.selection_changed.connect(self.changed)
+        job.features.changed.connect(self.changed)
+        job.features.worker.failed.connect(self._alarm)
         job.cells.undo_asked.connect(partial(self._retrace, job, self.undo, Corrections.undo))
         job.cells.redo_asked.connect(partial(self._retrace, job, self.redo, Corrections.redo))
         job.cells.painted.connect(partial(self.attempt, partial(self._absorb, job)))
@@ -247,53 +251,27 @@ class Session(QObject):
             own = saved and run.corrections
             job.land(run, Project.of(own, run.asked, image_file(run.source)) if own else None)
             job.settled = recipe, run.source.general(run.layout.recipe)
-            took = f"in {time.perf_counter() - started:.1f} s"
-            notes = [f"{describe(job)} {took}." if run.result else f"The {stage} stage ran {took}."]
             if saved and run.result and run.result.steering.labels is not None:
                 job.recipe = recipe.replace(**live_values(run.result.recipe))
-                notes.append(AS_SAVED)
-            elif saved and run.result and not saved.made_on(run.result):
-                notes.append(NOT_AS_SAVED)
-            notes += [confidence(run), auto_choice(*job.settled), cue_weights(run)]
-            if recipe.z == "auto" and run.layout.z == "surface":
-                notes.append(NOTICE)
+            text = report(job, run, time.perf_counter() - started, saved)
             if views and not run.possible:
-                self.start(job.prepare(self.viewer, stage, views, extent="middle"), partial(show, notes), job)
+                self.start(job.prepare(self.viewer, stage, views, extent="middle"), partial(show, text), job)
             else:
-                show(notes)
+                show(text)
 
-        def show(notes: list[str], on_view: Run | None = None) -> None:
+        def show(text: str, on_view: Run | None = None) -> None:
             if on_view:
                 job.land(on_view)
-                notes.append("The layers show the area on view; move it and press Run for another.")
+                text += " The layers show the area on view; move it and press Run for another."
             job.bring_forward(next(iter(views), None))
-            self._tell(job, " ".join(filter(None, notes)))
+            self._tell(job, text)
 
         self.start(job.prepare(self.viewer, stage, views, saved.restore if saved else None), done, job)
-
-    def open_project(
-        self, path: Path, then: Callable[[Project], None] | None = None, name: str | None = None
-    ) -> None:
-        """Show a saved project with its image and drawings, and `then` pass it on. This asks for an image
-        that has moved."""
-        self.check_idle()
-        if project := loading.open_project(self, path, name):
-            if then:
-                then(project)
-            self._recount(self.current, f"Opened {name or path.name}:")
-
-    def close_project(self) -> None:
-        """Remove the chosen image's layers. Unsaved work goes on offer."""
-        job = self.current
-        drawn = [getattr(job.inputs, name) for name in Steering._fields]
-        for layer in [*channel_layers(self.viewer, job.layer), *job.outputs.layers, *drawn]:
-            if layer is not None and layer in self.viewer.layers:
-                self.viewer.layers.remove(layer)
 
     def edit(self, action: Callable[[Corrections], Change | None], text: str) -> None:
         """Correct the chosen image's cells."""
         self.cells_to_correct().edit(action)
-        self._recount(self.current, text)
+        self.recount(self.current, text)
 
     def undo(self) -> None:
         self.edit(Corrections.undo, "Undone." if self.current.cells.editable.can_undo else "Nothing to undo.")
@@ -314,15 +292,11 @@ class Session(QObject):
         return job.cells
 
     def _projects(self) -> dict[Project, str]:
-        return {job.cells.project: job.layer.name for job in self.features if job.cells.project}
+        return {job.cells.project: job.layer.name for job in self.jobs if job.cells.project}
 
     def _leave(self, job: Job) -> None:
         if job.cells.project:
             self.autosave.release(job.cells.project)
-
-    def _recount(self, job: Job, before: str = "") -> None:
-        if job.cut:
-            self._tell(job, f"{before} {describe(job)}.".lstrip())
 
     def _tell(self, job: Job, text: str) -> None:
         """Say something of a result, and of any corrections that it cannot show."""
@@ -334,13 +308,13 @@ class Session(QObject):
         self, job: Job, chosen: Callable[[], None], orphaned: Callable[[Corrections], Change | None]
     ) -> None:
         """Ctrl-Z acts on the selected cells, also if their image is not the chosen one, or is gone."""
-        if job is not self.job and job in self.features:
+        if job is not self.job and job in self.jobs:
             self.choose(job.layer)
         self.attempt(chosen if job is self.job else partial(job.cells.edit, orphaned))
 
     def _absorb(self, job: Job) -> None:
         job.cells.absorb_paint()
-        self._recount(job)
+        self.recount(job)
 
     def _on_slide(self) -> None:
         if (job := self.job) and not self.worker.busy:
@@ -348,7 +322,7 @@ class Session(QObject):
 
     def _slid(self, job: Job) -> None:
         job.bring_forward(None)
-        self._recount(job)
+        self.recount(job)
 
     def _on_toggle(self) -> None:
         if not self.alarmed:
@@ -382,18 +356,18 @@ class Session(QObject):
 
     def _on_selected(self, event: Any) -> None:
         """Selecting a result chooses its image, unless napari selected it on its arrival."""
-        for job in self.features:
+        for job in self.jobs:
             if job is not self.job and event.value in job.outputs and not job.outputs.inserting:
                 self.choose(job.layer)
 
     def _on_removed(self, event: Any) -> None:
-        for job in list(self.features):
+        for job in list(self.jobs):
             gone: Any = {name: None for name, value in vars(job.inputs).items() if value is event.value}
             job.inputs = replace(job.inputs, **gone)
             if job.layer is event.value:
                 self._leave(job)
-                self.features.pop(job).stop()
-                del self.appearances[job]
+                self.jobs.remove(job)
+                job.features.stop()
                 self.slider_worker.cancel()
                 if job is self._working_on:
                     self.worker.cancel()

@@ -2,12 +2,18 @@
 
 import numpy as np
 
-from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.io.corrections import Saved
 from napari_curvseg.io.messages import counted
+from napari_curvseg.stacks.sheets import NOTICE
 from napari_curvseg.widgets.job import Job
 from napari_curvseg.widgets.run import Run
 
 UNITS = {"px": " px", "um": " µm"}
+NOT_AS_SAVED = (
+    "The uncorrected cells differ from the saved ones; if those had a nuclei layer or a boundary map,"
+    " choose it and open the corrections again."
+)
+AS_SAVED = "Segmenting now gives other cells than were saved, so those come from the saved labels."
 
 
 def rounded(value: object) -> str:
@@ -28,18 +34,24 @@ def describe(job: Job) -> str:
     return counted(job.result.count, "cell")
 
 
-def auto_choice(asked: Recipe, used: Recipe) -> str:
-    parts = [used.preset] * (used.preset != asked.preset)
+def report(job: Job, run: Run, seconds: float, saved: Saved | None) -> str:
+    """What a run has found and chosen. With `saved` corrections, whether its cells are as they were."""
+    assert job.settled is not None
+    (asked, used), result = job.settled, run.result
+    notes = [f"{describe(job) if result else f'The {run.stage} stage ran'} in {seconds:.1f} s."]
+    if result and result.steering.labels is None:
+        if saved and not saved.made_on(result):
+            notes.append(NOT_AS_SAVED)
+        notes.append(result.advice or f"Confidence {result.confidence:.2f}.")  # advice names it too
+    elif result and saved:
+        notes.append(AS_SAVED)
+    choices = [used.preset] if used.preset != asked.preset else []
     if asked.diameter is None and used.diameter:
-        parts.append(f"{used.diameter:g}{UNITS[used.diameter_unit]}")
-    return f"Chose {' and '.join(parts)}." if parts else ""
-
-
-def confidence(run: Run) -> str:
-    """The result's advice, which names its confidence, or else only that. Given labels have none."""
-    if run.result is None or run.result.steering.labels is not None:
-        return ""
-    return run.result.advice or f"Confidence {run.result.confidence:.2f}."
+        choices.append(f"{used.diameter:g}{UNITS[used.diameter_unit]}")
+    notes += [f"Chose {' and '.join(choices)}." if choices else "", cue_weights(run)]
+    if asked.z == "auto" and run.layout.z == "surface":
+        notes.append(NOTICE)
+    return " ".join(filter(None, notes))
 
 
 def cue_weights(run: Run) -> str:

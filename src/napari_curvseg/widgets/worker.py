@@ -9,16 +9,14 @@ from qtpy.QtCore import QObject, QTimer, Signal  # type: ignore[attr-defined]
 
 from napari_curvseg.engine.errors import Cancelled, CurvsegError
 from napari_curvseg.engine.progress import watching
+from napari_curvseg.io.messages import sentence
 
 
-def sentence(error: Exception) -> str:
+def explained(error: Exception) -> str:
     """What to tell the user. The traceback of an unforeseen error goes to the log."""
-    if isinstance(error, CurvsegError):
-        return str(error)
-    if isinstance(error, MemoryError):
-        return "The memory ran out; close other images, or run on the visible area."
-    logging.getLogger("napari_curvseg").error("CurvSeg failed", exc_info=error)
-    return f"CurvSeg failed ({type(error).__name__}: {error}); please report it, with the log."
+    if not isinstance(error, CurvsegError):
+        logging.getLogger("napari_curvseg").error("CurvSeg failed", exc_info=error)
+    return sentence(error)
 
 
 def delayed(milliseconds: int, action: Callable[[], None]) -> QTimer:
@@ -99,5 +97,5 @@ class Worker(QObject):
             if not cancelled:
                 task.done(answer)
         except Exception as failure:
-            self.failed.emit(sentence(failure))
+            self.failed.emit(explained(failure))
         self._start_next()

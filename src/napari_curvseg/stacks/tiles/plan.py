@@ -23,10 +23,7 @@ SMALLEST_TILE = 8
 WORKING_MEMORY = 2e9  # bytes for the tiles that one machine has in hand, unless one tile needs more
 FINEST_UP_TO = 2**27  # pixels; beyond them, the merges below FLOOR are made for good
 FLOOR = 0.2
-KEPT_A_NODE, STITCHED_A_NODE = (
-    70,
-    250,
-)  # bytes for a node with its borders: in the result, and while stitching
+KEPT_A_NODE, STITCHED_A_NODE = 70, 250  # bytes for a node with its borders: in a result, and while stitching
 
 
 @dataclass(frozen=True)

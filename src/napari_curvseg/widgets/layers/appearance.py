@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from napari import Viewer
 from napari.utils.color import ColorArray
 from napari.utils.colormaps import DirectLabelColormap, ensure_colormap
 from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
@@ -31,7 +32,7 @@ class Appearance(QObject):
 
     selection_changed = Signal()
 
-    def __init__(self, cells: Cells, outputs: Outputs, features: Features, viewer: Any) -> None:
+    def __init__(self, cells: Cells, outputs: Outputs, features: Features, viewer: Viewer) -> None:
         super().__init__()
         self._cells, self._outputs, self._features = cells, outputs, features
         self._dims, self._camera = viewer.dims, viewer.scene.camera

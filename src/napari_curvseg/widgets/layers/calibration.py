@@ -7,9 +7,11 @@ from itertools import permutations
 from pathlib import Path
 from typing import Any
 
+from napari.layers import Layer
+
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.io.images import is_image, read_stored
-from napari_curvseg.io.stored import Stored
+from napari_curvseg.io.stored import Stored, spacing_of
 from napari_curvseg.io.units import step_along
 from napari_curvseg.stacks.axes import plain_axes, valid_axes
 
@@ -34,7 +36,7 @@ def named_axes(names: Sequence[Any], units: Sequence[Any]) -> str | None:
     return "".join(roles) if valid_axes(roles) else None
 
 
-def file_header(layer: Any) -> Stored | None:
+def file_header(layer: Layer) -> Stored | None:
     """The header of the file that the layer shows. napari's own reader leaves it unread."""
     path = Path(layer.source.path or "")
     with suppress(CurvsegError):
@@ -45,7 +47,7 @@ def file_header(layer: Any) -> Stored | None:
     return None
 
 
-def known_axes(layer: Any, header: Stored | None) -> str | None:
+def known_axes(layer: Layer, header: Stored | None) -> str | None:
     """The roles of the axes of a layer's array; None if nothing says what they are."""
     given = layer.metadata.get("axes")
     fitting = given[: layer.ndim] if isinstance(given, str) and len(given) == len(layer.data.shape) else ""
@@ -57,7 +59,7 @@ def known_axes(layer: Any, header: Stored | None) -> str | None:
     return None
 
 
-def possible_roles(layer: Any) -> list[str]:
+def possible_roles(layer: Layer) -> list[str]:
     """Each way to name a layer's own axes, which leave out the colours of an RGB layer."""
     leading = permutations("ZT" if layer.rgb else "ZTC", layer.ndim - 2)
     choices = ["".join(roles) + "YX" for roles in leading]
@@ -71,17 +73,8 @@ def physical_steps(axes: str, scale: Sequence[float], units: Sequence[Any]) -> d
     return {role: step_along(role, size, unit) for role, size, unit in zip(axes, scale, units, strict=False)}
 
 
-def spacing_of(
-    steps: Mapping[str, float | None], axes: str, shape: Sequence[int]
-) -> tuple[float, ...] | None:
-    """The pixel size along (Z,) Y and X, if all are known. A single plane needs no depth."""
-    flat = "Z" in axes and shape[axes.index("Z")] == 1
-    sizes = [steps.get(role) or (role == "Z" and flat and steps.get("X")) for role in "ZYX" if role in axes]
-    return tuple(size for size in sizes if size) if all(sizes) else None
-
-
 def calibration(
-    layer: Any, axes: str, header: Stored | None
+    layer: Layer, axes: str, header: Stored | None
 ) -> tuple[tuple[float, ...] | None, float | None]:
     """The pixel size and the time between frames: the layer's, or its file's if it has no scale."""
     steps: Mapping[str, float | None] = physical_steps(axes, layer.scale, layer.units)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from napari.layers import Layer
 from qtpy.QtCore import QObject, QTimer, Signal  # type: ignore[attr-defined]
 
 from napari_curvseg.edits import Change, Corrections
@@ -17,7 +18,7 @@ from napari_curvseg.stacks.windows import between
 from napari_curvseg.widgets.layers.outputs import Outputs
 from napari_curvseg.widgets.layers.palette import NUCLEUS, OUTLINE, outlined_in
 from napari_curvseg.widgets.layers.provenance import image_file
-from napari_curvseg.widgets.layers.source import MARK, Source, levels
+from napari_curvseg.widgets.layers.source import MARK, LayerSource, levels
 from napari_curvseg.widgets.run import Correct, Run, layer_data
 
 QUICK = 2**23  # pixels that the main thread can go over between two frames
@@ -89,7 +90,7 @@ class Cells(QObject):
         index, (pixel,) = in_one_frame(layout, [point])
         return int(self.editable.frame_labels(index).draw(between(pixel, pixel + 1)).item())
 
-    def carrier(self, source: Source) -> Correct:
+    def carrier(self, source: LayerSource) -> Correct:
         """The function with which the worker lays the present corrections over a new result."""
         self.absorb_paint()
         fits = self.run is not None and _same_pixels(self.run.source, source)
@@ -130,7 +131,7 @@ class Cells(QObject):
         self.absorb_paint()
         self._show(self.editable.adjust(**values).copy())
 
-    def calibrate(self, source: Source) -> None:
+    def calibrate(self, source: LayerSource) -> None:
         """Take the pixel size from a later look at the same layers."""
         if self.project and self.run and self.run.source.spacing != source.spacing:
             self.project.calibrate(source.spacing)
@@ -199,17 +200,17 @@ class Cells(QObject):
             self.version += 1
             self.changed.emit(None)
 
-    def _undo(self, layer: Any) -> None:
+    def _undo(self, layer: Layer) -> None:
         """One history holds for the brush and the tools. A layer that was set aside has napari's."""
         self.undo_asked.emit() if layer is self.layer else layer.undo()
 
-    def _redo(self, layer: Any) -> None:
+    def _redo(self, layer: Layer) -> None:
         self.redo_asked.emit() if layer is self.layer else layer.redo()
 
     def _on_paint(self) -> None:
         QTimer.singleShot(0, self.painted.emit)  # napari may announce a stroke before it writes it
 
 
-def _same_pixels(old: Source, new: Source) -> bool:
+def _same_pixels(old: LayerSource, new: LayerSource) -> bool:
     """Whether two sources read the same pixels along the same axes, in depth or projected."""
     return (old.axes, old.sizes) == (new.axes, new.sizes)

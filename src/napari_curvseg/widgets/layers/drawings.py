@@ -4,19 +4,19 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from napari.layers import Points, Shapes
+from napari.layers import Layer, Points, Shapes
 from skimage import draw
 
 from napari_curvseg.edits.positions import traced
 from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.widgets.layers.fingerprint import in_memory
-from napari_curvseg.widgets.layers.source import Source, levels
+from napari_curvseg.widgets.layers.source import LayerSource, levels
 
 OPEN_SHAPES = ("line", "path")
 
 
-def drawing(layer: Any, source: Source, *, filled: bool = False) -> Callable[[], Any]:
+def drawing(layer: Layer, source: LayerSource, *, filled: bool = False) -> Callable[[], Any]:
     """Take a snapshot of a layer, and give the function that draws it: None if it is empty.
 
     A layer with fewer axes than the image holds for all the planes.
@@ -65,7 +65,7 @@ def _inside(path: Floats, shape: list[int]) -> Any:
     return np.column_stack([np.tile(np.rint(path[0, :-2]), (len(rows), 1)), rows, columns])
 
 
-def _pixels(layer: Any, source: Source) -> Callable[[], Any]:
+def _pixels(layer: Layer, source: LayerSource) -> Callable[[], Any]:
     """A Labels or Image layer, pixel for pixel on the image at full resolution."""
     array, full = levels(layer)[0], dict(zip(source.placement.axes, source.layer.data.shape, strict=False))
     for axes in (source.placement.axes, source.placement.axes.replace("C", "")):
@@ -81,7 +81,7 @@ def _pixels(layer: Any, source: Source) -> Callable[[], Any]:
     )
 
 
-def _resampled(array: Any, axes: str, source: Source) -> Any:
+def _resampled(array: Any, axes: str, source: LayerSource) -> Any:
     placement = source.placement
     for axis, role in reversed(list(enumerate(axes))):
         at = placement.axes.index(role)

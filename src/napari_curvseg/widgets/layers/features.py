@@ -10,7 +10,7 @@ from qtpy.QtCore import QObject, Signal  # type: ignore[attr-defined]
 from napari_curvseg.io.units import unit_size
 from napari_curvseg.widgets.layers.cells import Cells
 from napari_curvseg.widgets.layers.palette import NO_COLOURS, unlike_neighbours
-from napari_curvseg.widgets.layers.source import Source
+from napari_curvseg.widgets.layers.source import LayerSource
 from napari_curvseg.widgets.run import nuclei_data
 from napari_curvseg.widgets.worker import Worker, delayed
 
@@ -18,7 +18,7 @@ REST = 150  # milliseconds without a change before the cells are measured
 MOST_MEASURED = 2**27  # pixels; larger labels are measured only when their tables are saved
 
 
-def in_units(table: Any, source: Source) -> Any:
+def in_units(table: Any, source: LayerSource) -> Any:
     """A table in micrometres, in the unit of the source's layer. One in pixels stays as it is."""
     factor = 1 / unit_size("X", source.unit)
     lengths = {name: m for name in table if (m := re.fullmatch(r"(?!mean_|total_)(.+_)um([23]?)", name))}

@@ -12,7 +12,7 @@ from napari_curvseg.stacks.drawing import Read, draw
 from napari_curvseg.stacks.layout import Layout
 from napari_curvseg.widgets.layers.cells import QUICK, Cells
 from napari_curvseg.widgets.layers.outputs import Outputs, pyramid
-from napari_curvseg.widgets.layers.source import MARK, Source
+from napari_curvseg.widgets.layers.source import MARK, LayerSource
 from napari_curvseg.widgets.worker import delayed
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class MovieLayers(QObject):
             self._show_projection(layout, self._cells.run.source)
         self._show_tracks()
 
-    def _show_projection(self, layout: Layout, source: Source) -> None:
+    def _show_projection(self, layout: Layout, source: LayerSource) -> None:
         small = len(layout.indices) == 1 and math.prod(layout.shape) * layout.size("Z") <= 4 * QUICK
         chunk = None if small else self._cells.result.tiling.size
 

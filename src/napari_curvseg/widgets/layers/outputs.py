@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
-from napari.layers import Image
+from napari.layers import Image, Layer
 
 from napari_curvseg.widgets.layers.fingerprint import fingerprint, in_memory
 from napari_curvseg.widgets.layers.outlined import Labels
@@ -25,13 +25,14 @@ def thinning_steps(shape: Sequence[int], axes: str) -> list[int]:
     return steps
 
 
-def pyramid(array: Any, axes: str) -> list[Any]:
-    """The array, and the coarser scales of a large lazy one."""
+def pyramid(array: Any, axes: str) -> Any:
+    """A layer's data: the array or, of a large lazy one, a list of its scales."""
     steps = [] if in_memory(array) else thinning_steps(array.shape, axes)[1:]
-    return [array, *(array[tuple(slice(None, None, n if r in "YX" else 1) for r in axes)] for n in steps)]
+    coarser = [array[tuple(slice(None, None, n if role in "YX" else 1) for role in axes)] for n in steps]
+    return [array, *coarser] if coarser else array
 
 
-def set_visible(layer: Any, visible: bool = True) -> None:
+def set_visible(layer: Layer, visible: bool = True) -> None:
     """napari draws a layer anew even if it was visible already."""
     if layer is not None and layer.visible != visible:
         layer.visible = visible
@@ -55,7 +56,7 @@ class Outputs:
     def layers(self) -> list[Any]:
         return [layer for layer in map(self.get, self._shown) if layer is not None]
 
-    def __contains__(self, layer: Any) -> bool:
+    def __contains__(self, layer: Layer) -> bool:
         return any(layer is shown for shown in self._shown.values())
 
     def show(self, role: str, array: Any, placement: Placement, *, guard: bool = True, **style: Any) -> Any:
@@ -64,22 +65,20 @@ class Outputs:
         `style` applies to a new layer only. Without `guard`, the caller has seen to the user's paint.
         """
         arrays = [placement.padded(scale) for scale in (array if isinstance(array, list) else [array])]
-        stacked, kind = (
-            arrays[0].ndim > len(placement.shown_axes),
-            Labels if arrays[0].dtype.kind in "iu" else Image,
-        )
-        arguments = placement.arguments(self._image, stacked)
-        data, old = (arrays if len(arrays) > 1 else arrays[0]), self.get(role)
+        kind, multiscale = Labels if arrays[0].dtype.kind in "iu" else Image, len(arrays) > 1
+        arguments = placement.arguments(self._image, stacked=arrays[0].ndim > len(placement.shown_axes))
+        data, old = (arrays if multiscale else arrays[0]), self.get(role)
         if old is not None and (
-            self._painted(role) or (old.ndim, old.multiscale) != (arrays[0].ndim, len(arrays) > 1)
+            self._painted(role) or (old.ndim, old.multiscale) != (arrays[0].ndim, multiscale)
         ):
             self.discard(role)
         layer = self.get(role)
         if layer is None:
-            style |= {"name": f"{self._image.name} {role}", "multiscale": len(arrays) > 1}
-            style |= {"metadata": {MARK: {"axes": placement.shown_axes}}} | (
-                {"rgb": False} if kind is Image else {}
-            )
+            style |= {
+                "name": f"{self._image.name} {role}",
+                "metadata": {MARK: {"axes": placement.shown_axes}},
+            }
+            style |= {"multiscale": multiscale} | ({"rgb": False} if kind is Image else {})
             layer = self._shown[role] = kind(data, **arguments, **style)
             self._insert(layer, role)
         else:
@@ -88,7 +87,7 @@ class Outputs:
         self._unpainted[role] = fingerprint(arrays[0]) if guard and kind is Labels else None
         return layer
 
-    def add(self, role: str, layer: Any) -> None:
+    def add(self, role: str, layer: Layer) -> None:
         """Show a layer that holds no pixels. The selection stays."""
         selected = list(self._layers.selection)
         self._shown[role], self._unpainted[role] = layer, None
@@ -112,7 +111,7 @@ class Outputs:
         layer, unpainted = self._shown[role], self._unpainted[role]
         return unpainted is not None and not layer.multiscale and fingerprint(layer.data) != unpainted
 
-    def _insert(self, layer: Any, role: str) -> None:
+    def _insert(self, layer: Layer, role: str) -> None:
         higher = map(self.get, ROLES[ROLES.index(role) + 1 if role in ROLES else 0 :])
         above = [self._layers.index(other) for other in higher if other is not None]
         selected = list(self._layers.selection)
@@ -123,7 +122,7 @@ class Outputs:
         self.inserting = False
 
     @staticmethod
-    def _place(layer: Any, arguments: dict[str, Any]) -> None:
+    def _place(layer: Layer, arguments: dict[str, Any]) -> None:
         matrices = {"affine": layer.affine.affine_matrix, "shear": shear_matrix(layer)}
         for name, value in arguments.items():
             if not np.array_equal(matrices.get(name, getattr(layer, name)), value):

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from napari.layers import Layer
 from scipy.linalg import block_diag
 
 from napari_curvseg.engine.arrays import Floats
 
 
-def shear_matrix(layer: Any) -> Any:
+def shear_matrix(layer: Layer) -> Any:
     """napari gives an upper triangular shear as a vector."""
     if np.ndim(layer.shear) == 2:
         return layer.shear

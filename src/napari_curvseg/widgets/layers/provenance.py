@@ -4,19 +4,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from napari.layers import Layer
+
 from napari_curvseg.batch.sources import sources_in
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.io import records
 from napari_curvseg.io.images import read_stored
 from napari_curvseg.project import ImageFile
-from napari_curvseg.widgets.layers.source import FILE, Source
+from napari_curvseg.widgets.layers.source import FILE, LayerSource
 
 
-def file_of(layer: Any) -> Any:
+def file_of(layer: Layer) -> Any:
     return layer.metadata.get(FILE, [None])[0] or layer.source.path
 
 
-def image_file(source: Source) -> ImageFile | None:
+def image_file(source: LayerSource) -> ImageFile | None:
     """The layer's file, with the axes that it has in the viewer; None if it cannot be read."""
     layer, file = source.layer, file_of(source.layer)
     if not file:
@@ -33,7 +35,7 @@ def image_file(source: Source) -> ImageFile | None:
     return ImageFile(Path(file).absolute(), series, None if axes == stored.axes else axes)
 
 
-def recorded_inputs(source: Source) -> list[records.Source]:
+def recorded_inputs(source: LayerSource) -> list[records.Source]:
     """The file, with the axes and the pixel size that it had in the viewer. Empty if it cannot be read."""
     with suppress(CurvsegError):
         if file := image_file(source):

@@ -10,6 +10,7 @@ from napari_curvseg.io.images import image_stem, list_series, read_stored
 from napari_curvseg.io.labels import label_groups, read_labels
 from napari_curvseg.io.records import read_record
 from napari_curvseg.io.stored import Series
+from napari_curvseg.stacks.axes import in_order, ordered
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.widgets.layers.outputs import pyramid
 from napari_curvseg.widgets.layers.source import CHANNEL, FILE, NAMES, TIMES
@@ -17,10 +18,8 @@ from napari_curvseg.widgets.layers.source import CHANNEL, FILE, NAMES, TIMES
 LayerData = tuple[Any, dict[str, Any], str]
 COLOURS = ("green", "magenta", "cyan", "yellow", "red", "blue")
 MOST_SERIES = 24
-ZARR_HEADERS = (
-    "zarr.json",
-    ".zattrs",
-)  # stand for their folder, since napari asks at every folder or at none
+# These stand for their folder, since napari asks at every folder or at none.
+ZARR_HEADERS = ("zarr.json", ".zattrs")
 
 
 def get_reader(path: str | list[str]) -> Callable[[Any], list[LayerData]] | None:
@@ -58,9 +57,9 @@ def _layers(path: Path, series: int, name: str, visible: bool) -> list[LayerData
 
 def image_layers(image: Image, common: dict[str, Any], *, is_labels: bool = False) -> list[LayerData]:
     """A calibrated layer for each channel. `common` holds the name, and metadata with the image's `FILE`."""
-    axes, name = "".join(role for role in "TZYX" if role in image.axes), common["name"]
+    axes, name = ordered(image.axes).replace("C", ""), common["name"]
     metadata = common["metadata"] | ({TIMES: image.times} if image.times else {})
-    data = image.data.transpose([image.axes.index(role) for role in axes + "C" if role in image.axes])
+    data = in_order(image.data, image.axes, axes + "C" * ("C" in image.axes))
     common = common | _calibration(image, axes) | {"metadata": metadata}
     if is_labels:
         return [_layer(data, axes, common, "labels")]
@@ -90,6 +89,5 @@ def _calibration(image: Image, axes: str) -> dict[str, Any]:
 
 
 def _layer(data: Any, axes: str, options: dict[str, Any], kind: str) -> LayerData:
-    data = data.astype(data.dtype.newbyteorder("="), copy=False)
-    arrays = pyramid(data, axes)
-    return arrays if len(arrays) > 1 else data, options | {"multiscale": len(arrays) > 1}, kind
+    data = pyramid(data.astype(data.dtype.newbyteorder("="), copy=False), axes)
+    return data, options | {"multiscale": isinstance(data, list)}, kind

@@ -6,9 +6,12 @@ from typing import Any, Literal
 
 import dask.array as da
 import numpy as np
+from napari import Viewer
 from napari.layers import Image as ImageLayer
+from napari.layers import Layer
 
 from napari_curvseg.batch.choices import LENGTHS
+from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.stored import Stored
@@ -45,16 +48,16 @@ class Inputs:
     labels: Any = None
 
 
-def is_image(layer: Any) -> bool:
+def is_image(layer: Layer) -> bool:
     """Whether a layer is an image of the user's, and not one of the results."""
     return isinstance(layer, ImageLayer) and MARK not in layer.metadata
 
 
-def levels(layer: Any) -> list[Any]:
+def levels(layer: Layer) -> list[Any]:
     return list(layer.data) if layer.multiscale else [layer.data]
 
 
-def channel_layers(viewer: Any, layer: Any) -> list[Any]:
+def channel_layers(viewer: Viewer, layer: Layer) -> list[Any]:
     """The layers that napari split from one image, by their file or their memory; the layer is among them."""
 
     def origin(other: Any) -> Any:
@@ -70,26 +73,38 @@ def channel_layers(viewer: Any, layer: Any) -> list[Any]:
 
     def alike(other: Any) -> bool:
         whole = other.rgb or other.source.reader_plugin == "napari" or other.source.parent
-        return is_image(other) and not whole and other.data.shape == layer.data.shape
+        return not whole and other.data.shape == layer.data.shape
 
-    if not (isinstance(layer, ImageLayer) and alike(layer)):
+    if not (is_image(layer) and alike(layer)):
         return [layer]
     found = [
-        other
-        for other in viewer.layers
-        if is_image(other) and alike(other) and origin(other) == origin(layer)
+        other for other in filter(is_image, viewer.layers) if alike(other) and origin(other) == origin(layer)
     ]
     return found if len(found) <= MOST_SPLIT or CHANNEL in layer.metadata else [layer]
 
 
-class Source:
+def canvas_corners(viewer: Viewer) -> Floats:
+    """The places in the world that the canvas's four corners show. In 3D, all are the sliders' point."""
+    camera, corners = viewer.scene.camera, np.tile(viewer.dims.point, (4, 1)).astype(float)
+    if viewer.dims.ndisplay == 2:
+        half = np.divide(viewer.canvas.size, 2 * camera.zoom)
+        corners[:, list(viewer.dims.displayed)] = camera.center[-2:] + half * [
+            [-1, -1],
+            [-1, 1],
+            [1, -1],
+            [1, 1],
+        ]
+    return corners
+
+
+class LayerSource:
     """A snapshot of the layers, taken in the main thread. Only `read` touches their pixels.
 
     Layers that are channels of the image, its nuclei and its boundary map become channels of one array.
     """
 
     def __init__(
-        self, viewer: Any, layer: Any, inputs: Inputs, header: Stored | None, recipe: Recipe
+        self, viewer: Viewer, layer: Layer, inputs: Inputs, header: Stored | None, recipe: Recipe
     ) -> None:
         axes = inputs.axes or known_axes(layer, header)
         if axes is None and not possible_roles(layer):
@@ -127,11 +142,8 @@ class Source:
     def _name(self, other: Any) -> Any:
         """A channel's name in its file, which other images' tables share, unless its layer was renamed."""
         given, own = other.metadata.get(NAMES, (None, None))
-        return (
-            own
-            if other.name == given and other.metadata[FILE] == self.layer.metadata.get(FILE)
-            else other.name
-        )
+        unchanged = other.name == given and other.metadata[FILE] == self.layer.metadata.get(FILE)
+        return own if unchanged else other.name
 
     def _matching(self, other: Any) -> Any:
         shape = tuple(size for role, size in self.sizes.items() if role != "C")
@@ -140,17 +152,12 @@ class Source:
                 return array
         raise CurvsegError(f"{other.name} has shape {other.data.shape}; it needs the image's, {shape}.")
 
-    def _window(self, viewer: Any) -> dict[str, slice]:
+    def _window(self, viewer: Viewer) -> dict[str, slice]:
         """The part of each axis that is segmented."""
         window = {role: slice(0, size) for role, size in self.sizes.items()}
         if self.inputs.extent == "whole":
             return window
-        camera, shown = viewer.scene.camera, list(viewer.dims.displayed)
-        corners = np.tile(viewer.dims.point, (4, 1))
-        if viewer.dims.ndisplay == 2:
-            half = np.divide(viewer.canvas.size, 2 * camera.zoom)
-            corners[:, shown] = camera.center[-2:] + half * [[-1, -1], [-1, 1], [1, -1], [1, 1]]
-        places = np.transpose([self.layer.world_to_data(corner) for corner in corners])
+        places = np.transpose([self.layer.world_to_data(corner) for corner in canvas_corners(viewer)])
         for role, along in zip(self.axes, places, strict=False):
             pixels = (along + 0.5) / self.factors[role]
             low, high = np.clip([pixels.min(), pixels.max()], 0, self.sizes[role] - 1).astype(int).tolist()
@@ -194,7 +201,7 @@ class Source:
         placed = not typed and any(starts[role] for role in space)
         self.origin = tuple(float(starts[role]) for role in space) if placed else None
 
-    def recalibrated(self, typed: tuple[float, ...] | None) -> "Source":
+    def recalibrated(self, typed: tuple[float, ...] | None) -> "LayerSource":
         """The same pixels, with the size that the user has `typed` or the layer now has."""
         other = copy(self)
         other._calibrate(typed)
@@ -240,7 +247,7 @@ class Source:
             facts["proportions"] = self.proportions
         return as_image(Image(data, axes, self.spacing, interval=self.interval, **facts))
 
-    def _channel(self, layer: Any) -> int | None:
+    def _channel(self, layer: Layer) -> int | None:
         return None if layer is None else self.layers.index(layer) + self.sizes.get("C", 1) - 1
 
     def _scaled(self, recipe: Recipe, factor: float) -> dict[str, float]:

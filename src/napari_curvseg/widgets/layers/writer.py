@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from napari_curvseg.io.labels import write_labels, write_plain
+from napari_curvseg.io.stored import spacing_of
 from napari_curvseg.io.units import unit_size
 from napari_curvseg.stacks.image import Image
-from napari_curvseg.widgets.layers.calibration import named_axes, physical_steps, spacing_of
+from napari_curvseg.widgets.layers.calibration import named_axes, physical_steps
 from napari_curvseg.widgets.layers.source import MARK
 
 

@@ -1,5 +1,6 @@
 """The Batch widget: the present recipe on a folder of files."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,13 @@ from qtpy.QtWidgets import QPlainTextEdit
 
 from napari_curvseg.batch import run_batch
 from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.images import read_stored
 from napari_curvseg.io.outputs import BATCH_KINDS
-from napari_curvseg.widgets.layers.calibration import spacing_of
+from napari_curvseg.io.stored import spacing_of
 from napari_curvseg.widgets.layers.provenance import image_file
 from napari_curvseg.widgets.panels.input_rows import parse_sizes
-from napari_curvseg.widgets.panels.panel import Form, Panel, plain_label
+from napari_curvseg.widgets.panels.panel import Form, Panel
 from napari_curvseg.widgets.panels.review import folder_chooser
 from napari_curvseg.widgets.panels.saving import add_kinds, add_movie_kinds, recipe_for_files
 
@@ -33,7 +35,7 @@ class BatchWidget(Panel):
     _told = Signal(str)
 
     def build(self, form: Form) -> None:
-        self.log, summary = QPlainTextEdit(), plain_label()
+        self.log = QPlainTextEdit()
         self._shown: tuple[object, tuple[str | None, tuple[float, ...] | None]] = None, (None, None)
         self.log.setReadOnly(True)
         self._told.connect(self.log.appendPlainText)
@@ -41,25 +43,18 @@ class BatchWidget(Panel):
         tooltip = "The folder for the projects, labels and tables. An interrupted batch resumes in it."
         form.add(folder_chooser("output", "Results to", tooltip))
         form.on_change(self.controls["output"], self.refresh)
-        form.add(summary, update=lambda: self._describe(summary))
-        self._kinds = add_kinds(
-            form, {kind: kind in BATCH_KINDS for kind in ("cells", "junctions", "rois", "outlines")}
-        ) | add_movie_kinds(form)
-        self.add_run("Segment every image in the folder.", self._run, ready=lambda: True)
+        form.add_text(self._describe)
+        ticked = {kind: kind in BATCH_KINDS for kind in ("cells", "junctions", "rois", "outlines")}
+        self._kinds = add_kinds(form, ticked) | add_movie_kinds(form)
+        self.add_run("Segment every image in the folder.", self._run, needs_image=False)
         self.add_status()
-        review = form.button(
-            "Review", "Look through the results, the worst first, and correct them.", self._review
-        )
+        tooltip = "Look through the results, the worst first, and correct them."
+        review = form.button("Review", tooltip, self._review)
         form.add(review, update=lambda: self.controls["output"].value and not self.session.worker.busy)
         more = form.fold("More", "Subfolders, axes, calibration and overwriting.")
         more.add(LineEdit(name="axes", label="Axes", tooltip="Such as ZYX, in place of what Segment shows."))
-        more.add(
-            LineEdit(
-                name="spacing",
-                label="Pixel size (µm)",
-                tooltip="Y, X or Z, Y, X, in place of what Segment shows.",
-            )
-        )
+        tooltip = "Y, X or Z, Y, X, in place of what Segment shows."
+        more.add(LineEdit(name="spacing", label="Pixel size (µm)", tooltip=tooltip))
         for name, (text, tooltip) in SWITCHES.items():
             more.add(CheckBox(name=name, text=text, tooltip=tooltip))
         form.add(self.log, update=lambda: self.log.toPlainText() or self.session.worker.busy)
@@ -68,13 +63,11 @@ class BatchWidget(Panel):
         started = self.log.toPlainText() or self.session.worker.busy or self.session.alarmed
         return self.session.status if started else "Choose the two folders, and press Run."
 
-    def _recipe(self) -> Any:
+    def _recipe(self) -> Recipe:
         recipe, own = recipe_for_files(self.session), self.session.recipe
-        return (
-            recipe.replace(preset=own.preset, diameter=own.diameter)
-            if self.controls["per_file"].value
-            else recipe
-        )
+        if self.controls["per_file"].value:
+            return recipe.replace(preset=own.preset, diameter=own.diameter)
+        return recipe
 
     def _reading(self) -> dict[str, Any]:
         """The axes and pixel size that were typed here, or else Segment's, where those are not its file's."""
@@ -90,9 +83,7 @@ class BatchWidget(Panel):
             return None, None
         key = job.layer, self.session.axes, job.inputs.spacing, tuple(job.layer.scale), job.layer.units
         if key != self._shown[0]:  # this reads the file's header, and is asked at every refresh
-            source = job.source(
-                self.session.viewer, job.recipe, extent="whole", resolution=0, boundary_map=None
-            )
+            source = job.full_source(self.session.viewer, job.recipe)
             axes, spacing = job.inputs.axes, job.inputs.spacing
             if file := image_file(source):
                 steps = read_stored(file.path, file.series, lazy=True).steps
@@ -103,28 +94,22 @@ class BatchWidget(Panel):
         return self._shown[1]
 
     def _review(self) -> None:
-        dock, review = self.session.viewer.window.add_plugin_dock_widget("napari-curvseg", "Review")
-        dock.show()
-        dock.raise_()
-        review.load(Path(self.controls["output"].value))
+        self.open_widget("Review").load(Path(self.controls["output"].value))
 
-    def _describe(self, summary: Any) -> bool:
+    def _describe(self) -> str:
         try:
-            recipe = self._recipe()
-            values = ", ".join(
-                f"{name} {value:{'g' * isinstance(value, float)}}"
-                for name, value in recipe.overrides.items()
-                if value is not None and name != "taught"
-            )
-            parts, reading = [recipe.preset, "taught" if recipe.taught else "", values], self._reading()
-            if reading["axes"]:
-                parts.append(f"axes {reading['axes']}")
-            if reading["spacing"]:
-                parts.append(f"pixels of {' × '.join(f'{size:g}' for size in reading['spacing'])} µm")
-            summary.setText(f"Recipe, as set in Segment: {', '.join(filter(None, parts))}.")
+            recipe, reading = self._recipe(), self._reading()
         except CurvsegError as error:
-            summary.setText(str(error))
-        return True
+            return str(error)
+        parts = [recipe.preset, "taught"] if recipe.taught else [recipe.preset]
+        for name, value in recipe.overrides.items():
+            if value is not None and name != "taught":
+                parts.append(f"{name} {value:g}" if isinstance(value, float) else f"{name} {value}")
+        if reading["axes"]:
+            parts.append(f"axes {reading['axes']}")
+        if reading["spacing"]:
+            parts.append(f"pixels of {' × '.join(f'{size:g}' for size in reading['spacing'])} µm")
+        return f"Recipe, as set in Segment: {', '.join(parts)}."
 
     def _run(self) -> None:
         values = {name: control.value for name, control in self.controls.items()}
@@ -133,13 +118,8 @@ class BatchWidget(Panel):
         recipe, options = self._recipe(), {name: values[name] for name in SWITCHES}
         options |= self._reading()
         options["save"] = [kind for kind, tick in self._kinds.items() if tick.value]
-        options["save"] += [
-            kind for kind in BATCH_KINDS if kind not in self._kinds
-        ]  # where a result has them
         self.log.clear()
         self.session.start(
-            lambda: run_batch(
-                [Path(values["folder"])], Path(values["output"]), recipe, tell=self._told.emit, **options
-            ),
+            partial(run_batch, values["folder"], values["output"], recipe, tell=self._told.emit, **options),
             lambda summary: self.session.say(str(summary), alarmed=bool(summary.failed or summary.flagged)),
         )

@@ -54,13 +54,13 @@ def add_colouring(form: Form) -> None:
     def update() -> bool:
         if session.job is None:
             return False
-        columns = session.features[session.job].columns
+        columns = session.job.features.columns
         choices = [("nothing", None), *((name, name) for name in columns)]
-        set_choices(control, choices, session.appearances[session.job].coloured_by)
+        set_choices(control, choices, session.job.appearance.coloured_by)
         return bool(columns)
 
     def update_bar() -> bool:
-        appearance = session.appearances.get(session.job) if session.job else None
+        appearance = session.job.appearance if session.job else None
         if appearance is None or not (appearance.coloured_by and appearance.filled):
             return False
         for label, value in zip(ends, appearance.limits, strict=True):
@@ -69,7 +69,7 @@ def add_colouring(form: Form) -> None:
 
     def colour() -> None:
         session.current.bring_forward(None)
-        session.appearances[session.current].colour_by(control.value)
+        session.current.appearance.colour_by(control.value)
 
     form.add(control, update=update)
     form.add(ends[0], _colour_bar(), ends[1], update=update_bar)

@@ -8,7 +8,7 @@ from qtpy.QtCore import QTimer
 
 from napari_curvseg.edits import Corrections
 from napari_curvseg.widgets.panels.colouring import add_colouring, add_look
-from napari_curvseg.widgets.panels.panel import Form, Panel, plain_label
+from napari_curvseg.widgets.panels.panel import Form, Panel
 from napari_curvseg.widgets.panels.recipe_rows import add_fields
 from napari_curvseg.widgets.panels.saving import add_saving
 from napari_curvseg.widgets.panels.tuning import add_tuning
@@ -28,8 +28,7 @@ class CorrectWidget(Panel):
         self._keys: dict[str, Callable[[], None]] = {"Q": partial(self._hand.take, None)}
         self._bound: Any = None
         self._closed = False
-        heading = plain_label()
-        form.add(heading, update=lambda: self._update_heading(heading))
+        form.add_text(lambda: "Segment an image first." if self._layer is None else self._layer.name)
         names = [name for name in TOOLS if name not in TRACK_TOOLS]
         for start in range(0, len(names), TOOLS_IN_A_ROW):
             self._add_tools(form, names[start : start + TOOLS_IN_A_ROW])
@@ -44,20 +43,15 @@ class CorrectWidget(Panel):
         add_saving(form)
 
     @property
-    def _corrections(self) -> Corrections | None:
-        job = self.session.job
-        return job.cells.corrections if job and job.cells.layer is not None else None
+    def _layer(self) -> Any:
+        return self.session.job and self.session.job.cells.layer
 
-    def _update_heading(self, heading: Any) -> bool:
-        job = self.session.job
-        heading.setText(job.cells.layer.name if job and self._corrections else "Segment an image first.")
-        return True
-
-    def _keyed(self, form: Form, text: str, key: str, tooltip: str, action: Callable[[], None]) -> Any:
+    def _keyed(self, text: str, key: str, tooltip: str, action: Callable[[], None]) -> Any:
+        """A button that needs cells, and has a key."""
         self._keys[key] = action
-        name = text.lower().replace(" ", "_")
-        return form.button(
-            f"{text} ({key})" if len(key) == 1 else text, f"{tooltip} Key: {key}.", action, name
+        name, label = text.lower().replace(" ", "_"), f"{text} ({key})" if len(key) == 1 else text
+        return self.form.button(
+            label, f"{tooltip} Key: {key}.", action, name, lambda: self.session.corrections
         )
 
     def _add_tools(self, form: Form, names: list[str], applies: Callable[[], bool] = lambda: True) -> None:
@@ -68,12 +62,10 @@ class CorrectWidget(Panel):
             for name, button in zip(names, buttons, strict=True):
                 with button.changed.blocked():
                     button.native.setChecked(self._hand.tool == name)
-                button.enabled = self._corrections is not None
             return applies()
 
         buttons = [
-            self._keyed(form, name, TOOLS[name].key, TOOLS[name].advice, partial(toggle, name))
-            for name in names
+            self._keyed(name, TOOLS[name].key, TOOLS[name].advice, partial(toggle, name)) for name in names
         ]
         for button in buttons:
             button.native.setCheckable(True)
@@ -82,56 +74,51 @@ class CorrectWidget(Panel):
 
     def _add_tracking(self, form: Form) -> None:
         def tracked() -> bool:
-            return self._corrections is not None and self._corrections.result.layout.tracked
+            return self.session.corrections is not None and self.session.corrections.result.layout.tracked
 
         self._add_tools(form, TRACK_TOOLS, tracked)
         carry = partial(self.session.edit, Corrections.carry, "Carried through the following frames.")
         tooltip = "Go to a track that starts, ends or jumps without cause."
         form.add(
-            self._keyed(
-                form, "Carry forward", "C", "Make the last correction in the following frames.", carry
-            ),
-            self._keyed(form, "Next doubtful track", "Shift-T", tooltip, TrackReview(self.session).next),
+            self._keyed("Carry forward", "C", "Make the last correction in the following frames.", carry),
+            self._keyed("Next doubtful track", "Shift-T", tooltip, TrackReview(self.session).next),
             update=tracked,
         )
 
     def _add_history(self, form: Form) -> None:
-        undo = form.button("Undo", "Take back the last correction or stroke. Key: Ctrl-Z.", self.session.undo)
-        redo = form.button("Redo", "Make it again. Key: Ctrl-Shift-Z.", self.session.redo)
-
-        def update() -> bool:
-            undo.enabled = bool(self._corrections and self._corrections.can_undo)
-            redo.enabled = bool(self._corrections and self._corrections.can_redo)
-            return True
-
-        form.add(undo, redo, update=update)
+        session, tooltip = self.session, "Take back the last correction or stroke. Key: Ctrl-Z."
+        undo = form.button(
+            "Undo",
+            tooltip,
+            session.undo,
+            enabled=lambda: session.corrections and session.corrections.can_undo,
+        )
+        tooltip = "Make it again. Key: Ctrl-Shift-Z."
+        redo = form.button(
+            "Redo",
+            tooltip,
+            session.redo,
+            enabled=lambda: session.corrections and session.corrections.can_redo,
+        )
+        form.add(undo, redo)
 
     def _add_review(self, form: Form) -> None:
         review, tooltip = Review(self.session), "Go to the closest decision that you have not seen."
-        onward = self._keyed(form, "Next doubtful border", "N", tooltip, review.next)
+        onward = self._keyed("Next doubtful border", "N", tooltip, review.next)
         answers = [
-            self._keyed(form, text, key, f"{tip}, and go to the next.", partial(review.answer, wall=wall))
+            self._keyed(text, key, f"{tip}, and go to the next.", partial(review.answer, wall=wall))
             for text, key, tip, wall in (
                 ("Yes", "Shift-Y", "Have two cells here", True),
                 ("No", "Shift-N", "Have one cell here", False),
             )
         ]
         answers[0].text, answers[1].text = "Yes: two cells", "No: one cell"
-
-        def update() -> bool:
-            onward.enabled = self._corrections is not None
-            return True
-
-        form.add(onward, update=update)
+        form.add(onward)
         self.add_status()
         form.add(*answers, update=lambda: review.doubt)
 
     def refresh(self) -> None:
-        layer = (
-            self.session.job.cells.layer
-            if self.session.job and self._corrections and not self._closed
-            else None
-        )
+        layer = None if self._closed else self._layer
         if layer is not self._bound:
             old, self._bound = self._bound, layer
             self._bind(old, layer)
@@ -143,15 +130,12 @@ class CorrectWidget(Panel):
         clear(self.session.viewer)
         if new is None:  # not now: napari may be amid the removal of another layer
             QTimer.singleShot(0, self._tidy)
-        for key, action in self._keys.items():
+        keys = {key: self.session.on_key(action) for key, action in self._keys.items()}
+        for key, action in (keys | {"Space": self._hand.hold_to_pan}).items():
             if old is not None:
                 old.bind_key(key, None, overwrite=True)
             if new is not None:
-                new.bind_key(key, lambda _, action=action: self.session.attempt(action), overwrite=True)
-        if old is not None:
-            old.bind_key("Space", None, overwrite=True)
-        if new is not None:
-            new.bind_key("Space", self._hand.hold_to_pan, overwrite=True)
+                new.bind_key(key, action, overwrite=True)
 
     def _tidy(self) -> None:
         if self._bound is None and self.session.viewer is not None:

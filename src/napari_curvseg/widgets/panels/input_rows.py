@@ -15,6 +15,7 @@ from napari_curvseg.widgets.job import Job
 from napari_curvseg.widgets.layers.calibration import ROLE_NAMES, calibration, possible_roles
 from napari_curvseg.widgets.layers.reader import ZARR_HEADERS, read_layers
 from napari_curvseg.widgets.layers.source import channel_layers, is_image, levels
+from napari_curvseg.widgets.loading import open_project
 from napari_curvseg.widgets.panels import dialogs
 from napari_curvseg.widgets.panels.controls import set_choices, set_value
 from napari_curvseg.widgets.panels.panel import Form
@@ -35,7 +36,7 @@ def add_image(form: Form) -> None:
         suffixes = *IMAGE_SUFFIXES, *ZARR_HEADERS, SUFFIX
         if path := dialogs.ask_to_open(form, "Open an image", "Images and projects", suffixes):
             if path.suffix.lower() == SUFFIX:
-                session.open_project(path)
+                open_project(session, path)
             else:
                 session.start(lambda: read_layers(path), add_layers)
 
@@ -82,7 +83,7 @@ def add_layer_choice(
 
 
 def add_channel_layer(form: Form, name: str, label: str, tooltip: str) -> None:
-    def fits(layer: Any, _job: Job) -> bool:
+    def fits(layer: Layer, _job: Job) -> bool:
         shape = tuple(size for role, size in form.session.sizes.items() if role != "C")
         applies = name != "nuclei" or form.session.shown_recipe.applies("nuclei_channel")
         return applies and is_image(layer) and tuple(layer.data.shape) == shape

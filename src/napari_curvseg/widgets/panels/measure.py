@@ -1,6 +1,5 @@
 """The Measure widget: a table and a plot of the cells, which share one selection with the canvas."""
 
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -16,7 +15,7 @@ from napari_curvseg.widgets.panels.controls import set_choices
 from napari_curvseg.widgets.panels.panel import Form, Panel
 from napari_curvseg.widgets.panels.saving import add_saving
 from napari_curvseg.widgets.tools.camera import look_at
-from napari_curvseg.widgets.tools.hand import is_click, under_mouse
+from napari_curvseg.widgets.tools.hand import Clicks, under_mouse
 from napari_curvseg.widgets.wording import describe
 
 SERIES_COLUMNS = {"T": "frame", "Z": "plane"}
@@ -27,7 +26,7 @@ class MeasureWidget(Panel):
     """The table and the histogram hold the rows of the layer's features: of tracked cells, one frame's."""
 
     def build(self, form: Form) -> None:
-        self.table, self.plot = CellTable(), CellPlot()
+        self.table, self.plot, self._clicks = CellTable(), CellPlot(), Clicks(self.session, self._pick)
         self._listed: Any = None
         self._plotted: tuple[Any, ...] = ()
         column = ComboBox(name="plot", label="Plot", tooltip="The measurement to plot.")
@@ -57,14 +56,14 @@ class MeasureWidget(Panel):
             return self.session.status
         if job is None or not self._columns:
             return "Segment an image first."
-        if count := len(self.session.appearances[job].selected):
+        if count := len(job.appearance.selected):
             return f"{counted(count, 'cell')} selected. Shift-click on the canvas to add one."
         return f"{self.session.status} Click a cell, a row or a bar, or drag across the plot."
 
     @property
     def _columns(self) -> list[str]:
         job = self.session.job
-        return self.session.features[job].columns if job and job.cells.layer is not None else []
+        return job.features.columns if job and job.cells.layer is not None else []
 
     def _update_table(self) -> bool:
         if self._columns and self.in_front:
@@ -72,17 +71,17 @@ class MeasureWidget(Panel):
             if (rows := job.cells.layer.features) is not self._listed and "index" in rows:
                 self._listed = rows
                 self.table.show_rows(rows)
-            self.table.show_selected(self.session.appearances[job].selected)
+            self.table.show_selected(job.appearance.selected)
         return bool(self._columns)
 
     def _update_plot(self) -> bool:
         column = self.controls["plot"].value
         if column in self._columns and self.in_front:
             session, job = self.session, self.session.current
-            rows, frame, selected = job.cells.layer.features, None, session.appearances[job].selected
+            rows, frame, selected = job.cells.layer.features, None, job.appearance.selected
             if self.controls["over_time"].value and "frame" in self._columns:
                 index = job.cells.frame_at(session.viewer.dims.point)
-                rows, frame = session.features[job].table, index[job.cells.result.layout.series.index("T")]
+                rows, frame = job.features.table, index[job.cells.result.layout.series.index("T")]
             plotted = rows, column, frame, selected.tolist()
             stale = not self._plotted or rows is not self._plotted[0] or plotted[1:] != self._plotted[1:]
             if stale and rows is not None and column in rows:
@@ -94,7 +93,7 @@ class MeasureWidget(Panel):
         """Select some rows' cells, and go to a single one."""
         session, cells = self.session, self.session.current.cells
         session.current.bring_forward(None)
-        session.appearances[session.current].select(rows["index"])
+        session.current.appearance.select(rows["index"])
         if len(rows) == 1:
             row, layout = rows.iloc[0], cells.result.layout
             index = tuple(int(row.get(SERIES_COLUMNS[role], 0)) for role in layout.series)
@@ -102,33 +101,20 @@ class MeasureWidget(Panel):
             if len(pixels):
                 look_at(session, in_labels(layout, [*index, *pixels.mean(0).round().astype(int)]))
 
-    def _on_press(self, _viewer: Any, event: Any) -> Iterator[None]:
-        start = np.array(event.pos)
-        yield
-        while event.type == "mouse_move":
-            yield
-        layer = self.session.current.cells.layer if self._columns else None
-        if layer is not None and event.button == 1 and is_click(event, start):
-            self.session.attempt(partial(self._pick, under_mouse(layer, event), "Shift" in event.modifiers))
-
-    def _pick(self, point: Any, adding: bool) -> None:
-        job = self.session.current
-        label = 0 if point is None else job.cells.label_at(job.cells.in_labels(point))
-        appearance = self.session.appearances[job]
-        appearance.select(np.setdiff1d(np.setxor1d(appearance.selected, [label]) if adding else [label], [0]))
-
-    def _listen(self, on: bool) -> None:
-        viewer = self.session.viewer
-        if self._on_press in viewer.mouse_drag_callbacks:
-            viewer.mouse_drag_callbacks.remove(self._on_press)
-        if on:
-            viewer.mouse_drag_callbacks.append(self._on_press)
+    def _pick(self, click: Any) -> None:
+        """Select the cell under a click. With Shift, add it to the selection or take it out."""
+        if self._columns:
+            job = self.session.current
+            point = under_mouse(job.cells.layer, click)
+            label = 0 if point is None else job.cells.label_at(job.cells.in_labels(point))
+            kept = {*job.appearance.selected} if "Shift" in click.modifiers else set()
+            job.appearance.select((kept ^ {label}) - {0})
 
     def on_view(self) -> None:
         """A tab that is covered takes no clicks, and leaves no cells selected."""
-        self._listen(self.in_front)
+        self._clicks.listen(self.in_front)
         if not self.in_front and self.session.job:
-            self.session.appearances[self.session.job].select([])
+            self.session.job.appearance.select([])
         elif self.session.job and self.session.job.cut and not self.session.worker.busy:
             self.session.say(f"{describe(self.session.job)}.")
         self.refresh()

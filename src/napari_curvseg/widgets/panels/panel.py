@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from magicgui.widgets import FloatSlider, PushButton
+from napari import Viewer
 from qtpy.QtCore import QEvent, QSize, Qt
 from qtpy.QtWidgets import (  # type: ignore[attr-defined]
     QApplication,
@@ -41,6 +42,7 @@ class Form(QWidget):
         super().__init__()
         self.session, self._controls = session, controls
         self._rows: list[tuple[list[QWidget], Callable[[], Any]]] = []
+        self._conditions: list[tuple[PushButton, Callable[[], Any]]] = []
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(5)
@@ -79,11 +81,29 @@ class Form(QWidget):
             lambda *_: self.session.attempt(action)
         )
 
-    def button(self, text: str, tooltip: str, action: Callable[[], Any], name: str = "") -> Any:
-        button = PushButton(
-            text=text, tooltip=tooltip, name=name or text.rstrip("…").lower().replace(" ", "_")
-        )
+    def add_text(self, text: Callable[[], str]) -> None:
+        """Add a row of text, which hides while it is empty."""
+        label = plain_label()
+
+        def update() -> str:
+            label.setText(text())
+            return label.text()
+
+        self.add(label, update=update)
+
+    def button(
+        self,
+        text: str,
+        tooltip: str,
+        action: Callable[[], Any],
+        name: str = "",
+        enabled: Callable[[], Any] | None = None,
+    ) -> PushButton:
+        name = name or text.rstrip("…").lower().replace(" ", "_")
+        button = PushButton(text=text, tooltip=tooltip, name=name)
         self.on_change(button, action)
+        if enabled:
+            self._conditions.append((button, enabled))
         return button
 
     def fold(self, title: str, tooltip: str, note: Callable[[], str] = str) -> "Form":
@@ -103,6 +123,8 @@ class Form(QWidget):
 
     def refresh(self) -> bool:
         """Update every row, and say whether any applies."""
+        for button, enabled in self._conditions:
+            button.enabled = bool(enabled())
         applying = [bool(update()) for _, update in self._rows]
         for (parts, _), applies in zip(self._rows, applying, strict=True):
             for part in parts:
@@ -114,7 +136,7 @@ class Panel(QScrollArea):
     """A docked widget. `controls` holds its magicgui controls by name. It is `in_front` unless another tab
     covers it."""
 
-    def __init__(self, napari_viewer: Any) -> None:
+    def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__()
         self.in_front, self._docked = False, False
         self.session = session_of(napari_viewer)
@@ -177,23 +199,25 @@ class Panel(QScrollArea):
     def status_text(self) -> str:
         return self.session.status
 
-    def add_run(self, tooltip: str, run: Callable[[], None], ready: Callable[[], Any] | None = None) -> None:
-        """The Run button, which needs an image unless `ready` says what else."""
+    def open_widget(self, name: str) -> Any:
+        """Bring another of the plugin's widgets to the front."""
+        dock, widget = self.session.viewer.window.add_plugin_dock_widget("napari-curvseg", name)
+        dock.show()
+        dock.raise_()
+        return widget
 
+    def add_run(self, tooltip: str, run: Callable[[], None], *, needs_image: bool = True) -> None:
         def start() -> None:
-            if (
-                typing := QApplication.focusWidget()
-            ):  # on a Mac a button takes no focus, and so ends no typing
+            if typing := QApplication.focusWidget():  # on a Mac, a button does not end the typing
                 typing.clearFocus()
             run()
 
-        def update() -> bool:
-            button.enabled = not self.session.worker.busy and bool(ready() if ready else self.session.job)
-            return True
+        def ready() -> bool:
+            return not self.session.worker.busy and (self.session.job is not None or not needs_image)
 
-        button = self.form.button("Run", tooltip, start)
+        button = self.form.button("Run", tooltip, start, enabled=ready)
         button.native.setStyleSheet("font-weight: bold; padding: 4px")
-        self.form.add(button, update=update)
+        self.form.add(button)
 
     def add_status(self) -> None:
         """The progress bar with Cancel, and the status line. They change size, so a slider goes above."""
@@ -210,9 +234,7 @@ class Panel(QScrollArea):
             return True
 
         self._bar.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        cancel = self.form.button(
-            "Cancel", "Stop the work in hand. The layers stay as they are.", session.cancel
-        )
+        cancel = self.form.button("Cancel", "Stop the work. The layers stay as they are.", session.cancel)
         cancel.native.setFixedWidth(70)
         self.form.add(self._bar, cancel, update=update_bar)
         self.status.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)

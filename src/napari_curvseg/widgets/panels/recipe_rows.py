@@ -11,12 +11,7 @@ from napari_curvseg.widgets.session import Session
 from napari_curvseg.widgets.wording import UNITS
 
 USUAL_DIAMETER = 30
-NEEDS = {
-    "z": "Z",
-    "sheet": "Z",
-    "surface_offset": "Z",
-    "track": "T",
-}  # the axis without which a row is hidden
+NEEDS = {"z": "Z", "sheet": "Z", "surface_offset": "Z", "track": "T"}  # a row is hidden without this axis
 COLOURS = ("red", "green", "blue")
 
 
@@ -60,9 +55,7 @@ def _add_field(form: Form, name: str, *beside: Any) -> None:
     def changed() -> None:
         value = value_of(control)
         if name == "diameter" and session.recipe.diameter is None and value and value <= 0.1:
-            value = session.chosen.get(
-                name, USUAL_DIAMETER
-            )  # an arrow was clicked, so go on from the estimate
+            value = session.chosen.get(name, USUAL_DIAMETER)  # a click on an arrow starts from the estimate
         session.set_recipe(session.recipe.replace(**{name: value}))
 
     form.add(control, *beside, update=lambda: _update(session, control))

@@ -5,8 +5,9 @@ from datetime import datetime
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io.messages import counted
 from napari_curvseg.widgets.autosave import Leftover
+from napari_curvseg.widgets.loading import open_project
 from napari_curvseg.widgets.panels import dialogs
-from napari_curvseg.widgets.panels.panel import Form, plain_label
+from napari_curvseg.widgets.panels.panel import Form
 
 
 def _describe(leftover: Leftover) -> str:
@@ -15,26 +16,24 @@ def _describe(leftover: Leftover) -> str:
 
 
 def add_recovery(form: Form) -> None:
-    session, autosave, text = form.session, form.session.autosave, plain_label()
+    session, autosave = form.session, form.session.autosave
 
     def restore() -> None:
         leftover = autosave.leftovers[0]
-        session.open_project(
-            leftover.file, lambda project: autosave.take_over(leftover, project), leftover.name
-        )
+        if project := open_project(session, leftover.file, leftover.name):
+            autosave.take_over(leftover, project)
 
     def discard() -> None:
         leftover = autosave.leftovers[0]
         if dialogs.confirm(form, f"Delete the unsaved work on {_describe(leftover)} for good?"):
             autosave.discard(leftover)
 
-    def update() -> bool:
-        if leftovers := autosave.leftovers:
-            more = f" {len(leftovers) - 1} more after this." if leftovers[1:] else ""
-            text.setText(f"Not saved: {_describe(leftovers[0])}.{more}")
-        return bool(leftovers)
+    def offer() -> str:
+        leftovers = autosave.leftovers
+        more = f" {len(leftovers) - 1} more after this." if leftovers[1:] else ""
+        return f"Not saved: {_describe(leftovers[0])}.{more}" if leftovers else ""
 
-    form.add(text, update=update)
+    form.add_text(offer)
     form.add(
         form.button("Restore", "Go on with this work.", restore),
         form.button("Discard", "Delete this work's backup.", discard),
@@ -51,10 +50,6 @@ def add_earlier_settings(form: Form) -> None:
         return fresh and session.earlier != Recipe()
 
     tooltip = "Take the preset, the diameter and all else that you set for the image before."
-    button = form.button(
-        "Use the last image's settings",
-        tooltip,
-        lambda: session.set_recipe(session.earlier),
-        "earlier_settings",
-    )
+    text = "Use the last image's settings"
+    button = form.button(text, tooltip, lambda: session.set_recipe(session.earlier), "earlier_settings")
     form.add(button, update=offered)

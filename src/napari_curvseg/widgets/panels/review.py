@@ -13,9 +13,11 @@ from qtpy.QtWidgets import QListWidget, QListWidgetItem
 from napari_curvseg.batch import update_batch
 from napari_curvseg.batch.entries import Mark, marked
 from napari_curvseg.batch.overview import REPORT
-from napari_curvseg.batch.rows import IN_TABLES, Row, tally
+from napari_curvseg.batch.rows import IN_TABLES, Row, Status, tally
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.widgets.panels.panel import Form, Panel, plain_label
+from napari_curvseg.io.messages import counted
+from napari_curvseg.widgets.loading import close_project, open_project
+from napari_curvseg.widgets.panels.panel import Form, Panel
 from napari_curvseg.widgets.session import Session
 from napari_curvseg.widgets.worker import Worker
 
@@ -46,7 +48,7 @@ def _caption(row: Row) -> str:
     if row.confidence is not None:
         figures.append(f"confidence {row.confidence:.2f}")
     state = {"done": "reviewed" if row.reviewed else ""}.get(row.status, row.status)
-    corrections = f"{row.edits} correction{'s' * (row.edits > 1)}" if row.edits else ""
+    corrections = counted(row.edits, "correction") if row.edits else ""
     lines = [row.name, ", ".join(figures), ", ".join(filter(None, [state, corrections]))]
     return "\n".join(filter(None, lines))
 
@@ -64,17 +66,14 @@ class ReviewWidget(Panel):
         chooser = folder_chooser("results", "Results in", "The folder that a batch wrote its results to.")
         form.add(chooser)
         form.on_change(chooser, self._on_chosen)
-        count, reason = plain_label(), plain_label()
 
-        def update_count() -> bool:
-            count.setText(f"{tally(self.rows)}.{' Updating the tables…' * self.updater.busy}")
-            return bool(self.rows)
+        def count() -> str:
+            return f"{tally(self.rows)}.{' Updating the tables…' * self.updater.busy}" if self.rows else ""
 
-        def update_reason() -> str:
+        def reason() -> str:
             number = self._open_number()
             self.list.setCurrentRow(-1 if number is None else number)
-            reason.setText("" if number is None or self.rows[number].reviewed else self.rows[number].flag)
-            return reason.text()
+            return "" if number is None or self.rows[number].reviewed else self.rows[number].flag
 
         self.list.setIconSize(QSize(THUMBNAIL, THUMBNAIL))
         self.list.setUniformItemSizes(True)
@@ -85,7 +84,7 @@ class ReviewWidget(Panel):
         self.list.itemClicked.connect(
             lambda item: self.session.attempt(partial(self._go_to, self.list.row(item)))
         )
-        form.add(count, update=update_count)
+        form.add_text(count)
         form.add(self.list, update=lambda: self.rows)
         form.add(
             *(
@@ -99,7 +98,7 @@ class ReviewWidget(Panel):
             form.button("Open report", "Show report.html in your browser.", self._open_report),
             update=lambda: self.rows,
         )
-        form.add(reason, update=update_reason)
+        form.add_text(reason)
         self.add_status()
 
     def status_text(self) -> str:
@@ -115,8 +114,8 @@ class ReviewWidget(Panel):
             for row in rows:
                 self._draw(QListWidgetItem(self.list), row)
             for mark, (_, key, _) in VERDICTS.items():
-                action = partial(self.session.attempt, partial(self._judge, mark))
-                self.session.viewer.bind_key(key, lambda _, action=action: action(), overwrite=True)
+                action = self.session.on_key(partial(self._judge, mark))
+                self.session.viewer.bind_key(key, action, overwrite=True)
             self.destroyed.connect(partial(_unbind, self.session))
             self.session.say("Click an image, or press R to open the first.")
 
@@ -187,14 +186,10 @@ class ReviewWidget(Panel):
 
         def go_on() -> None:
             if mark:
-                self._set_row(
-                    number,
-                    replace(
-                        self.rows[number], reviewed=True, status="done" if mark == "reviewed" else "excluded"
-                    ),
-                )
+                status: Status = "done" if mark == "reviewed" else "excluded"
+                self._set_row(number, replace(self.rows[number], reviewed=True, status=status))
             if target is not None and job is session.job:
-                session.close_project()
+                close_project(session)
             self._open(target)
 
         def saved(_: Path) -> None:
@@ -211,7 +206,7 @@ class ReviewWidget(Panel):
         if target is None:
             self.session.say("All the images are reviewed.")
         elif path := self.rows[target].project:
-            self.session.open_project(path)
+            open_project(self.session, path)
             self.session.viewer.reset_view()
 
     def _update_tables(self) -> None:

@@ -1,5 +1,6 @@
 """Rows that save and open projects, results and recipes, with the command line's own functions."""
 
+import re
 from collections.abc import Callable
 from copy import copy
 from functools import partial
@@ -13,15 +14,15 @@ from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.io import corrections
 from napari_curvseg.io.atomic import check_apart
-from napari_curvseg.io.export import write_result
+from napari_curvseg.io.export import MAPS, OF_TRACKS, write_result
 from napari_curvseg.io.images import image_stem
-from napari_curvseg.io.outputs import BATCH_KINDS, paths_beside
+from napari_curvseg.io.outputs import BATCH_KINDS, USUAL_KINDS, paths_beside
 from napari_curvseg.io.records import read_recipe, write_recipe
 from napari_curvseg.project import SUFFIX, Project
 from napari_curvseg.widgets.job import Job
 from napari_curvseg.widgets.layers.provenance import file_of, recorded_inputs
 from napari_curvseg.widgets.layers.source import CHANNEL
-from napari_curvseg.widgets.loading import adopt, reopen
+from napari_curvseg.widgets.loading import adopt, open_project, reopen
 from napari_curvseg.widgets.panels import dialogs
 from napari_curvseg.widgets.panels.panel import Form
 from napari_curvseg.widgets.session import Session
@@ -33,12 +34,8 @@ KINDS = {
     "rois": ("ImageJ ROIs", "A zip for ImageJ's ROI Manager."),
     "outlines": ("Outline picture", "A PNG of the borders over the image, for checking."),
     "recipe": ("Recipe", "The settings, as a TOML file."),
-}
-STACK_KINDS = {
     "projection": ("Projection", "Of a projected Z stack: the plane that was segmented, for all channels."),
     "height": ("Height map", "Of a projected Z stack: the plane that each pixel comes from."),
-}
-TRACK_KINDS = {
     "tracks": ("Table of tracks", "Of a tracked movie: a CSV of each cell's track, parent and place."),
     "events": ("Table of events", "Of a tracked movie: divisions, extrusions and exchanges of neighbours."),
     "geff": ("Tracks as geff", "The graph exchange format, for other trackers and viewers."),
@@ -50,9 +47,8 @@ def add_kinds(
     form: Form, ticked: dict[str, bool], applies: Callable[[], Any] = lambda: True
 ) -> dict[str, Any]:
     """A tick box for each kind of output, two to a row."""
-    kinds = KINDS | STACK_KINDS | TRACK_KINDS
     ticks = {
-        kind: CheckBox(name=f"with_{kind}", value=value, text=kinds[kind][0], tooltip=kinds[kind][1])
+        kind: CheckBox(name=f"with_{kind}", value=value, text=KINDS[kind][0], tooltip=KINDS[kind][1])
         for kind, value in ticked.items()
     }
     boxes = list(ticks.values())
@@ -64,12 +60,9 @@ def add_kinds(
 def add_movie_kinds(form: Form) -> dict[str, Any]:
     """The tick boxes that show only where a stack is projected, or cells are tracked."""
     session = form.session
-    ticks = add_kinds(
-        form, dict.fromkeys(STACK_KINDS, True), lambda: session.shown_recipe.z in ("projection", "surface")
-    )
-    return ticks | add_kinds(
-        form, {kind: kind in BATCH_KINDS for kind in TRACK_KINDS}, lambda: session.recipe.track
-    )
+    maps, tracks = ({kind: kind in BATCH_KINDS for kind in kinds} for kinds in (MAPS, OF_TRACKS))
+    ticks = add_kinds(form, maps, lambda: session.shown_recipe.z in ("projection", "surface"))
+    return ticks | add_kinds(form, tracks, lambda: session.recipe.track)
 
 
 def add_saving(outer: Form) -> None:
@@ -82,28 +75,23 @@ def add_saving(outer: Form) -> None:
         form.button("Save as…", tooltip, lambda: _save_project(form, embed.value, ask=True)),
         embed,
     )
-    ticks = add_kinds(form, {kind: kind != "vertices" for kind in KINDS}) | add_movie_kinds(form)
+    ticks = add_kinds(form, {kind: kind in USUAL_KINDS for kind in KINDS if kind not in MAPS + OF_TRACKS})
+    ticks |= add_movie_kinds(form)
 
     def save() -> None:
         _save_results(form, [kind for kind, tick in ticks.items() if tick.value])
 
+    saving = "Save the labels and the project, and what is ticked beside them."
+    opening = "Go on with a project, or with this image's saved corrections."
     form.add(
-        form.button(
-            "Save results…", "Save the labels and the project, and what is ticked beside them.", save
-        ),
-        form.button(
-            "Open project…",
-            "Go on with a project, or with this image's saved corrections.",
-            partial(_reopen, form),
-        ),
+        form.button("Save results…", saving, save),
+        form.button("Open project…", opening, partial(_reopen, form)),
     )
+    saving = "Save the settings, for Batch or the command line."
+    opening = "Take the settings of a recipe, or of saved labels."
     form.add(
-        form.button(
-            "Save recipe…", "Save the settings, for Batch or the command line.", partial(_save_recipe, form)
-        ),
-        form.button(
-            "Load recipe…", "Take the settings of a recipe, or of saved labels.", partial(_load_recipe, form)
-        ),
+        form.button("Save recipe…", saving, partial(_save_recipe, form)),
+        form.button("Load recipe…", opening, partial(_load_recipe, form)),
     )
 
 
@@ -111,8 +99,7 @@ def recipe_for_files(session: Session) -> Recipe:
     """The recipe as the widgets show it, with the chosen layers as channel numbers."""
     if session.job is None or session.axes is None:
         return session.recipe
-    inputs = {"extent": "whole", "resolution": 0, "boundary_map": None}
-    source = session.job.source(session.viewer, session.recipe, **inputs)
+    source = session.job.full_source(session.viewer, session.recipe)
     recipe = session.recipe if session.job.inputs.boundary_map else session.shown_recipe
     # A lone layer says nothing of the files' channels.
     lone = len(source.layers) == 1 and CHANNEL not in source.layer.metadata
@@ -124,9 +111,7 @@ def _suggested(job: Job | None, ending: str) -> Path:
     path = job and file_of(job.layer)
     if path:
         return Path(path).with_name(image_stem(Path(path)) + ending)
-    return Path(
-        "".join(c if c.isalnum() or c in " -." else "_" for c in (job.layer.name if job else "my")) + ending
-    )
+    return Path(re.sub(r"[^\w .-]", "_", job.layer.name if job else "my") + ending)
 
 
 def _project(session: Session) -> Project:
@@ -210,4 +195,4 @@ def _reopen(form: Form) -> None:
         session.check_idle()
         reopen(session, corrections.read_corrections(path))
     elif path:
-        session.open_project(path)
+        open_project(session, path)

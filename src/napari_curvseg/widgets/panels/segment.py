@@ -46,12 +46,9 @@ class SegmentWidget(Panel):
         input_rows.add_combine(more)
         tooltip = "A layer of boundary probabilities, from ilastik or a network, in place of the filters."
         input_rows.add_channel_layer(more, "boundary_map", "Boundary map", tooltip)
-        others = [form.button(name, tooltip, partial(self._open, name)) for name, tooltip in OTHERS.items()]
+        others = [
+            form.button(name, tooltip, partial(self.open_widget, name)) for name, tooltip in OTHERS.items()
+        ]
         for button in others:
             button.native.setStyleSheet("padding: 4px 1px")
         form.add(*others)
-
-    def _open(self, name: str) -> None:
-        dock, _ = self.session.viewer.window.add_plugin_dock_widget("napari-curvseg", name)
-        dock.show()
-        dock.raise_()

@@ -1,6 +1,6 @@
 """The Edges, Affinity and Cut widgets: one stage's parameters, and pictures of what it did."""
 
-from typing import Any
+from functools import partial
 
 from magicgui.widgets import CheckBox, ComboBox
 
@@ -9,9 +9,10 @@ from napari_curvseg.widgets.display import KEYS
 from napari_curvseg.widgets.layers.views import USUAL, VIEWS
 from napari_curvseg.widgets.panels import input_rows
 from napari_curvseg.widgets.panels.controls import set_choices
-from napari_curvseg.widgets.panels.panel import Form, Panel, plain_label
+from napari_curvseg.widgets.panels.panel import Form, Panel
 from napari_curvseg.widgets.panels.recipe_rows import add_fields, add_reset
-from napari_curvseg.widgets.tools.probe import Probe
+from napari_curvseg.widgets.tools.hand import Clicks
+from napari_curvseg.widgets.tools.probe import probe
 from napari_curvseg.widgets.wording import cue_weights
 
 
@@ -76,18 +77,20 @@ class AffinityWidget(_StageWidget):
     stage = "affinity"
 
     def add_own_rows(self, form: Form) -> None:
-        probe, weights = Probe(self.session), plain_label()
-        tick = CheckBox(
-            name="probe", text="Probe", tooltip="While this is on, click a pixel to see its links."
+        session, tooltip = self.session, "While this is on, click a pixel to see its links."
+        clicks, tick = (
+            Clicks(session, partial(probe, session)),
+            CheckBox(name="probe", text="Probe", tooltip=tooltip),
         )
-        form.add(weights, update=lambda: self._update_weights(weights))
-        form.add(tick)
-        form.on_change(tick, lambda: probe.switch(tick.value))
 
-    def _update_weights(self, label: Any) -> bool:
-        run = self.session.job and self.session.job.latest
-        label.setText(cue_weights(run) if run else "")
-        return bool(label.text())
+        def switch() -> None:
+            clicks.listen(tick.value)
+            if tick.value:
+                session.say("Click a pixel to see its links.")
+
+        form.add_text(lambda: cue_weights(session.job.latest) if session.job and session.job.latest else "")
+        form.add(tick)
+        form.on_change(tick, switch)
 
     def on_view(self) -> None:
         if not self.in_front:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from napari.layers import Image, Labels, Points, Shapes
+from napari.layers import Image, Labels, Layer, Points, Shapes
 
 from napari_curvseg.widgets.layers.source import MARK
 from napari_curvseg.widgets.panels.input_rows import add_layer_choice
@@ -47,7 +47,7 @@ def _add_drawn(form: Form, name: str) -> None:
         _pick_up(session, layer, {"seeds": "add", "walls": "add_path", "mask": "add_polygon_lasso"}[name])
         session.say(advice)
 
-    def fits(layer: Any, _job: Any) -> bool:
+    def fits(layer: Layer, _job: Any) -> bool:
         own = MARK in layer.metadata and not isinstance(layer, Labels)
         return isinstance(layer, kinds) and not own and not getattr(layer, "rgb", False)
 
@@ -58,7 +58,7 @@ def _add_drawn(form: Form, name: str) -> None:
 
 def _new_layer(session: Session, name: str) -> Any:
     """An empty layer on the image. A mask has Y and X only, and so holds for all the planes."""
-    source = session.current.source(session.viewer, session.recipe, extent="whole", resolution=0)
+    source = session.current.full_source(session.viewer, session.recipe)
     flat = name == "mask" and source.placement.axes.endswith("YX")
     options = source.placement.arguments(source.layer, first=source.layer.ndim - 2 if flat else None)
     options |= {"name": f"{source.layer.name} {name}", "ndim": len(options["scale"])}
@@ -70,7 +70,7 @@ def _new_layer(session: Session, name: str) -> Any:
     )
 
 
-def _pick_up(session: Session, layer: Any, mode: str) -> None:
+def _pick_up(session: Session, layer: Layer, mode: str) -> None:
     layer.visible = True
     session.viewer.layers.selection.active = layer
     if not isinstance(layer, Image):

@@ -1,6 +1,6 @@
 """The rows that learn from the user's corrections, and offer the new recipe."""
 
-import numpy as np
+from functools import partial
 
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import Recipe
@@ -10,25 +10,21 @@ from napari_curvseg.tuning.corrected import most_to_teach, tune_corrected
 from napari_curvseg.widgets.job import Job
 from napari_curvseg.widgets.panels.panel import Form
 from napari_curvseg.widgets.session import Session
-from napari_curvseg.widgets.tools.camera import look_at
+from napari_curvseg.widgets.tools.camera import box_on_view, look_at
 
 
 def _tune(session: Session) -> None:
     """A saved project learns from the corrected projects beside it too, such as those of its batch."""
     job, cells = session.current, session.cells_to_correct()
     cells.absorb_paint()
-    run, corrections, file = (
-        cells.run,
-        cells.editable.on(cells.result),
-        session.project and session.project.path,
-    )
+    run, corrections = cells.run, cells.editable.on(cells.result)
+    file = session.project and session.project.path
     assert run is not None
 
     def work() -> Tuning:
         others = edited_projects(file.parent, but=file) if file and file.parent.name == "projects" else []
-        return tune_corrected(
-            [corrections, *(project.corrections for project in others)], corrections.result.recipe
-        )
+        every = [corrections, *(project.corrections for project in others)]
+        return tune_corrected(every, corrections.result.recipe)
 
     def done(tuned: Tuning) -> None:
         better = tuned.recipe.in_effect != corrections.result.recipe.in_effect
@@ -43,16 +39,9 @@ def _tune(session: Session) -> None:
 
 
 def _confirm_view(session: Session) -> None:
-    cells = session.cells_to_correct()
     if session.viewer.dims.ndisplay != 2:
         raise CurvsegError("An area is confirmed in the 2D view; switch to it first.")
-    shown, corners = list(session.viewer.dims.displayed), []
-    for side in (-0.5, 0.5):
-        place = np.array(session.viewer.dims.point)
-        camera = session.viewer.scene.camera
-        place[shown] = camera.center[-2:] + side * np.array(session.viewer.canvas.size) / camera.zoom
-        corners.append(cells.in_labels(cells.layer.world_to_data(place)))
-    first, second = np.clip(corners, 0, np.subtract(cells.result.layout.shape, 1))
+    first, second = box_on_view(session)
     session.edit(lambda corrections: corrections.confirm(first, second), "Confirmed the area on view.")
 
 
@@ -79,27 +68,18 @@ def add_tuning(form: Form) -> None:
         run_with(earlier[session.current])
         del earlier[session.current]
 
-    def update() -> bool:
-        corrections = session.job and session.job.cells.corrections
-        confirm.enabled = suggest.enabled = bool(corrections) and not session.worker.busy
-        tune.enabled = bool(corrections and corrections.edits) and not session.worker.busy
-        return True
+    def idle() -> bool:
+        return bool(session.corrections) and not session.worker.busy
 
-    confirm = form.button(
-        "This area is right",
-        "Keep every cell that lies wholly on view, and mark the background between them.",
-        lambda: _confirm_view(session),
-    )
-    suggest = form.button(
-        "Where to teach", "Go to where a correction would teach the most.", lambda: _suggest(session)
-    )
-    tune = form.button(
-        "Tune from my corrections",
-        "Learn from the cells that you corrected, kept, confirmed or deleted, here and in the batch.",
-        lambda: _tune(session),
-    )
-    form.add(confirm, suggest, update=update)
-    form.add(tune)
+    def corrected() -> bool:
+        return idle() and session.current.cells.editable.can_undo
+
+    tooltip = "Keep every cell that lies wholly on view, and mark the background between them."
+    confirm = form.button("This area is right", tooltip, partial(_confirm_view, session), enabled=idle)
+    tooltip = "Go to where a correction would teach the most."
+    form.add(confirm, form.button("Where to teach", tooltip, partial(_suggest, session), enabled=idle))
+    tooltip = "Learn from the cells that you corrected, kept, confirmed or deleted, here and in the batch."
+    form.add(form.button("Tune from my corrections", tooltip, partial(_tune, session), enabled=corrected))
     offer = form.button("Use the tuned recipe", "Run again with it. Your corrections stay.", use)
     form.add(offer, update=lambda: session.job and session.job.tuned)
     back = form.button("Undo the tuning", "Run again with the recipe from before.", go_back)

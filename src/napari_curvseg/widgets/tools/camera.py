@@ -1,9 +1,12 @@
-"""Bring a place in the cells on view."""
+"""Bring a place in the cells on view, and find the area that is."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
+from napari_curvseg.engine.arrays import Floats
+from napari_curvseg.widgets.layers.source import canvas_corners
 from napari_curvseg.widgets.session import Session
 
 CELLS_IN_VIEW, MOST_CELLS_IN_VIEW = 6, 10  # across the canvas
@@ -35,3 +38,16 @@ def look_at(session: Session, position: Sequence[float], width: float | None = N
     camera.center = tuple(centre)
     job.bring_forward(None)
     viewer.layers.selection.active = layer
+
+
+def box_on_view(session: Session) -> Floats:
+    """Two opposite corners of a box in the labels that the 2D view shows whole, also on a turned layer."""
+    cells = session.cells_to_correct()
+    corners = np.array(
+        [cells.in_labels(cells.layer.world_to_data(c)) for c in canvas_corners(session.viewer)]
+    )
+    centre, last = corners.mean(0), np.subtract(cells.result.layout.shape, 1)
+    box = np.clip([corners.min(0), corners.max(0)], 0, last) - centre
+    across_canvas = np.linalg.pinv(corners[1:3] - corners[0])  # from pixels to its width and height
+    furthest = 2 * abs(np.array(list(product(*box.T))) @ across_canvas).max()
+    return np.asarray(np.clip(centre + box / max(furthest, 1), 0, last))

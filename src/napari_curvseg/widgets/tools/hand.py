@@ -5,6 +5,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from napari import Viewer
+from napari.layers import Layer
 
 from napari_curvseg.edits import Change, Corrections
 from napari_curvseg.engine.errors import CurvsegError
@@ -72,6 +74,28 @@ def is_click(event: Any, start: Any) -> bool:
     return bool(np.hypot(*np.subtract(event.pos, start)) <= CLICK)
 
 
+class Clicks:
+    """Hands each click on the canvas to an action, whichever layer is selected."""
+
+    def __init__(self, session: Session, action: Callable[[Any], None]) -> None:
+        self._session, self._action = session, action
+
+    def listen(self, on: bool) -> None:
+        callbacks = self._session.viewer.mouse_drag_callbacks
+        if self._on_press in callbacks:
+            callbacks.remove(self._on_press)
+        if on:
+            callbacks.append(self._on_press)
+
+    def _on_press(self, _viewer: Viewer, event: Any) -> Iterator[None]:
+        start = np.array(event.pos)
+        yield
+        while event.type == "mouse_move":
+            yield
+        if event.button == 1 and is_click(event, start):
+            self._session.attempt(partial(self._action, event))
+
+
 class Hand:
     """Holds one tool, or none, over the chosen image's cells."""
 
@@ -105,7 +129,7 @@ class Hand:
         self.layer, self.tool = layer, name
         session.say(TOOLS[name].advice)
 
-    def hold_to_pan(self, layer: Any) -> Iterator[None]:
+    def hold_to_pan(self, layer: Layer) -> Iterator[None]:
         """Space, as napari has it for its own tools."""
         mode, panning = layer.mode, layer.mouse_pan
         layer.mode, layer.mouse_pan = "pan_zoom", True
@@ -117,7 +141,7 @@ class Hand:
         """The user took one of napari's own tools, or another layer."""
         self._session.attempt(partial(self.take, None))
 
-    def _on_press(self, layer: Any, event: Any) -> Iterator[None]:
+    def _on_press(self, layer: Layer, event: Any) -> Iterator[None]:
         if event.button != 1:
             return
         start, path, dragged = np.array(event.pos), [under_mouse(layer, event)], False
@@ -154,7 +178,7 @@ class Hand:
             session.edit(lambda corrections: act(corrections, *points), tool.done)
 
 
-def under_mouse(layer: Any, event: Any) -> Any:
+def under_mouse(layer: Layer, event: Any) -> Any:
     """The layer's pixel under the mouse. In a 3D view it is the first cell's that the line of sight meets."""
     if len(event.dims_displayed) == 2:
         return layer.world_to_data(event.position)

@@ -3,7 +3,8 @@
 from typing import Any
 
 import numpy as np
-from napari.layers import Points
+from napari import Viewer
+from napari.layers import Layer, Points
 
 from napari_curvseg.widgets.layers.source import MARK
 
@@ -12,7 +13,7 @@ DOT, LINE_DOT = 11, 7  # pixels of the screen
 LINE_COLOUR = "#ff2d2d"
 
 
-def mark(viewer: Any, on: Any, points: Any, *, line: bool = False) -> None:
+def mark(viewer: Viewer, on: Layer, points: Any, *, line: bool = False) -> None:
     """Show dots at places in the layer `on`, which stays selected. Those of a `line` are small and red."""
     marker = _find(viewer)
     if marker is None or marker.metadata["on"] != on.unique_id:
@@ -36,20 +37,20 @@ def mark(viewer: Any, on: Any, points: Any, *, line: bool = False) -> None:
         marker.canvas_size_limits = size, size
 
 
-def dots(viewer: Any) -> list[list[float]]:
+def dots(viewer: Viewer) -> list[list[float]]:
     """The places that are marked now."""
     return [] if (marker := _find(viewer)) is None else list(marker.data.tolist())
 
 
-def clear(viewer: Any) -> None:
+def clear(viewer: Viewer) -> None:
     if (marker := _find(viewer)) is not None and len(marker.data):
         marker.data = marker.data[:0]
 
 
-def unmark(viewer: Any) -> None:
+def unmark(viewer: Viewer) -> None:
     if (marker := _find(viewer)) is not None:
         viewer.layers.remove(marker)
 
 
-def _find(viewer: Any) -> Any:
+def _find(viewer: Viewer) -> Any:
     return next((layer for layer in viewer.layers if layer.metadata.get(MARK) == "pointer"), None)

@@ -1,7 +1,5 @@
 """The Affinity widget's probe: a click shows how strongly that pixel is linked to the others."""
 
-from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,53 +9,31 @@ from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.inspection import affinity_field, path_affinity
 from napari_curvseg.widgets.layers.views import FIELD, PICTURES
 from napari_curvseg.widgets.session import Session
-from napari_curvseg.widgets.tools.hand import is_click
 
 FEWEST_LINKS = 27  # a pixel that is linked only to those that touch it has fewer
 
 
-class Probe:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+def probe(session: Session, click: Any) -> None:
+    job, run = session.current, session.current.latest
+    if run is None or not run.affinities:
+        raise CurvsegError("There is no affinity to probe yet; press Run first.")
+    layout, placement = run.layout, run.source.placement
+    point = np.rint(placement.indices(job.layer, click.position)).astype(int)
+    if session.viewer.dims.ndisplay == 3 or not ((point >= 0) & (point < layout.shape)).all():
+        raise CurvsegError("The probe needs a pixel of the segmented area; click one in the 2D view.")
+    index, pixels = in_one_frame(layout, [point.tolist()])
+    pixel = pixels[0].tolist()
 
-    def switch(self, on: bool) -> None:
-        callbacks = self._session.viewer.mouse_drag_callbacks
-        if self._on_press in callbacks:
-            callbacks.remove(self._on_press)
-        if on:
-            callbacks.append(self._on_press)
-            self._session.say("Click a pixel to see its links.")
+    def work() -> Any:
+        affinity = run.affinities[layout.indices.index(index)]
+        field = affinity_field(affinity, pixel)
+        if np.count_nonzero(field) < FEWEST_LINKS:
+            field = path_affinity(affinity, pixel)
+        return layout.assemble([field if other == index else 0 * field for other in layout.indices])
 
-    def _on_press(self, _viewer: Any, event: Any) -> Iterator[None]:
-        start, position = np.array(event.pos), event.position
-        yield
-        while event.type == "mouse_move":
-            yield
-        if event.button == 1 and is_click(event, start):
-            self._session.attempt(partial(self._show, position))
+    def done(field: Any) -> None:
+        job.outputs.show(FIELD, field, placement, **PICTURES[FIELD].style).contrast_limits = 0, 1
+        job.bring_forward(FIELD)
+        session.say(f"The links of the pixel {tuple(pixel)}. Click another to compare.")
 
-    def _show(self, position: Any) -> None:
-        session, job = self._session, self._session.current
-        run = job.latest
-        if run is None or not run.affinities:
-            raise CurvsegError("There is no affinity to probe yet; press Run first.")
-        layout, placement = run.layout, run.source.placement
-        point = np.rint(placement.indices(job.layer, position)).astype(int)
-        if session.viewer.dims.ndisplay == 3 or not ((point >= 0) & (point < layout.shape)).all():
-            raise CurvsegError("The probe needs a pixel of the segmented area; click one in the 2D view.")
-        index, pixels = in_one_frame(layout, [point.tolist()])
-        pixel = pixels[0].tolist()
-
-        def work() -> Any:
-            affinity = run.affinities[layout.indices.index(index)]
-            field = affinity_field(affinity, pixel)
-            if np.count_nonzero(field) < FEWEST_LINKS:
-                field = path_affinity(affinity, pixel)
-            return layout.assemble([field if other == index else 0 * field for other in layout.indices])
-
-        def done(field: Any) -> None:
-            job.outputs.show(FIELD, field, placement, **PICTURES[FIELD].style).contrast_limits = 0, 1
-            job.bring_forward(FIELD)
-            session.say(f"The links of the pixel {tuple(pixel)}. Click another to compare.")
-
-        session.start(work, done, job)
+    session.start(work, done, job)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from napari.layers import Layer
 
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import SMALLEST_DIAMETER
@@ -22,7 +23,7 @@ class Ruler:
 
     def take(self) -> None:
         session, layer = self._session, self._session.current.layer
-        source = session.current.source(session.viewer, session.recipe, extent="whole", resolution=0)
+        source = session.current.full_source(session.viewer, session.recipe)
         if session.recipe.diameter_unit == "um" and source.spacing is None:
             raise CurvsegError("The image has no pixel size; give it under More, or the diameter in pixels.")
         sizes = dict(zip("XYZ", reversed(source.proportions), strict=False))
@@ -35,7 +36,7 @@ class Ruler:
             layer.mouse_drag_callbacks.append(self._on_press)
         session.say("Drag across one typical cell, from side to side.")
 
-    def _on_press(self, layer: Any, event: Any) -> Iterator[None]:
+    def _on_press(self, layer: Layer, event: Any) -> Iterator[None]:
         start = layer.world_to_data(event.position)
         yield
         while event.type == "mouse_move":
