@@ -46,22 +46,24 @@ def write_thumbnail(path: Path, result: Result, labels: Any) -> None:
 def _outlined(result: Result, labels: Any, side: int, longest: int) -> PIL.Image.Image:
     """The central square of the middle plane of the middle frame, drawn `longest` pixels wide or high."""
     layout = result.layout
-    index = tuple(layout.shape[layout.axes.index(role)] // 2 for role in layout.series)
+    index = tuple(length // 2 for length in layout.lengths(layout.series))
     step, depth = max(side // longest, 1), [slice(n // 2, n // 2 + 1) for n in layout.frame_shape[:-2]]
     window = depth + [slice(part.start, part.stop, step) for part in middle(layout.frame_shape[-2:], side)]
     frame = layout.frame(index, window, limits=result.graph(index)["limits"].astype(np.float32))
     frame = frame if layout.recipe.nuclei_channel is None else frame.parted()
     shape = frame.shape[-2:]
     shown = frame.colour().reshape(*shape, 3) if frame.rgb else frame.grey().clip(0, 1).reshape(shape)
-    picture = (WHITE * shown).astype(np.uint8)
+    picture = (WHITE * shown).astype(np.uint8, order="C")
     ids = layout.annotation(labels, "label image", index, window).reshape(shape)
     if longest != max(shape):
         size = [max(round(n * longest / max(shape)), 1) for n in shape]
         picture = np.array(PIL.Image.fromarray(picture).resize((size[1], size[0]), PIL.Image.Resampling.BOX))
         for axis, count in enumerate(size):
             ids = ids.take(((np.arange(count) + 0.5) * shape[axis] / count).astype(int), axis)
-    colour = ON_COLOUR if frame.rgb else WHITE + 1
-    picture[:-1][ids[:-1] != ids[1:]] = picture[:, :-1][ids[:, :-1] != ids[:, 1:]] = colour
+    border = np.zeros(ids.shape, bool)
+    border[:-1] = ids[:-1] != ids[1:]
+    border[:, :-1] |= ids[:, :-1] != ids[:, 1:]
+    picture.reshape(border.size, -1)[np.flatnonzero(border)] = ON_COLOUR if frame.rgb else WHITE + 1
     drawn = PIL.Image.fromarray(picture)
     if not frame.rgb:  # a palette leaves a third of the bytes to compress
         drawn.putpalette([*np.arange(WHITE + 1).repeat(3).tolist(), *ON_GREY])

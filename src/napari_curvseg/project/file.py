@@ -81,7 +81,7 @@ def restore(header: Header, contents: Contents, arrays: Arrays, image: Image) ->
     for name, array in arrays.items():
         group, _, last = name.rpartition("/")
         groups[group][last] = array
-    expect(f"graphs/{math.prod(layout.shape) // math.prod(layout.frame_shape) - 1}" in groups)
+    expect(f"graphs/{math.prod(layout.lengths(layout.series)) - 1}" in groups)
     expect(len(contents.tiles) == len(layout.space))
     graphs, tables, names, frames = [], [], {}, {}
     for number, index in enumerate(layout.indices):

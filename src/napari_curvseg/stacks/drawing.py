@@ -68,7 +68,7 @@ def _lazily(layout: Layout, read: Read, dtype: Any, size: Sequence[int], step: i
 
     steps = [step if role in "YX" else 1 for role in layout.space]
     shape = [len(range(0, length, n)) for length, n in zip(layout.frame_shape, steps, strict=True)]
-    series = [layout.shape[layout.axes.index(role)] for role in layout.series]
+    series = layout.lengths(layout.series)
 
     def task(index: Index, box: Window) -> tuple[Callable[[], Array]]:
         window = tuple(slice(part.start * n, part.stop * n, n) for part, n in zip(box, steps, strict=True))

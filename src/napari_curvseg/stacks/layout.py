@@ -1,7 +1,7 @@
 """How an image's axes divide into the frames that the engine segments, and how results go back."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -14,6 +14,7 @@ from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.frame import Frame, intensity_limits
 from napari_curvseg.engine.margins import imaged_area
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.stacks.axes import in_order
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.surface import Read, Surface, find_surface, is_thin_sheet, project
 
@@ -56,7 +57,11 @@ class Layout:
     @property
     def shape(self) -> tuple[int, ...]:
         """The labels' shape. A projection leaves Z one plane long."""
-        return tuple(1 if r == "Z" and self.flat else self.size(r) for r in self.axes)
+        return self.lengths(self.axes)
+
+    def lengths(self, roles: Iterable[str]) -> tuple[int, ...]:
+        """The labels' lengths along some axes."""
+        return tuple(1 if role == "Z" and self.flat else self.size(role) for role in roles)
 
     @property
     def space(self) -> str:
@@ -73,18 +78,17 @@ class Layout:
     @property
     def indices(self) -> list[Index]:
         """Each frame's place along the series axes."""
-        return list(np.ndindex(*(self.shape[self.axes.index(role)] for role in self.series)))
+        return list(np.ndindex(self.lengths(self.series)))
 
     @property
     def pixel_size(self) -> float | None:
-        return self.image.spacing[-1] if self.image.spacing else None
+        return self.image.pixel_size
 
     @property
     def spacing(self) -> Spacing:
         """A frame's spacing, in pixels along X."""
-        sizes = np.array(self.image.voxel if self.space == "ZYX" else self.image.stated_voxel)[
-            -len(self.space) :
-        ]
+        voxel = self.image.voxel if self.space == "ZYX" else self.image.stated_voxel
+        sizes = np.array(voxel[-len(self.space) :])
         if sizes.max() > MOST_ANISOTROPY * sizes.min():
             raise CurvsegError(
                 f"The spacing {self.image.spacing} differs more than {MOST_ANISOTROPY} times between axes;"
@@ -111,10 +115,13 @@ class Layout:
     def rgb(self) -> bool:
         return self.image.rgb and len(self.channels) == 3 and self.recipe.nuclei_channel is None
 
+    def _take(self, data: Any, key: tuple[int | slice, ...]) -> Array:
+        return np.asarray(data[key])
+
     def _read(self, data: Any, axes: str, where: dict[str, int | slice], order: str) -> Array:
-        part = np.asarray(data[tuple(where.get(role, slice(None)) for role in axes)])
-        left = [role for role in axes if isinstance(where.get(role, slice(None)), slice)]
-        return part.transpose([left.index(role) for role in order])
+        key = tuple(where.get(role, slice(None)) for role in axes)
+        left = [role for role, part in zip(axes, key, strict=True) if isinstance(part, slice)]
+        return self._take(data, key).transpose([left.index(role) for role in order])
 
     def _where(self, index: Index, window: Sequence[slice]) -> dict[str, int | slice]:
         return dict(zip(self.series, index, strict=True)) | dict(zip(self.space, window, strict=False))
@@ -148,9 +155,8 @@ class Layout:
 
     def surface(self, index: Index) -> Surface:
         """Find the sheet in a projected frame."""
-        return find_surface(
-            self._boundaries(index, ()), (self.size("Z"), *self.frame_shape), self.recipe.sheet
-        )
+        shape = self.size("Z"), *self.frame_shape
+        return find_surface(self._boundaries(index, ()), shape, self.recipe.sheet)
 
     def shows_thin_sheet(self, index: Index, window: Sequence[slice]) -> bool:
         shape, spacing = (self.size("Z"), *map(len, self._pixels_in(window))), self.image.spacing
@@ -179,14 +185,13 @@ class Layout:
         array = array if hasattr(array, "shape") else np.asarray(array)
         count = len(array.shape)
         axes = "".join(role for role in self.axes if role in "TZYX"[-count:] or count >= len(self.axes))
-        if count < 2 or tuple(array.shape) != tuple(self.shape[self.axes.index(role)] for role in axes):
+        if count < 2 or tuple(array.shape) != self.lengths(axes):
             raise CurvsegError(
                 f"The {name} has shape {tuple(array.shape)}; give it the labels' shape, {self.shape},"
                 " or that of one plane."
             )
-        part = self._read(
-            array, axes, self._where(index, window), "".join(r for r in self.space if r in axes)
-        )
+        order = "".join(role for role in self.space if role in axes)
+        part = self._read(array, axes, self._where(index, window), order)
         return np.broadcast_to(part, list(map(len, self._pixels_in(window))))
 
     def frame(
@@ -212,5 +217,4 @@ class Layout:
         """One array with the labels' axes, from one array for each frame."""
         order = self.series + self.space
         stack = frames[0] if len(frames) == 1 else np.stack(frames)
-        stack = stack.reshape([self.shape[self.axes.index(role)] for role in order])
-        return stack.transpose([order.index(role) for role in self.axes])
+        return np.asarray(in_order(stack.reshape(self.lengths(order)), order, self.axes))

@@ -10,6 +10,7 @@ from napari_curvseg.engine.arrays import Array, Ints
 from napari_curvseg.engine.cut.hierarchy import Filters
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import step
+from napari_curvseg.stacks.axes import ordered
 from napari_curvseg.stacks.drawing import FrameLabels
 from napari_curvseg.stacks.graph import RegionGraph
 from napari_curvseg.stacks.layout import Index, Layout
@@ -39,7 +40,7 @@ class LabelMovie:
 
     def __init__(self, layout: Layout, frame: Callable[[Index], FrameLabels]) -> None:
         self._frame, self._indices = frame, layout.indices
-        self.shape = tuple(layout.shape[layout.axes.index(role)] for role in "TZYX" if role in layout.axes)
+        self.shape = layout.lengths(ordered(layout.axes))
         self.ndim, self._space = len(self.shape), len(layout.space)
 
     def __getitem__(self, key: Any) -> Array:

@@ -1,9 +1,10 @@
 """Segment an image, running only the stages that are stale."""
 
 import math
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from napari_curvseg.engine.affinity import Affinity
 from napari_curvseg.engine.edges import Edges
@@ -18,6 +19,7 @@ from napari_curvseg.stacks.result import Result
 from napari_curvseg.stacks.stages import Stages, Steering
 from napari_curvseg.stacks.tiles.plan import TileSize, plan, require_stages, untiled
 
+T = TypeVar("T")
 MOST_KEPT = 2**22  # pixels of a movie whose stages `result` keeps
 
 
@@ -67,16 +69,10 @@ class Pipeline:
 
     def edges(self, recipe: Recipe) -> list[Edges]:
         """Every frame's edges. This and `affinities` refuse an image whose stages do not fit in memory."""
-        with step(0, 0.2):
-            recipe = self.resolve(recipe)
-        with step(0.2, 1):
-            return each(lambda stages: stages.edges(recipe), self._stages(recipe))
+        return self._early(Stages.edges, recipe)
 
     def affinities(self, recipe: Recipe) -> list[Affinity]:
-        with step(0, 0.15):
-            recipe = self.resolve(recipe)
-        with step(0.15, 1):
-            return each(lambda stages: stages.affinity(recipe), self._stages(recipe))
+        return self._early(Stages.affinity, recipe)
 
     def result(self, recipe: Recipe, n_segments: int | None = None) -> Result:
         """The segmentation. A tiled image or a long movie keeps its region graphs, but not its stages."""
@@ -87,15 +83,12 @@ class Pipeline:
             check_trackable(self.layout(recipe))
         with step(0.05, 0.8 if tracked else 1):
             last = self._result
-            if (
-                not last
-                or last.recipe.up_to("cut") != recipe.up_to("cut")
-                or recipe.level < last.tiling.floor
+            if not (
+                last and last.recipe.up_to("cut") == recipe.up_to("cut") and recipe.level >= last.tiling.floor
             ):
                 self._result = last = None  # makes room
-                self._result = last = self._cut(
-                    self.layout(recipe.replace(track=False) if tracked else recipe), n_segments
-                )
+                untracked = recipe.replace(track=False) if tracked else recipe
+                self._result = last = self._cut(self.layout(untracked), n_segments)
         if (last.recipe.up_to("labels"), last.n_segments) != (recipe.up_to("labels"), n_segments):
             with step(0.8, 1):
                 self._result = last = last.read_out(recipe, n_segments)
@@ -108,13 +101,21 @@ class Pipeline:
         self._found = {"preset": settled.preset, **found}
         self._surveyed = [_input_key(asked), _input_key(settled)]
 
+    def _early(self, stage: Callable[[Stages, Recipe], T], recipe: Recipe) -> list[T]:
+        with step(0, 0.2):
+            recipe = self.resolve(recipe)
+        if not self._has_read(recipe):
+            self._frames, self._read_as, self._result = {}, None, None  # makes room
+            require_stages(self.layout(recipe))
+        with step(0.2, 1):
+            return each(lambda stages: stage(stages, recipe), self._stages(recipe))
+
     def _has_read(self, recipe: Recipe) -> bool:
         return self._read_as is not None and self._read_as.recipe.up_to("edges") == recipe.up_to("edges")
 
     def _stages(self, recipe: Recipe) -> list[Stages]:
         if not self._has_read(recipe):
             layout, self._frames, self._read_as, self._result = self.layout(recipe), {}, None, None
-            require_stages(layout)
             self._frames = {index: Stages(*self.steering.read(layout, index)) for index in layout.indices}
             self._read_as = layout
         return list(self._frames.values())

@@ -113,8 +113,7 @@ def chosen_widths(recipe: Recipe | None, image: Image) -> dict[str, Any]:
     if recipe is None:
         return {}
     side, widths = image.stated_voxel[-1], {"cortex": recipe.cortex_width, "band": recipe.band_width}
-    pixel_size = side if image.spacing else None
-    return {name: recipe.pixels(width, pixel_size) * side for name, width in widths.items() if width}
+    return {name: recipe.pixels(width, image.pixel_size) * side for name, width in widths.items() if width}
 
 
 def _frames(labels: Any, image: Any, planes: bool, **arrays: Any) -> list[LabelledFrame]:
@@ -124,8 +123,6 @@ def _frames(labels: Any, image: Any, planes: bool, **arrays: Any) -> list[Labell
             raise CurvsegError(f"`{name}` must be an array with the shape of the labels, {labels.shape}.")
         if array is not None and name in ("nuclei", "unfiltered") and array.dtype.kind not in "iu":
             raise CurvsegError(f"`{name}` must hold whole numbers, not {array.dtype}: label it first.")
-    if arrays.get("height") is not None and (
-        "Z" not in layout.axes or layout.shape[layout.axes.index("Z")] > 1
-    ):
+    if arrays.get("height") is not None and ("Z" not in layout.axes or layout.lengths("Z") != (1,)):
         raise CurvsegError("A height map belongs to labels with a Z axis of length 1: give those, or none.")
     return [LabelledFrame(layout, index, labels, **arrays) for index in layout.indices]

@@ -23,6 +23,7 @@ SMALLEST_TILE = 8
 WORKING_MEMORY = 2e9  # bytes for the tiles that one machine has in hand, unless one tile needs more
 FINEST_UP_TO = 2**27  # pixels; beyond them, the merges below FLOOR are made for good
 FLOOR = 0.2
+DRAWN_A_PIXEL = 6  # bytes that must be free for the labels to be a NumPy array
 KEPT_A_NODE, STITCHED_A_NODE = 70, 250  # bytes for a node with its borders: in a result, and while stitching
 
 
@@ -127,7 +128,7 @@ def _checked(tile: Any, space: str) -> tuple[int, ...]:
     return tuple(map(int, sizes))
 
 
-def _cut(layout: Layout, tile: TileSize) -> Tiling:
+def _cut(layout: Layout, tile: TileSize, free: int) -> Tiling:
     tiling, recipe = untiled(layout), layout.recipe
     if tile is not None:
         tiling = replace(tiling, size=tuple(map(min, _checked(tile, layout.space), tiling.shape)))
@@ -139,9 +140,9 @@ def _cut(layout: Layout, tile: TileSize) -> Tiling:
         require(work, f"This {recipe.preset} recipe cannot be tiled, and a whole frame", remedy)
     elif tile is not None:
         require(work, "One tile with its margin", "give a smaller tile size, or none")
-    elif tiling.lazy or work > free_memory():
+    elif tiling.lazy or work > free:
         tiling = _divided(tiling, WINDOW[len(layout.space)], 3)
-        tiling = _divided(tiling, free_memory() / 2 / working_memory(layout, 1), 1)
+        tiling = _divided(tiling, free / 2 / working_memory(layout, 1), 1)
         remedy = "shrink the image" + ", or segment plane by plane" * (len(layout.space) > 2)
         require(working_memory(layout, tiling.pixels), "With objects this wide, even one tile", remedy)
     return tiling
@@ -149,10 +150,10 @@ def _cut(layout: Layout, tile: TileSize) -> Tiling:
 
 def plan(layout: Layout, tile: TileSize = None) -> Tiling:
     """The tiles for a resolved recipe. An array in memory stays whole if it can. Refuses what cannot fit."""
-    recipe, pixels = layout.recipe, math.prod(layout.shape)
+    recipe, pixels, free = layout.recipe, math.prod(layout.shape), free_memory()
     recipe.check_frame(layout.frame_shape)
-    tiling = _cut(layout, tile)
-    if tiling.lazy or tile is not None or not tiling.whole or 6 * pixels > free_memory():
+    tiling = _cut(layout, tile, free)
+    if tiling.lazy or tile is not None or not tiling.whole or DRAWN_A_PIXEL * pixels > free:
         floor = min(FLOOR, recipe.level) if pixels > FINEST_UP_TO and recipe.demands.tiles else 0
         tiling = replace(tiling, floor=floor, lazy=True)
     if not tiling.whole or len(layout.indices) > 1:

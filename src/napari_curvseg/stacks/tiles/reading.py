@@ -18,25 +18,17 @@ from napari_curvseg.stacks.surface import Surface
 from napari_curvseg.stacks.tiles.schedule import Task
 
 
-def _take(data: Any, key: tuple[int | slice, ...]) -> Array:
-    return np.asarray(data[key])
-
-
 @dataclass(frozen=True, eq=False)
 class LazyLayout(Layout):
     """A layout that reads nothing yet: what it gives of a lazy array is a Dask array."""
 
-    def _read(self, data: Any, axes: str, where: dict[str, int | slice], order: str) -> Any:
-        key = tuple(where.get(role, slice(None)) for role in axes)
+    def _take(self, data: Any, key: tuple[int | slice, ...]) -> Any:
         if isinstance(data, np.ndarray):
-            part = _take(data, key)
-        elif is_dask_collection(data):
-            part = da.asarray(data)[key]
-        else:
-            shape = np.broadcast_to(0, data.shape)[key].shape
-            part = da.from_delayed(delayed(partial(_take, data, key))(), shape, data.dtype)
-        left = [role for role, index in zip(axes, key, strict=True) if isinstance(index, slice)]
-        return part.transpose([left.index(role) for role in order])
+            return np.asarray(data[key])
+        if is_dask_collection(data):
+            return da.asarray(data)[key]
+        shape = np.broadcast_to(0, data.shape)[key].shape
+        return da.from_delayed(delayed(partial(_window_of, data, key))(), shape, data.dtype)
 
     def surface(self, index: Index) -> Surface:
         """This alone is read at once: which planes a tile needs depends on it."""
@@ -53,6 +45,10 @@ class LazyLayout(Layout):
 
     def limits(self, samples: Sequence[Array]) -> Floats:
         return intensity_limits(np.concatenate(samples, 1), rgb=self.rgb)
+
+
+def _window_of(data: Any, key: tuple[int | slice, ...]) -> Array:
+    return np.asarray(data[key])
 
 
 def _inside(pixels: Array, inside: Any) -> Array:

@@ -60,13 +60,12 @@ def run_tiles(layout: Layout, tiling: Tiling, steering: Steering, n_segments: in
     name = "Segmenting frames" if tiling.whole else "Segmenting tiles"
     with step(0.05, 1, name), closing(_by_frame(layout, tiling, task)) as frames:
         for index, tiles in zip(layout.indices, frames, strict=True):
-            stitched = tiles[0].table is None
+            arrays, table, _ = tiles[0]
             graph = (
-                stitch(tiling, tiles, layout.spacing, limits[index])
-                if stitched
-                else RegionGraph(tiles[0].arrays)
+                stitch(tiling, tiles, layout.spacing, limits[index]) if table is None else RegionGraph(arrays)
             )
             graphs.append(around_labels(graph))
-            tables += [tiles[0].table] if tiles[0].table is not None and steering.labels is None else []
+            if table is not None and steering.labels is None:
+                tables.append(table)
     result = Result(layout, tiling, graphs, tables, n_segments, steering)
     return result if tables else result.read_out(recipe, n_segments)

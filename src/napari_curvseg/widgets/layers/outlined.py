@@ -15,8 +15,8 @@ def outlines(labels: Array, width: int, marked: Ints, solid: Ints) -> Array:
     A border takes the label of a `marked` cell beside it, or else of either cell. `solid` cells stay whole.
     """
     drawn = np.where(np.isin(labels, solid), labels, 0) if len(solid) else np.zeros_like(labels)
-    flat, is_marked = labels.ravel(), np.zeros(marked.max(initial=0) + 2, bool)
-    is_marked[marked] = True
+    flat, is_marked = labels.ravel(), np.zeros(int(np.max(marked, initial=0)) + 2, bool)
+    is_marked.put(marked, True)
     for here, there, shift in (
         (np.s_[:-width], np.s_[width:], width * labels.shape[1]),
         (np.s_[:, :-width], np.s_[:, width:], width),
