@@ -15,8 +15,8 @@ SCRIPT = "import tifffile, napari_curvseg as cs; cs.segment(tifffile.imread('in.
 COMMAND = ["-m", "napari_curvseg", "segment", "in.tif", "-o"]
 RUNS = [
     ("first run, command line", [*COMMAND, "first.tif"], 20),
-    ("later run, command line", [*COMMAND, "later.tif"], 3),
-    ("later run, Python", ["-c", SCRIPT], 3),
+    ("later run, command line", [*COMMAND, "later.tif"], 2),
+    ("later run, Python", ["-c", SCRIPT], 2),
     ("curvseg --help", ["-m", "napari_curvseg", "--help"], 1),
 ]
 
@@ -26,6 +26,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         tifffile.imwrite(Path(folder, "in.tif"), epithelium()[0])
         environment = os.environ | {"NUMBA_CACHE_DIR": str(Path(folder, "cache"))}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
         for name, arguments, most in RUNS:
             start = time.perf_counter()
             subprocess.run(

@@ -303,7 +303,7 @@ import pathlib, sys
 from napari_curvseg.batch import run_batch
 
 def wait_to_be_killed(done, name):
-    if name.startswith("2/2") and any(pathlib.Path(sys.argv[2]).glob("labels/.b*/draft")):
+    if name.startswith("2/2") and any(pathlib.Path(sys.argv[2]).glob("labels/.b*.partial")):
         print("writing", flush=True)
         sys.stdin.read()
 

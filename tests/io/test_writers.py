@@ -146,14 +146,17 @@ def test_rois_cover_exactly_their_pixels(tmp_path, monkeypatch, side):
         assert np.array_equal(inside.reshape(12, 14), labels[roi.position - 1] == int(roi.name.split("-")[0]))
 
 
-def test_tables_of_numbers_are_written_and_joined_as_pandas_would(tmp_path):
-    values = [0.1, -1 / 3, np.nan, np.inf, 1e-12, 12345678901.5]
-    table = pd.DataFrame({"nan, 100%": values, "label": range(6), "big": np.float32(values), "on": True})
+@pytest.mark.parametrize("extreme", [np.inf, 1e300])
+def test_tables_of_numbers_are_written_and_joined_as_pandas_would(tmp_path, extreme):
+    values = [0.1 + 0.2, -1 / 3, np.nan, extreme, 1e-12, 12345678901.5]
+    small = np.float32([0, 1, np.nan, -2.5, 1e-3, 7])
+    table = pd.DataFrame({"nan, 100%": values, "label": range(6), "small": small, "on": small > 0})
     for name, part in {"a": table, "b": table[:0], "c": table}.items():
         write_table(tmp_path / f"{name}.csv", part)
-    assert (tmp_path / "a.csv").read_bytes() == table.to_csv(index=False, float_format="%.10g").encode(
-        "utf-8-sig"
-    )
+    assert (tmp_path / "a.csv").read_text("utf-8-sig").splitlines()[1].startswith("0.3,0,0")
+    assert ",False" in (tmp_path / "a.csv").read_text("utf-8-sig")
+    expected = table.astype({"small": float})
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "a.csv"), expected, rtol=1e-9, atol=0)
     join_tables(tmp_path / "all.csv", {tmp_path / f"{name}.csv": {"file": f'{name},"\n'} for name in "abc"})
     joined, one = pd.read_csv(tmp_path / "all.csv"), pd.read_csv(tmp_path / "a.csv")
     assert joined.pop("file").tolist() == ['a,"\n'] * 6 + ['c,"\n'] * 6

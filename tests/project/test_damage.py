@@ -96,7 +96,7 @@ def test_killing_a_save_leaves_the_old_project_or_the_new(path):
             if replaced := path.read_bytes() != old:
                 np.testing.assert_array_equal(cs.Project.open(path).labels, newer.labels)
                 path.write_bytes(old)
-            seen.add((killed, replaced, any(path.parent.glob(".*/*"))))
+            seen.add((killed, replaced, any(path.parent.glob(".*"))))
             if not killed:
                 break
     assert seen >= {(True, False, True), (True, True, False), (False, True, False)}

@@ -1,7 +1,6 @@
 """A batch's folder: a project for each image, and a subfolder for each kind of output."""
 
 import itertools
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -117,13 +116,3 @@ class Folder:
         with writing(target):
             target.parent.mkdir(exist_ok=True)
             return path.rename(target)
-
-
-def remove(path: Path) -> None:
-    """Take an output away in one step, even a zarr."""
-    with writing(path):
-        if path.is_dir():
-            with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as away:
-                path.rename(Path(away, "old"))
-        else:
-            path.unlink(missing_ok=True)

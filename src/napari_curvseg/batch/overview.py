@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from napari_curvseg.batch.folder import TABLES, Folder, remove
+from napari_curvseg.batch.folder import TABLES, Folder
 from napari_curvseg.batch.last_run import LastRun
 from napari_curvseg.batch.rows import IN_TABLES, Row, rows_of
 from napari_curvseg.batch.saving import SETTINGS, Saver
@@ -12,7 +12,7 @@ from napari_curvseg.batch.summary import attempt
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import each, step
 from napari_curvseg.engine.recipe import Recipe
-from napari_curvseg.io.atomic import atomic_write, writing
+from napari_curvseg.io.atomic import atomic_write, remove, writing
 from napari_curvseg.io.records import Source, file_checksum, record_text
 
 RECIPE, SUMMARY, REPORT = "batch_recipe.toml", "summary.csv", "report.html"

@@ -8,12 +8,12 @@ from typing import Literal
 
 from napari_curvseg.batch.entries import Entry
 from napari_curvseg.batch.flags import advice_for
-from napari_curvseg.batch.folder import FIGURES, TABLES, THUMBNAIL, Derived, Folder, remove
+from napari_curvseg.batch.folder import FIGURES, TABLES, THUMBNAIL, Derived, Folder
 from napari_curvseg.batch.reopening import Work, reopen
 from napari_curvseg.batch.summary import Outcome
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import step
-from napari_curvseg.io.atomic import atomic_write, replace_text
+from napari_curvseg.io.atomic import atomic_write, remove, replace_text
 from napari_curvseg.io.export import write_result
 from napari_curvseg.io.outlines import write_thumbnail
 from napari_curvseg.io.records import file_checksum

@@ -1,10 +1,9 @@
 """Outputs appear whole or not at all, and replace nothing unasked."""
 
 import os
-import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from napari_curvseg.engine.errors import CurvsegError
@@ -57,22 +56,36 @@ def replace_text(path: Path, text: str) -> None:
         draft.write_text(text, "utf-8")
 
 
+def remove(path: Path) -> None:
+    """Take a file or a folder away in one step, if it is there."""
+    with writing(path):
+        if path.is_dir():
+            with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as away:
+                path.rename(Path(away, "old"))
+        else:
+            path.unlink(missing_ok=True)
+
+
+@contextmanager
+def scratch(path: Path) -> Iterator[Path]:
+    """A hidden path beside another, which is cleared afterwards. So is what a killed process left there."""
+    hidden = path.with_name(f".{path.name}.partial")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        remove(hidden)
+        try:
+            yield hidden
+        finally:
+            remove(hidden)
+
+
 @contextmanager
 def atomic_write(path: Path, overwrite: bool) -> Iterator[Path]:
-    """Give a hidden path to write to, and move what was written to `path` only once it is complete.
-
-    What a killed process leaves in the hidden folder is cleared by the next write to the same path.
-    """
+    """Give a hidden path to write to, and move what was written to `path` only once it is complete."""
     check_free(path, overwrite)
-    scratch = path.parent / f".{path.name}.partial"
-    try:
-        with writing(path):
-            shutil.rmtree(scratch, ignore_errors=True)
-            scratch.mkdir(parents=True)
-            draft = scratch / "draft"
-            yield draft
-            if path.is_dir():  # a folder cannot be replaced in one step
-                path.rename(scratch / "old")
+    with scratch(path) as draft:
+        yield draft
+        with scratch(draft) if path.is_dir() else nullcontext() as old:
+            if old:  # a folder cannot be replaced in one step
+                path.rename(old)
             draft.replace(path)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)

@@ -4,20 +4,22 @@ import csv
 import io
 import os
 from collections.abc import Mapping
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
+import orjson
 import pandas as pd
 
+from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.parallel import spans
 from napari_curvseg.engine.progress import report, step
 from napari_curvseg.io.atomic import PathLike, atomic_write
 
 _ENCODING = "utf-8-sig"  # without the mark, Excel garbles accents
 _ROWS = 5000  # in one short step
-_FORMATS = {"f": "%.10g", "i": "%d", "u": "%d", "b": "%s"}  # by NumPy's kind of number
+_DIGITS = 10  # significant ones
 
 
 def write_table(path: PathLike, table: pd.DataFrame, *, overwrite: bool = False) -> None:
@@ -35,12 +37,26 @@ def write_table(path: PathLike, table: pd.DataFrame, *, overwrite: bool = False)
 
 
 def _lines(table: pd.DataFrame) -> str:
-    """Plain numbers are formatted a row at a time, which is several times as fast as pandas."""
-    if not all(isinstance(dtype, np.dtype) and dtype.kind in _FORMATS for dtype in table.dtypes):
-        return str(table.to_csv(index=False, header=False, float_format=_FORMATS["f"]))
-    line = ",".join(_FORMATS[dtype.kind] for dtype in table.dtypes) + os.linesep
-    rows = zip(*(column.tolist() for _, column in table.items()), strict=True)
-    return "".join(map(line.__mod__, rows)).replace("nan", "")
+    """The rows. Those of plain numbers are formatted by orjson, ten times as fast as by pandas."""
+    columns = [column.to_numpy() for _, column in table.items()]
+    if not len(table) or any(column.dtype.kind not in "fiub" or np.isinf(column).any() for column in columns):
+        return str(table.to_csv(index=False, header=False, float_format=f"%.{_DIGITS}g"))
+    blocks = []
+    for dtype, alike in groupby(columns, lambda column: column.dtype):
+        block = np.column_stack(list(alike))
+        text = orjson.dumps(
+            _rounded(block) if dtype.kind == "f" else block, option=orjson.OPT_SERIALIZE_NUMPY
+        )
+        rows = text[2:-2].decode()
+        blocks.append((rows.title() if dtype.kind == "b" else rows.replace("null", "")).split("],["))
+    return os.linesep.join(map(",".join, zip(*blocks, strict=True))) + os.linesep
+
+
+def _rounded(values: Floats) -> Floats:
+    """Without the digits that are only noise."""
+    whole_digits = np.ceil(np.log10(np.fmax(abs(values), 1e-12), dtype=float))
+    scale = 10 ** np.maximum(_DIGITS - whole_digits, 0)
+    return np.asarray(np.rint(values * scale) / scale)
 
 
 def join_tables(path: Path, parts: Mapping[Path, Mapping[str, Any]]) -> None:

@@ -17,6 +17,7 @@ from tifffile import PHOTOMETRIC, RESUNIT
 from napari_curvseg.engine.arrays import Array
 from napari_curvseg.engine.parallel import CHUNK, Window, parallel_map
 from napari_curvseg.engine.progress import report, step
+from napari_curvseg.io.atomic import scratch
 from napari_curvseg.io.formats.ome_xml import NOT_IMAGES, ome_images
 from napari_curvseg.io.formats.ome_xml import description as description
 from napari_curvseg.io.formats.pixels import OnDisk, check_size, chunks_along
@@ -79,12 +80,18 @@ def _read(path: Path, xml: str | None, number: int, lazy_bytes: int) -> Stored:
 
 def write(path: Path, labels: Image, record: str) -> None:
     """Write OME-TIFF in compressed strips, which ImageJ opens without a plugin."""
-    data, rows = labels.data, max(1, CHUNK // labels.data.shape[-1])
-    if not isinstance(data, np.ndarray):  # strips cut across chunks, which would be computed many times
-        from napari_curvseg.io.formats import ome_zarr
+    if isinstance(labels.data, np.ndarray):
+        return _write(path, labels, record)
+    from napari_curvseg.io.formats import ome_zarr
 
+    with scratch(path) as copy:  # strips cut across chunks, which would be computed many times
         with step(0, 0.7):
-            data = ome_zarr.store(path.with_name("strips"), data)
+            data = ome_zarr.store(copy, labels.data)
+        _write(path, replace(labels, data=data), record)
+
+
+def _write(path: Path, labels: Image, record: str) -> None:
+    data, rows = labels.data, max(1, CHUNK // labels.data.shape[-1])
     metadata: dict[str, Any] = {"axes": labels.axes, "Description": record}
     for axis, size in zip("XYZ", reversed(labels.spacing or ()), strict=False):
         metadata |= {f"PhysicalSize{axis}": size, f"PhysicalSize{axis}Unit": "µm"}
