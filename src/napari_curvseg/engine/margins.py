@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import ndimage as ndi
-from skimage.measure import approximate_polygon, find_contours
 
 from napari_curvseg.engine.arrays import Array, Mask
 
@@ -14,6 +13,8 @@ COMMON = 0.2  # a value that this share of the other pixels has is the specimen'
 
 
 def _is_straight(area: Mask) -> bool:
+    from skimage.measure import approximate_polygon, find_contours  # half a second, and seldom needed
+
     outlines = find_contours(area, 0.5)
     sides = [
         np.linalg.norm(np.diff(approximate_polygon(line, TOLERANCE), axis=0), axis=1) for line in outlines

@@ -135,21 +135,22 @@ def thick_section(c: Canvas, cells: Cells) -> Floats:
 
 def stained_section(c: Canvas, cells: Cells) -> Floats:
     """A thin slice of a plant: stained walls round clear lumens, and dense cytoplasm in the small cells."""
-    width = c.spread(0.02, 0.09) * c.diameter * c.uneven(c.spread(0.5, 2), 0.5)
-    corners = c.between(0, 0.2) * c.diameter * bell(cells.to_corner, 0.1 * c.diameter)
-    walls = ramp(width + 0.4 * corners - cells.to_wall, 1.5) * np.sqrt(strength(c, cells))
-    young = np.maximum(
-        c.patches(2, c.between(0.05, 0.7)) * (cells.radius < 0.6 * c.diameter), cells.some_cells(0.06)
+    width = c.spread(0.02, 0.08) * np.sqrt(2 * cells.radius * c.diameter).clip(0, c.diameter)
+    width = c.blur(width, 0.2) * c.uneven(c.spread(0.5, 2), 0.4) + 0.3
+    width += c.between(0, 0.06) * c.diameter * bell(cells.to_corner, 0.1 * c.diameter)
+    young = c.patches(2, c.between(0.05, 0.7)) * (cells.radius < 0.6 * c.diameter)
+    walls = (
+        ramp(width - cells.to_wall, 1.5) * np.sqrt(strength(c, cells)) * (1 - c.between(0.3, 0.85) * young)
     )
-    contents = c.spread(0.2, 1.5) * young * cells.each_cell(0.25) * clutter.mottle(c, 0.05, 0.3, 0.3)
-    contents *= 1 + c.sometimes(0.5, 0.2, 1) * cells.nuclei(c.between(0.3, 0.55), 0.4)
-    slime = c.sometimes(0.4, 0.3, 1.2) * (1 - cells.inside) * c.blur(cells.inside, 0.7) * c.patches(0.25, 0.5)
-    first, second = walls + contents * c.between(0, 1), contents + 2 * slime + 0.5 * clutter.debris(c)
-    blur = c.spread(0.015, 0.08)
-    return np.asarray(
-        stains.absorbed(c, c.blur(first, blur) * c.spread(0.5, 2))
-        * stains.absorbed(c, 0.6 * c.blur(second, blur))
+    contents = c.spread(0.2, 1.2) * np.maximum(young, cells.some_cells(0.06)) * cells.each_cell(0.12)
+    contents *= clutter.mottle(c, 0.05, 0.3, 0.12) + c.sometimes(0.3, 0.1, 0.5) * cells.nuclei(0.4, 0.4)
+    slime = c.sometimes(0.4, 0.6, 2.4) * (1 - cells.inside) * c.blur(cells.inside, 0.7) * c.patches(0.25, 0.5)
+    dyes = (
+        c.spread(0.5, 2) * (walls + contents * c.between(0, 1)),
+        0.6 * (contents + slime) + 0.3 * clutter.debris(c),
     )
+    first, second = c.blur(np.stack(dyes), c.spread(0.015, 0.08))
+    return np.asarray(stains.absorbed(c, first) * stains.absorbed(c, second))
 
 
 def cobbles(c: Canvas, cells: Cells) -> Floats:
