@@ -1,5 +1,8 @@
 """Projects in the viewer: saving, dropping, and work that was not saved."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 import tifffile
@@ -126,3 +129,12 @@ def test_a_sheet_that_auto_finds_gets_flat_labels(user, tissue):
     user.run(preset="bright-membranes", diameter=24)
     same(user["a cells"], cs.segment(stack, "bright-membranes", 24, axes="ZYX", z="surface").labels)
     assert "thin sheet" in user.status and user.viewer.layers["a cells"].scale[0] == 24
+
+
+def test_a_closed_project_leaves_the_memory(segmented):
+    user, result = segmented, weakref.ref(segmented.session.project.result)
+    user.widget("Correct"), user.widget("Measure"), user.features("tissue cells")
+    close_project(user.session)
+    user.wait()
+    gc.collect()
+    assert result() is None

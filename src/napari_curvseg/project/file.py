@@ -86,7 +86,9 @@ def restore(header: Header, contents: Contents, arrays: Arrays, image: Image) ->
     graphs, tables, names, frames = [], [], {}, {}
     for number, index in enumerate(layout.indices):
         graph, own = _graph(groups[f"graphs/{number}"], layout), groups[f"labels/{number}"]
-        expect(graph.arrays["nodes"].size == contents.tiles or contents.tiles == graph.shape)
+        expect(
+            np.less_equal(graph.arrays["nodes"].size, contents.tiles).all() or contents.tiles == graph.shape
+        )
         names[index] = _indices(own["names"], (len(own["names"]),), 0, 2**31)
         tables.append(_indices(own["table"], (graph.n_nodes + 1,), 0, len(names[index])))
         graphs.append(graph)

@@ -370,6 +370,7 @@ class Session(QObject):
                 job.features.stop()
                 self.slider_worker.cancel()
                 if job is self._working_on:
+                    self._working_on = None
                     self.worker.cancel()
                 if job is self.job:
                     self.choose(self._default_image())

@@ -224,3 +224,15 @@ def test_a_huge_image_forgets_only_its_finest_levels(monkeypatch):
         assert object_f1(lean.labels(level), exact.labels(level)) > 0.999
     fine = cs.segment(IMAGE, recipe=RECIPE, tile=TILE, level=0.1, **FILTERS)
     assert object_f1(fine.labels, exact.labels(0.1)) > 0.999
+
+
+@pytest.mark.parametrize("tile", [90, 91])
+def test_small_chunks_hold_the_same_result(tmp_path, monkeypatch, tile):
+    def project():
+        return cs.Project(epithelium((200, 80), 20)[0], "bright-membranes", 20, tile=tile)
+
+    expected = np.asarray(project().labels)
+    monkeypatch.setitem(plan.CHUNK_SIDE, 2, 32)
+    reopened = cs.Project.open(project().save(tmp_path / "a"))
+    assert reopened.result.graphs[0].arrays["nodes"].size == (30 if tile == 90 else 91, 27)
+    np.testing.assert_array_equal(reopened.labels, expected)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window
 from napari_curvseg.engine.recipe import Recipe
@@ -19,6 +20,7 @@ TileSize = int | Sequence[int] | None
 CONTEXT = {2: 3.0, 3: 1.2}  # diameters of halo for the local fits and the merges; in 3D it is dear
 NETWORK_CONTEXT = {2: 7.0, 3: 1.0}  # likewise; in 2D, enough for the network to round as it does in the whole
 WINDOW = {2: 3840**2, 3: 300**3}  # pixels of a tile with its halo, where the diameter allows
+CHUNK_SIDE = {2: 1024, 3: 128}  # of the compressed parts of a tile, one of which an edit has to unpack
 SMALLEST_TILE = 8
 WORKING_MEMORY = 2e9  # bytes for the tiles that one machine has in hand, unless one tile needs more
 FINEST_UP_TO = 2**27  # pixels; beyond them, the merges below FLOOR are made for good
@@ -53,6 +55,21 @@ class Tiling:
     @property
     def cores(self) -> list[Window]:
         return tiled(self.shape, self.size)
+
+    @property
+    def chunk(self) -> tuple[int, ...]:
+        """The size in which the result's images are compressed. No chunk spans two tiles."""
+        size, sides = np.array(self.size), self._chunk_sides
+        return tuple(np.where((size % sides == 0) | (size == self.shape), sides, size).tolist())
+
+    @property
+    def _chunk_sides(self) -> Ints:
+        return np.ceil(self.size / np.ceil(np.divide(self.size, CHUNK_SIDE[len(self.size)]))).astype(int)
+
+    def in_whole_chunks(self) -> "Tiling":
+        """With cores that are up to a few pixels larger, so that chunks divide them."""
+        size = np.minimum(-(-np.array(self.size) // self._chunk_sides) * self._chunk_sides, self.shape)
+        return replace(self, size=tuple(size.tolist()))
 
     def window(self, core: Window) -> Window:
         return tuple(
@@ -142,7 +159,7 @@ def _cut(layout: Layout, tile: TileSize, free: int) -> Tiling:
         require(work, "One tile with its margin", "give a smaller tile size, or none")
     elif tiling.lazy or work > free:
         tiling = _divided(tiling, WINDOW[len(layout.space)], 3)
-        tiling = _divided(tiling, free / 2 / working_memory(layout, 1), 1)
+        tiling = _divided(tiling, free / 2 / working_memory(layout, 1), 1).in_whole_chunks()
         remedy = "shrink the image" + ", or segment plane by plane" * (len(layout.space) > 2)
         require(working_memory(layout, tiling.pixels), "With objects this wide, even one tile", remedy)
     return tiling

@@ -49,6 +49,7 @@ def run_tiles(layout: Layout, tiling: Tiling, steering: Steering, n_segments: in
         work = partial(
             segment_tile,
             core=within(core, window),
+            chunk=tiling.chunk,
             recipe=recipe,
             n_segments=n_segments,
             floor=tiling.floor,

@@ -14,7 +14,7 @@ from napari_curvseg.stacks.graph import PER_NODE, PER_PIXEL, RegionGraph, merge_
 from napari_curvseg.stacks.packed import Packed, pack
 from napari_curvseg.stacks.tiles.plan import Tiling
 from napari_curvseg.stacks.tiles.tile import Face, Tile
-from napari_curvseg.stacks.windows import corner, shape_of
+from napari_curvseg.stacks.windows import corner, shape_of, tiled
 
 ABOVE_ZERO = 2e-9  # `Hierarchy.from_merges` raises levels to 1e-9, which here stands for 0
 
@@ -42,13 +42,16 @@ def stitch(tiling: Tiling, tiles: Sequence[Tile], spacing: Spacing, limits: Floa
 
 
 def _mosaic(tiling: Tiling, tiles: Sequence[Tile], name: str, starts: Ints) -> Packed:
-    """An image with one chunk a tile. A tile outside the mask may lack it."""
-    parts = [
-        tile.arrays.get(name) or pack(np.zeros(shape_of(core), bool), tiling.size)
-        for tile, core in zip(tiles, tiling.cores, strict=True)
-    ]
-    offsets = starts[:-1].tolist() if name == "nodes" else []
-    return Packed(tiling.shape, parts[0].dtype, tiling.size, [part.chunks[0] for part in parts], offsets)
+    """An image of the tiles' chunks. A tile outside the mask may lack it."""
+    chunks, offsets = {}, {}
+    for tile, core, start in zip(tiles, tiling.cores, starts.tolist(), strict=False):
+        part = tile.arrays.get(name) or pack(np.zeros(shape_of(core), bool), tiling.chunk)
+        for box, chunk in zip(tiled(part.shape, part.size), part.chunks, strict=True):
+            place = tuple(corner(core) + corner(box))
+            chunks[place], offsets[place] = chunk, start
+    places = sorted(chunks)
+    added = [offsets[place] for place in places] if name == "nodes" else []
+    return Packed(tiling.shape, part.dtype, tiling.chunk, [chunks[place] for place in places], added)
 
 
 def _per_node(tiling: Tiling, tiles: Sequence[Tile], name: str) -> Array:

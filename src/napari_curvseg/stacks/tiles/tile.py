@@ -44,6 +44,7 @@ def segment_tile(
     labels: Array | None,
     *,
     core: Window,
+    chunk: tuple[int, ...],
     recipe: Recipe,
     n_segments: int | None,
     floor: float,
@@ -64,7 +65,7 @@ def segment_tile(
             if whole:
                 return Tile(graph.packed, table)
         with step(0.9, 1):
-            return _cut_out(graph, energy, frame, seeds, core, floor)
+            return _cut_out(graph, energy, frame, seeds, core, chunk, floor)
 
 
 def background(shape: tuple[int, ...]) -> RegionGraph:
@@ -74,7 +75,13 @@ def background(shape: tuple[int, ...]) -> RegionGraph:
 
 
 def _cut_out(
-    graph: RegionGraph, energy: Floats, frame: Frame, seeds: Ints | None, core: Window, floor: float
+    graph: RegionGraph,
+    energy: Floats,
+    frame: Frame,
+    seeds: Ints | None,
+    core: Window,
+    chunk: tuple[int, ...],
+    floor: float,
 ) -> Tile:
     """Parts that meet only in the halo are left to the neighbouring tile, so segments stay connected."""
     hierarchy, fine = graph.hierarchy, graph.nodes(core)
@@ -92,8 +99,7 @@ def _cut_out(
         arrays["confidence"] = (sums / np.maximum(extents.sizes, 1)).astype(np.float32)
     images = {name: graph[name][core] for name in PER_PIXEL if name in graph.arrays} | {"nodes": nodes}
     packed = {
-        name: pack(array, nodes.shape if name in images else None)
-        for name, array in (arrays | images).items()
+        name: pack(array, chunk if name in images else None) for name, array in (arrays | images).items()
     }
     faces = tuple(
         tuple(_face(nodes, energy[core], hierarchy, core, axis, end) for end in (0, -1))
