@@ -16,7 +16,7 @@ BLOCK = 4  # pixels that are pooled before the wide blurs
 SURROUNDINGS = 12  # pixels over which the local mean and amplitude are taken
 FLAT = 0.004  # a lower amplitude is not lifted to full contrast
 CONTRAST = 0.7  # what a detail of the local amplitude becomes
-GREY, NUCLEI, COLOUR = (2, -1), (2, -0.7), (3, 0)  # the gain and the offset of each one's level
+GREY, NUCLEI, COLOUR = (2.0, -1.0), (2.0, -0.7), (3.0, 0.0)  # the gain and the offset of each one's level
 
 
 def _local_mean(stack: Floats) -> Floats:
@@ -53,7 +53,7 @@ def network_input(channels: Floats, nuclei: Floats | None = None) -> Bytes:
     def add(place: int, values: Floats, level: tuple[float, float], least: float | Floats = FLAT) -> Floats:
         detail, amplitude = _contrast(values, least)
         out = planes.reshape(-1, PLANES)[:, 2 * place :]
-        _pack(values.ravel(), *map(float, level), detail.ravel(), amplitude.ravel(), out)
+        _pack(values.ravel(), *level, detail.ravel(), amplitude.ravel(), out)
         return amplitude
 
     channels = _compressed(channels)

@@ -1,5 +1,6 @@
 """Regions that reflect light, and differ in colour or texture with no line between them."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -30,16 +31,15 @@ def _shared_by_neighbours(c: Canvas, cells: Cells, size: float) -> Floats:
 def _pattern(c: Canvas) -> Floats:
     """One of the textures that surfaces have: rough, combed, spotted or cracked. Its variance is 1."""
     size, way = c.spread(0.03, 0.16), c.between(0, np.pi)
-    pattern = c.choose(
-        {
-            lambda: c.texture(size / 2, c.spread(0.05, 0.6)): 3,
-            lambda: c.streaks(size / 2, size * c.spread(1.5, 8), way): 2,
-            lambda: clutter.specks(c, c.spread(0.02, 0.2) / size**2, size): 1,
-            lambda: bell(c.noise(size), 0.4): 1,
-            lambda: ramp(c.noise(size) - c.between(0, 1), 0.4): 1,
-            lambda: clutter.fibres(c, c.spread(3, 30), c.spread(0.3, 1), size / 3): 1,
-        }
-    )()
+    odds: dict[Callable[[], Floats], float] = {
+        lambda: c.texture(size / 2, c.spread(0.05, 0.6)): 3,
+        lambda: c.streaks(size / 2, size * c.spread(1.5, 8), way): 2,
+        lambda: clutter.specks(c, c.spread(0.02, 0.2) / size**2, size): 1,
+        lambda: bell(c.noise(size), 0.4): 1,
+        lambda: ramp(c.noise(size) - c.between(0, 1), 0.4): 1,
+        lambda: clutter.fibres(c, c.spread(3, 30), c.spread(0.3, 1), size / 3): 1,
+    }
+    pattern = c.choose(odds)()
     return np.asarray((pattern - pattern.mean()) / (pattern.std() + 1e-6) * c.choose({-1: 1, 1: 1}))
 
 
