@@ -2,9 +2,11 @@
 
     python benchmarks/viewer.py        # without a screen: xvfb-run -a python benchmarks/viewer.py
 
-The window stays hidden, so no figure holds the graphics card's drawing.
+The window stays hidden, so no figure holds the graphics card's drawing. On a busy core, `--processor` counts
+this process's time alone.
 """
 
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -20,18 +22,19 @@ from napari_curvseg.samples.tissue import epithelium
 from napari_curvseg.widgets import autosave
 
 SETTINGS = {"preset": "bright-membranes", "diameter": 28}
+clock = time.process_time if "--processor" in sys.argv else time.perf_counter
 
 
 def seconds(action):
-    start = time.perf_counter()
+    start = clock()
     action()
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def wait(condition):
     """Run Qt until the condition holds, and give the gaps between the ticks of a 2 ms timer."""
-    loop, timer, ticks = QEventLoop(), QTimer(), [time.perf_counter()]
-    timer.timeout.connect(lambda: (ticks.append(time.perf_counter()), condition() and loop.quit()))
+    loop, timer, ticks = QEventLoop(), QTimer(), [clock()]
+    timer.timeout.connect(lambda: (ticks.append(clock()), condition() and loop.quit()))
     timer.start(2)
     loop.exec()
     return np.diff(ticks)
@@ -46,8 +49,6 @@ def main():
         viewer.window.add_plugin_dock_widget("napari-curvseg", n)[1] for n in ("Segment", "Correct")
     )
     session, controls = segment.session, segment.controls
-    for name, value in SETTINGS.items():
-        controls[name].value = value
 
     def idle():
         return not session.worker.busy
@@ -73,15 +74,18 @@ def main():
 
     def cancel(after):
         press_run()
-        end = time.perf_counter() + after
-        wait(lambda: time.perf_counter() > end)
+        end = clock() + after
+        wait(lambda: clock() > end)
         return seconds(lambda: (controls["cancel"].native.click(), wait(idle)))
 
     def slide(level):
         controls["level"].value = level
         wait(lambda: session.job.result.recipe.level == controls["level"].value)
 
-    run()  # compiles
+    viewer.layers.remove(viewer.add_labels(np.ones(image.shape, np.int32)))  # napari's first takes seconds
+    _, *first = run()  # chooses the preset, and loads the networks and the compiled loops
+    for name, value in SETTINGS.items():
+        controls[name].value = value
     labels = cs.segment(image, **SETTINGS).labels
     rounds = [
         (seconds(lambda: cs.segment(image, **SETTINGS).labels), napari_alone(), *run()) for _ in range(5)
@@ -112,6 +116,9 @@ def main():
     )
     print(f"Run to layer, less napari's time: {overhead:.2f} × the engine's (at most 1.3)")
     for name, value, note in [
+        ("longest stall in the first run, on auto", first[0], "at most 100"),
+        ("stall as its layer arrives, less napari's", first[1] - adding, "at most 100"),
+        ("longest stall in the first measuring", first[2], "at most 100"),
         ("longest stall during a run", running, "at most 100"),
         ("stall as the layer arrives, less napari's", landing - adding, "at most 100"),
         ("longest stall while measuring", measuring, "at most 100"),

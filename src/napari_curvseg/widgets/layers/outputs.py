@@ -79,8 +79,11 @@ class Outputs:
                 "metadata": {MARK: {"axes": placement.shown_axes}},
             }
             style |= {"multiscale": multiscale} | ({"rgb": False} if kind is Image else {})
-            layer = self._shown[role] = kind(data, **arguments, **style)
+            layer = self._shown[role] = kind(data, **arguments, **style | {"visible": False})
             self._insert(layer, role)
+            set_visible(
+                layer, style.get("visible", True)
+            )  # napari draws a visible layer four times on its way
         else:
             layer.data = data
             self._place(layer, arguments)
