@@ -6,6 +6,7 @@ from agreement import object_f1, same_segments
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from skimage import data
 from skimage.measure import label
 
 import napari_curvseg as cs
@@ -96,9 +97,47 @@ def test_a_wall_parts_a_plain_region_at_every_level_but_the_last(diameter):
     assert found[80, 60] != found[80, 80]
 
 
-def test_tiles_agree_with_the_whole():
-    image, _ = etched_grains((320, 320), 26)
-    assert object_f1(regions(image, 26, tile=160).labels, regions(image, 26).labels) > 0.95
+@pytest.mark.parametrize(
+    ("preset", "image"), [("regions", data.immunohistochemistry()), ("photographs", data.astronaut())]
+)
+def test_tiles_agree_with_the_whole(preset, image):
+    strip = np.hstack([image[:160], image[-160:]])
+    tiled, whole = (cs.segment(strip, preset, 20, tile=tile).labels for tile in (300, None))
+    assert whole.max() > 40
+    assert object_f1(tiled, whole) >= 0.98
+
+
+def test_stripes_of_light_do_not_hide_faint_grains():
+    image, truth = etched_grains((160, 160), 24, tint=0.04, stripes=0, noise=0.01)
+    striped = image * (0.75 + 0.25 * np.sin(2 * np.pi * np.arange(160) / 120))[:, None]
+    assert object_f1(regions(striped, 24).labels, truth) > 0.9
+    assert object_f1(regions(striped, 24, shading_width=0).labels, truth) < 0.85
+
+
+@pytest.mark.parametrize("photograph", [data.astronaut()[::2, ::2], data.coffee()[::2, ::2]])
+def test_a_photograph_gets_its_own_preset_unless_it_has_a_diameter(photograph):
+    found = regions(photograph, None)
+    assert found.recipe.preset == "photographs"
+    assert 5 < found.labels.max() < regions(photograph, found.recipe.diameter).labels.max() / 2
+    for options in ({"diameter": 27}, {"variants": False}, {"presets_of": "0.1"}):
+        assert regions(photograph, **{"diameter": None} | options).recipe.preset == "regions"
+
+
+def test_grains_beside_a_blank_area_are_no_photograph():
+    image = np.pad(IMAGE, [(0, 0), (0, 80), (0, 0)], constant_values=128)
+    assert regions(image, None, margins=False).recipe.preset == "regions"
+
+
+def test_the_consensus_keeps_seeds_and_walls():
+    seeds, walls = np.zeros(TRUTH.shape, int), np.indices(TRUTH.shape)[1] == 120
+    seeds[10, 10], seeds[12, 20], seeds[150, 10] = 1, 2, 2
+    found = cs.segment(IMAGE, "photographs", 36, seeds=seeds, walls=walls).hierarchy.labels(level=0.99)
+    assert found[10, 10] != found[12, 20] == found[150, 10] != found[80, 130]
+
+
+def test_release_0_1_gives_the_regions_that_it_gave():
+    labels = regions(data.astronaut()[:256:2, 128:384:2], 20, presets_of="0.1", margins=False).labels
+    assert sorted(np.bincount(labels.ravel()))[-4:] == pytest.approx([1522, 1684, 1817, 8350], rel=0.01)
 
 
 @pytest.mark.parametrize(("inside", "outside", "zoom"), [("brick", "grass", 1), ("gravel", "brick", 0.5)])

@@ -42,6 +42,8 @@ def best_overlaps(figure, preset, wanted, most=12, **parameters):
         ("yu", figures.patch_and_texture(), [2, 4], 0.85),
         ("yu", texture_mosaic("grass", "brick", 0.5, 192), [2], 0.85),
         ("yu", texture_mosaic("brick", "gravel", 0.75, 192), [2], 0.85),
+        ("yu", texture_mosaic("gravel", "grass", 0.5), [2], 0.75),
+        ("regions", texture_mosaic("gravel", "grass", 0.5), [2], 0.75),
     ],
 )
 def test_the_default_result_holds_the_figure(preset, figure, wanted, least):

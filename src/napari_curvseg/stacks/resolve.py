@@ -14,6 +14,7 @@ from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.recipe.presets import WITH_NETWORK
 from napari_curvseg.engine.survey import choose
 from napari_curvseg.engine.survey.channels import choose_channels
+from napari_curvseg.engine.survey.regions import REGION_KINDS
 from napari_curvseg.engine.survey.variants import has_dark_nuclei, is_computed_map
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.layout import Index, Layout
@@ -78,6 +79,8 @@ def _kinds(recipe: Recipe) -> list[str]:
     """The kinds of image that a recipe leaves possible."""
     if recipe.boundary == "map":
         return ["bright-membranes"]
+    if recipe.preset in REGION_KINDS:
+        return list(REGION_KINDS) if recipe.preset == "regions" and recipe.variants else [recipe.preset]
     if recipe.preset != "auto":
         named = Recipe(preset=recipe.preset)
         own = "histology-nuclei" if recipe.dark_nuclei else named.network_kind
@@ -104,7 +107,9 @@ def _settled(patches: Sequence[Frame], recipe: Recipe, depth: float) -> Recipe:
     kind, diameters = choose(
         patches, _kinds(recipe), [given and given * unit for unit in units], recipe.presets_of
     )
-    preset = _preset(kind, patches, recipe) if recipe.preset == "auto" else recipe.preset
+    preset = (
+        _preset(kind, patches, recipe) if recipe.preset == "auto" or kind == "photographs" else recipe.preset
+    )
     return recipe.replace(
         preset=preset, diameter=given or float(f"{np.median(np.divide(diameters, units)):.2g}")
     )

@@ -11,11 +11,15 @@ from napari_curvseg.engine.affinity.borders import Borders
 from napari_curvseg.engine.affinity.pairs import PairSums
 from napari_curvseg.engine.cut import merge as merging
 from napari_curvseg.engine.cut.hierarchy import Hierarchy
-from napari_curvseg.engine.cut.merge import FAINT, Criterion, merge
+from napari_curvseg.engine.cut.merge import FAINT, LEAST_DISTANCE, Criterion, merge
 from napari_curvseg.samples.tissue import epithelium
 
 
-def slow_merges(pairs, cut, length, strength, volumes, floors, weights):
+def mean_and_covariance(points, weights):
+    return np.average(points, 0, weights), np.cov(points.T, aweights=weights, bias=True)
+
+
+def slow_merges(pairs, cut, length, strength, volumes, floors, weights, samples):
     """The labels after each merge, looking at every pair of segments anew."""
     labels = np.arange(len(volumes))
 
@@ -27,7 +31,13 @@ def slow_merges(pairs, cut, length, strength, volumes, floors, weights):
         total, mean = length[between].sum(), np.average(strength[between], weights=length[between])
         logs = -np.log([cut[between].sum() / total, total, 1 / volumes[a].sum() + 1 / volumes[b].sum()])
         depth, speck = -max(floors[a].min(), floors[b].min()), -np.exp(-logs[2] / 2)
-        return np.dot(weights, [*logs, mean, np.log(mean + FAINT), depth, speck, 0])
+        first, second = (samples[side].reshape(-1, 3) for side in (a, b))
+        shares = (volumes[side].repeat(samples.shape[1]) for side in (a, b))
+        means, spreads = zip(*map(mean_and_covariance, (first, second), shares), strict=True)
+        apart = means[0] - means[1]
+        unlikeness = np.log(LEAST_DISTANCE + apart @ np.linalg.solve(sum(spreads), apart)) / 2
+        enclosure = -total / min(length[side[pairs[:, 0]] != side[pairs[:, 1]]].sum() for side in (a, b))
+        return np.dot(weights, [*logs, mean, np.log(mean + FAINT), depth, speck, unlikeness, enclosure])
 
     while cost(pair := min(combinations(np.unique(labels), 2), key=cost)) < np.inf:
         labels[labels == pair[1]] = pair[0]
@@ -36,18 +46,19 @@ def slow_merges(pairs, cut, length, strength, volumes, floors, weights):
 
 @given(
     st.integers(0, 999),
-    st.sampled_from([Criterion(), Criterion(0, 0, 0, 1), Criterion(1, 0.8, 1, 1, 0.4, 2, 0.3)]),
+    st.sampled_from([Criterion(), Criterion(0, 0, 0, 1), Criterion(1, 0.8, 1, 1, 0.4, 2, 0.3, 2, 3)]),
 )
 def test_the_cheapest_merge_comes_first(seed, criterion):
     rng = np.random.default_rng(seed)
     pairs = rng.permutation(list(combinations(range(1, 11), 2)))[:16].astype(np.int32)
     (cut, length, strength), (volumes, floors) = rng.uniform(0.1, 1, (3, 16)), rng.uniform(0.1, 1, (2, 11))
     seeds = np.zeros(11, np.int32)
-    merges = merge(
-        PairSums(pairs, cut[:, None]), Borders(pairs, length, strength), volumes, seeds, criterion, floors
-    )
+    samples = rng.normal(size=(11, 5, 3)) + rng.normal(size=(11, 1, 3))
+    moments = np.einsum("n,npi,npj->nij", volumes / 5, samples, np.insert(samples, 0, 1, 2))[:, None]
+    graph, borders = PairSums(pairs, cut[:, None]), Borders(pairs, length, strength)
+    merges = merge(graph, borders, volumes, seeds, criterion, floors, moments)
     hierarchy = Hierarchy.from_merges(np.arange(11), merges.pairs, np.arange(len(merges.pairs)) / 99, seeds)
-    expected = list(slow_merges(pairs, cut, length, strength, volumes, floors, criterion))
+    expected = list(slow_merges(pairs, cut, length, strength, volumes, floors, criterion, samples))
     assert len(expected) == len(merges.pairs)
     for count, labels in enumerate(expected, 1):
         assert same_segments(hierarchy.table(n_segments=10 - count), labels)

@@ -54,14 +54,16 @@ def test_the_histogram_gradient_is_that_of_the_whole_picture(shape, spacing):
     wide = np.sqrt(np.pad(local, [(0, 0)] + [(1, 1)] * len(shape), "edge") + palette.RARE)
     slopes = np.gradient(wide, *spacing, axis=range(1, wide.ndim))
     expected = 2 * np.sqrt(np.square(slopes).sum((0, 1)))[(slice(1, -1),) * len(shape)]
-    found = palette.histogram_gradient(features, shares, plain_grid(shape, spacing), 2 / 24)
+    found = palette.histogram_gradient(features, lambda _: shares, plain_grid(shape, spacing), 2 / 24)
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
 def test_histograms_part_a_mixture_from_its_mean_and_ignore_the_mixture_itself():
     picture = np.full((1, 40, 80), 0.5, np.float32)
     picture[0, :, :40] = np.indices((40, 40)).sum(0) % 2
-    found = palette.histogram_gradient(picture, palette.even_palette(5), plain_grid((40, 80)), 0.1)[20]
+    found = palette.histogram_gradient(picture, lambda _: palette.even_palette(5), plain_grid((40, 80)), 0.1)[
+        20
+    ]
     assert found.argmax() in (39, 40)
     assert found[10:28].max() < 0.02 * found.max()
 

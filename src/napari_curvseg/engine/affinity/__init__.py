@@ -22,7 +22,11 @@ def symmetric_matrix(pairs: Ints, values: Floats, size: int) -> sparse.csr_array
 
 
 class RegionStatistics(NamedTuple):
-    """Each node's volume in diameters, and `moments[node, feature]`: its sums of a feature and its square."""
+    """Each node's volume in diameters, and its sums of features and of their products.
+
+    The features form groups. `moments[node, group, i]` holds the sum of a group's feature i, and then those
+    of its products with the features 0 to i.
+    """
 
     volumes: Floats
     moments: Floats

@@ -6,13 +6,14 @@ import numpy as np
 
 from napari_curvseg.engine.affinity import Affinity, RegionStatistics
 from napari_curvseg.engine.affinity.graph import contour_affinity
-from napari_curvseg.engine.arrays import Array, Floats, Ints
+from napari_curvseg.engine.arrays import Floats, Ints
 from napari_curvseg.engine.edges import Edges
-from napari_curvseg.engine.edges.appearance import appearance, dot, slopes
+from napari_curvseg.engine.edges.appearance import appearance, slopes
 from napari_curvseg.engine.edges.grid import Grid
-from napari_curvseg.engine.parallel import by_slabs, parallel_map, spans
-from napari_curvseg.engine.progress import step
+from napari_curvseg.engine.parallel import by_slabs, kernel, slabs
+from napari_curvseg.engine.progress import report, step
 from napari_curvseg.engine.recipe.links import StatisticsParameters
+from napari_curvseg.engine.smoothing import blur
 
 LEAST_SPREAD = 0.012  # added to every feature's standard deviation
 LEAST_CHANGE = 0.002  # added to the change nearby, so that all of a flat area is interior
@@ -21,22 +22,28 @@ INTERIOR_WIDTH = 2  # filter widths (σ) over which change is measured
 
 def _interior(features: Floats, grid: Grid, width: float) -> Floats:
     """Near 1 where the look changes less than it does nearby, and near 0 on the blur between regions."""
-    parts = [part for feature in features for part in slopes(grid.blur(feature, width), grid.spacing)]
-    change = np.sqrt(dot(parts, parts)) * (width * grid.diameter)
+    parts = slopes(blur(features, width * grid.diameter, (np.inf, *grid.spacing)), grid.spacing)
+    change = np.sqrt(sum(np.einsum("k...,k...", part, part) for part in parts)) * (width * grid.diameter)
     return by_slabs(
         lambda own, near: 1 / (1 + (own / (near + LEAST_CHANGE)) ** 2), change, grid.local_mean(change, 1)
     )
 
 
-def _node_sums(nodes: Ints, values: Floats, count: int) -> Floats:
-    def add(part: slice) -> tuple[int, Array]:
-        first = nodes.ravel()[part].min()
-        return first, np.bincount(nodes.ravel()[part] - first, values.ravel()[part])
-
-    total = np.zeros(count)
-    for first, sums in parallel_map(add, spans(nodes.size, 1 << 21)):
-        total[first : first + len(sums)] += sums
-    return total
+@kernel
+def _add_moments(
+    nodes: Ints, weights: Floats, groups: Floats, floors: Floats, volumes: Floats, moments: Floats
+) -> None:
+    """Add the pixels of `groups[pixel, group, feature]`, whose variances are raised by the `floors`."""
+    for p in range(len(nodes)):
+        node = nodes[p]
+        volumes[node] += weights[p]
+        for group in range(groups.shape[1]):
+            for i in range(groups.shape[2]):
+                weighted = np.float64(weights[p]) * groups[p, group, i]
+                moments[node, group, i, 0] += weighted
+                moments[node, group, i, 1 + i] += weights[p] * floors[group, i]
+                for j in range(i + 1):
+                    moments[node, group, i, 1 + j] += weighted * groups[p, group, j]
 
 
 def region_statistics(
@@ -46,15 +53,18 @@ def region_statistics(
     frame = affinity.edges.frame
     features, grid = appearance(frame, diameter, parameters)
     weights = _interior(features, grid, INTERIOR_WIDTH * parameters.width)
-    unit = np.prod(frame.spacing) / diameter ** len(frame.shape)
-
-    def total(values: Floats) -> Floats:
-        return np.asarray(
-            unit * _node_sums(affinity.nodes, np.ascontiguousarray(grid.repeat(values)), len(affinity.seeds))
-        )
-
-    moments = [(total(weights * f), total(weights * (f * f + LEAST_SPREAD**2))) for f in features]
-    return RegionStatistics(total(weights), np.transpose(moments, (2, 0, 1)))
+    weights *= np.prod(frame.spacing) / diameter ** len(frame.shape)
+    size = len(features) if parameters.joint_statistics else 1
+    floors = np.square([parameters.lightness_spread, *[LEAST_SPREAD] * (len(features) - 1)]).reshape(-1, size)
+    volumes = np.zeros(len(affinity.seeds))
+    moments = np.zeros((len(volumes), *floors.shape, 1 + size))
+    places = [np.arange(length) // factor for length, factor in zip(frame.shape, grid.factors, strict=True)]
+    for part in slabs(frame.shape):
+        report(part.start / frame.shape[0])
+        at = np.ravel_multi_index(np.ix_(places[0][part], *places[1:]), grid.counts).ravel()
+        groups = np.ascontiguousarray(features.reshape(len(features), -1).T[at]).reshape(-1, *floors.shape)
+        _add_moments(affinity.nodes[part].ravel(), weights.take(at), groups, floors, volumes, moments)
+    return RegionStatistics(volumes, moments)
 
 
 def affinity_with_statistics(

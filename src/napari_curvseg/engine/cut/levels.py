@@ -54,6 +54,7 @@ def merge_hierarchy(
             parameters.depth_weight,
             parameters.speck_weight,
             parameters.unlikeness_weight,
+            parameters.enclosure_weight,
         ),
         fragment_floors(affinity.edges.completed, nodes) if parameters.depth_weight else 0,
         moments,

@@ -31,6 +31,7 @@ _SEGMENT = np.dtype(
         ("seed", "i4"),
         ("volume", "f4"),
         ("floor", "f4"),
+        ("outline", "f4"),
         ("waits", "i4"),
     ]
 )
@@ -42,7 +43,8 @@ class Criterion(NamedTuple):
 
     The terms are -log of the border's mean affinity, -log of its length, -log (1/vol A + 1/vol B), the
     border's mean energy, the log of that, and minus the higher of the two segments' lowest energies.
-    Then come -√(1/vol A + 1/vol B), which lets specks go first, and the log of the segments' Fisher distance.
+    Then come -√(1/vol A + 1/vol B), which lets specks go first, the log of the segments' Fisher distance,
+    and minus the border's share of the shorter of their outlines.
     """
 
     affinity: float = 1
@@ -53,6 +55,7 @@ class Criterion(NamedTuple):
     depth: float = 0
     speck: float = 0
     unlikeness: float = 0
+    enclosure: float = 0
 
 
 class Merges(NamedTuple):
@@ -76,26 +79,47 @@ def _chain(pairs: Ints, sums: Floats, free: Ints, links: Array) -> None:
 
 
 @kernel
-def _unlikeness(a: Node, b: Node, segments: Array, moments: Floats) -> float:
-    """The log of the distance between two segments' mean features, in units of their spread."""
+def _unlikeness(a: Node, b: Node, segments: Array, moments: Floats, rows: Floats) -> float:
+    """The log of the distance between two segments' mean features, in units of their summed covariance.
+
+    Each of the `rows` holds a difference of means and then that covariance, for Gaussian elimination.
+    """
     squared, share_a, share_b = LEAST_DISTANCE, 1 / segments[a].volume, 1 / segments[b].volume
-    for k in range(moments.shape[1]):
-        x, y = moments[a, k, 0] * share_a, moments[b, k, 0] * share_b
-        spread = moments[a, k, 1] * share_a - x * x + moments[b, k, 1] * share_b - y * y
-        squared += (x - y) ** 2 / max(spread, 1e-9)
+    for group in range(moments.shape[1]):
+        for i in range(len(rows)):
+            x, y = moments[a, group, i, 0] * share_a, moments[b, group, i, 0] * share_b
+            rows[i, 0] = x - y
+            for j in range(i + 1):
+                rows[i, 1 + j] = (moments[a, group, i, 1 + j] - x * moments[a, group, j, 0]) * share_a
+                rows[i, 1 + j] += (moments[b, group, i, 1 + j] - y * moments[b, group, j, 0]) * share_b
+        for i in range(len(rows)):
+            precision = 1 / max(rows[i, 1 + i], 1e-9)
+            squared += rows[i, 0] ** 2 * precision
+            for j in range(i + 1, len(rows)):
+                slope = rows[j, 1 + i] * precision
+                rows[j, 0] -= slope * rows[i, 0]
+                for k in range(i + 1, j + 1):
+                    rows[j, 1 + k] -= slope * rows[k, 1 + i]
     return float(np.log(squared) / 2)
 
 
 @kernel
 def _cheapest(
-    node: Node, segments: Array, moments: Floats, links: Array, root: Ints, weights: Criterion
+    node: Node,
+    segments: Array,
+    moments: Floats,
+    links: Array,
+    root: Ints,
+    weights: Criterion,
+    scratch: Floats,
 ) -> tuple[Cost, int, Cost]:
     """Tidy a segment's chain, and return the cost, partner and border energy of its cheapest merge."""
     own = segments[node]
-    k, own.first, own.last = own.first, -1, -1
+    k, own.first, own.last, outline = own.first, -1, -1, np.float32(0)
     while k >= 0:
         link, following = links[k], links[k].next
         other = find_root(root, np.int64(link.other))
+        outline += link.length * (other != node)
         if other != node and segments[other].seen >= 0:
             kept = links[segments[other].seen]
             kept.cut += link.cut
@@ -106,6 +130,7 @@ def _cheapest(
             own.first, own.last = k, k if own.last < 0 else own.last
         k = following
     best, partner, strength, k = np.float32(np.inf), -1, np.float32(0), own.first
+    own.outline = outline
     while k >= 0:
         link = links[k]
         near = segments[link.other]
@@ -121,10 +146,11 @@ def _cheapest(
                 - weights.length * np.log(link.length)
                 - weights.volume * np.log(smallness)
                 - weights.speck * np.sqrt(smallness)
+                - weights.enclosure * link.length / min(own.outline, near.outline)
             )
             if weights.unlikeness:
                 cost += np.float32(
-                    weights.unlikeness * _unlikeness(node, np.int64(link.other), segments, moments)
+                    weights.unlikeness * _unlikeness(node, np.int64(link.other), segments, moments, scratch)
                 )
             if cost < best or (cost == best and link.other < partner):
                 best, partner, strength = cost, link.other, energy
@@ -138,9 +164,8 @@ def _join(a: Node, b: Node, segments: Array, moments: Floats, links: Array, root
         links[gone.last].next = kept.first
         kept.first, kept.last = gone.first, gone.last if kept.first < 0 else kept.last
     kept.volume, kept.floor = kept.volume + gone.volume, min(kept.floor, gone.floor)
-    for k in range(moments.shape[1]):
-        moments[a, k, 0] += moments[b, k, 0]
-        moments[a, k, 1] += moments[b, k, 1]
+    for group, i, j in np.ndindex(moments.shape[1:]):
+        moments[a, group, i, j] += moments[b, group, i, j]
     kept.seed, root[b] = max(kept.seed, gone.seed), a
 
 
@@ -175,19 +200,20 @@ def _advance(
 
     A segment whose cheapest partner waits, waits too.
     """
+    scratch = np.empty(moments.shape[2:])
     for _ in range(STEP):
         if size == 0:
             break
         node, cost, partner, strength = np.int64(heap[0].node), np.float32(np.inf), -1, np.float32(0)
         if root[node] == node:
-            cost, partner, strength = _cheapest(node, segments, moments, links, root, weights)
+            cost, partner, strength = _cheapest(node, segments, moments, links, root, weights, scratch)
         if partner >= 0 and cost <= heap[0].cost and segments[partner].waits:
             segments[node].waits, partner = 1, -1
         if partner >= 0 and cost <= heap[0].cost:
             out[count, 0], out[count, 1], out[count, 2], out[count, 3] = node, partner, cost, strength
             count += 1
             _join(node, np.int64(partner), segments, moments, links, root)
-            cost, partner, strength = _cheapest(node, segments, moments, links, root, weights)
+            cost, partner, strength = _cheapest(node, segments, moments, links, root, weights, scratch)
         if partner < 0:
             size -= 1
             cost, node = heap[size].cost, np.int64(heap[size].node)
@@ -227,6 +253,7 @@ def _segments(graph: PairSums, borders: Borders, volumes: Floats, seeds: Ints) -
     links["next"][ends[counts > 0] - 1] = -1
     segments["first"], segments["last"] = np.where(counts, [ends - counts, ends - 1], -1)
     segments["seen"], segments["seed"], segments["volume"] = -1, seeds, np.maximum(volumes, 1e-12)
+    segments["outline"] = np.bincount(borders.pairs.ravel(), borders.length.repeat(2), len(seeds))
     return segments, links
 
 
@@ -248,7 +275,7 @@ def merge(
     A large graph is first merged band by band, on all cores. What lies at a seam waits for the last round.
     """
     segments, links = in_background(_segments, graph, borders, volumes, seeds)
-    moments = np.zeros((len(seeds), 0, 2)) if moments is None else np.array(moments, float, order="C")
+    moments = np.zeros((len(seeds), 0, 0, 0)) if moments is None else np.array(moments, float, order="C")
     root, segments["floor"] = np.arange(len(seeds), dtype=np.int32), floors
     for a, b in same_seed_pairs(seeds).tolist():
         _join(b, a, segments, moments, links, root)

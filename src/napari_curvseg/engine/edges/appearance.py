@@ -21,13 +21,12 @@ WORKING_DIAMETER = 24  # pixels
 SAMPLES = 3000  # pixels that stand for a frame's colours
 MOST_HUES = 4  # more channels are reduced to their principal components
 SHADE = 0.16  # added to the lightness that a hue is divided by; with it, CIELAB's hues ignore shadows
+GREY = 0.5  # the lightness that even light gives to the local mean
+WIDER = 2.5  # how much more widely that mean is taken in a picture without hues
 FINEST_DETAIL = 0.7  # pixels (σ)
 TEXTURE_GAIN = 0.1  # a change of texture beside one from black to white
 SMOOTH = 0.005  # a slope of lightness below this is no texture
-TEXTURE_DETAIL, TEXTURE_BLUR = (
-    1.5,
-    3,
-)  # filter widths (σ): the coarsest detail that is texture, and its pooling
+TEXTURE_DETAIL, TEXTURE_BLUR = 1.5, 3  # filter widths (σ): a texture's coarsest detail, and its pooling
 
 
 def sample(features: Array, valid: Mask | None) -> Array:
@@ -102,10 +101,24 @@ def texture(lightness: Floats, spacing: Spacing, coarsest: float) -> Iterator[Fl
         yield by_slabs(lambda a, b, total: 2**0.5 * a * b / total, first, second, squared)
 
 
+def _evenly_lit(lightness: Floats, hues: Sequence[Floats], grid: Grid, width: float) -> Floats:
+    """The lightness as if its mean over `width` diameters (σ) were mid-grey everywhere.
+
+    That also fades wide regions. So where lightness varies more than hue, the mean is taken more widely.
+    """
+    logs = by_slabs(lambda part: (GREY + SHADE) * np.log(np.maximum(part, 0) + SHADE), lightness)
+    details = [feature - grid.local_mean(feature, width) for feature in (logs, *hues)]
+    own, total = (grid.local_mean(dot(parts, parts), WIDER * width) for parts in (details[:1], details))
+    wide = logs - grid.local_mean(logs, WIDER * width)
+    return np.asarray(GREY + details[0] + own / (total + SMOOTH**2) * (wide - details[0]))
+
+
 def appearance(frame: Frame, diameter: float, parameters: AppearanceParameters) -> tuple[Floats, Grid]:
     """Colours and then texture, at the working resolution. Texture is read from the frame's own pixels."""
     grid, picture = Grid.of(frame, diameter, WORKING_DIAMETER), colours(frame)
     features = list(map(grid.shrink, picture))
+    if parameters.shading_width:
+        features[0] = _evenly_lit(features[0], features[1:], grid, parameters.shading_width)
     if gain := TEXTURE_GAIN * parameters.texture_weight:
         for part in texture(picture[0], frame.spacing, TEXTURE_DETAIL * parameters.width * diameter):
             features.append(gain * grid.blur(grid.shrink(part), TEXTURE_BLUR * parameters.width))

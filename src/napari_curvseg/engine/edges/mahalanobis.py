@@ -4,15 +4,13 @@ A step counts by its Mahalanobis distance under the local covariance of steps. S
 steps like its own, while a step in another direction of colour space stands out however faint it is.
 """
 
-from itertools import combinations_with_replacement
-
 import numpy as np
 
 from napari_curvseg.engine.arrays import Floats
-from napari_curvseg.engine.edges.appearance import dot, slopes
+from napari_curvseg.engine.edges.appearance import slopes
 from napari_curvseg.engine.edges.grid import Grid
 from napari_curvseg.engine.parallel import by_slabs, in_background
-from napari_curvseg.engine.smoothing import blur
+from napari_curvseg.engine.smoothing import blur, enlarge, shrink
 
 WINDOW = 2  # diameters (σ)
 LEAST_STEP = 0.003  # steps below this are not lifted, however quiet the neighbourhood
@@ -22,17 +20,22 @@ LEAK = 0.02  # the share of the steps' variance that silences every direction of
 def mahalanobis_gradient(features: Floats, grid: Grid, width: float) -> Floats:
     """Steps at a scale of `width` diameters (σ), in standard deviations of those nearby."""
     sigma, count, coarse = width * grid.diameter, len(features), grid.coarser(2 / WINDOW)
-    steps = [slopes(sigma * blur(feature, sigma, grid.spacing), grid.spacing) for feature in features]
-    pairs = list(combinations_with_replacement(range(count), 2))
-    means = {(a, b): coarse.blur(coarse.shrink(dot(steps[a], steps[b])), WINDOW) for a, b in pairs}
-    covariance = np.empty((*means[0, 0].shape, count, count))
-    for (a, b), mean in means.items():
-        covariance[..., a, b] = covariance[..., b, a] = mean
-    floor = LEAST_STEP**2 + LEAK * np.trace(covariance, axis1=-2, axis2=-1)
-    inverse = in_background(np.linalg.inv, covariance + floor[..., None, None] * np.eye(count)).astype(
-        np.float32
+    steps = np.stack(slopes(blur(features, sigma, (np.inf, *grid.spacing)), grid.spacing))
+    rows = (np.einsum("x...,xb...->b...", steps[:, a], steps[:, a:]) for a in range(count))
+    products = np.concatenate([shrink(row, (1, *coarse.factors)) for row in rows])
+    means, (a, b) = (
+        blur(products, WINDOW * coarse.diameter, (np.inf, *coarse.spacing)),
+        np.triu_indices(count),
     )
+    covariance = np.empty((*coarse.counts, count, count))
+    covariance[..., a, b] = covariance[..., b, a] = sigma**2 * np.moveaxis(means, 0, -1)
+    floor = LEAST_STEP**2 + LEAK * np.trace(covariance, axis1=-2, axis2=-1)
+    inverse = in_background(np.linalg.inv, covariance + floor[..., None, None] * np.eye(count))
+    inverse = np.moveaxis(sigma**2 * inverse * (2 - np.eye(count)), (-2, -1), (0, 1))  # a pair counts twice
     squared = np.zeros(features.shape[1:], np.float32)
-    for a, b in pairs:
-        squared += coarse.enlarge((1 + (a != b)) * inverse[..., a, b]) * dot(steps[a], steps[b])
+    for row in range(count):
+        weights = enlarge(inverse[row, row:].astype(np.float32), (1, *coarse.factors), features[row:].shape)
+        squared += np.einsum(
+            "x...,x...", steps[:, row], np.einsum("b...,xb...->x...", weights, steps[:, row:])
+        )
     return by_slabs(lambda part: np.sqrt(np.maximum(part, 0)), squared)

@@ -4,8 +4,9 @@ Each pixel is shared out among a few typical values. A boundary lies where the l
 saturates with contrast, and a mixture of the same values on both sides, as in a texture, does not count.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -21,6 +22,7 @@ Shares = Callable[[Floats], Floats]
 SOFTNESS = 0.3  # of the palette's mean squared error: how far a pixel is shared with the next nearest entry
 FINEST = 0.01  # no palette tells apart values nearer than this
 RARE = 0.01  # a share below this hardly counts
+LEAST_SIDE = 4  # a square with a palette of its own is at least 2 to this power pixels wide
 BLOCK = {2: 160, 3: 32}
 
 
@@ -60,10 +62,27 @@ def even_palette(size: int) -> Shares:
     return shares
 
 
-def histogram_gradient(features: Floats, shares: Shares, grid: Grid, width: float) -> Floats:
+def squares(grid: Grid, origin: Sequence[int], diameters: float) -> list[Window]:
+    """Windows of at most so many diameters a side. They are alike in every tile that starts at `origin`."""
+    sides = [2 ** max(int(np.log2(diameters * grid.diameter / step)), LEAST_SIDE) for step in grid.spacing]
+    parts = (
+        [slice(max(at, 0), min(at + side, length)) for at in range(-(start % side), length, side)]
+        for start, side, length in zip(origin, sides, grid.counts, strict=True)
+    )
+    return list(product(*parts))
+
+
+def histogram_gradient(
+    features: Floats,
+    palette: Callable[[Window], Shares],
+    grid: Grid,
+    width: float,
+    windows: Sequence[Window] = (),
+) -> Floats:
     """The Hellinger distance between the histograms on either side, taken over `width` diameters (σ).
 
-    It is about 0.5 where the two sides have no value in common.
+    It is about 0.5 where the two sides have no value in common. `palette` gives the bins for each of the
+    `windows` with its surroundings; left out, those are of a convenient size.
     """
     sigma, shape = width * grid.diameter, features.shape[1:]
     halo = [int(3 * sigma / step + 0.5) + 1 for step in grid.spacing]
@@ -71,9 +90,12 @@ def histogram_gradient(features: Floats, shares: Shares, grid: Grid, width: floa
 
     def fill(window: Window) -> None:
         block = np.stack([padded(feature, window, halo) for feature in features])
+        shares = palette(
+            tuple(slice(max(p.start - n, 0), p.stop + n) for p, n in zip(window, halo, strict=True))
+        )
         roots = np.sqrt(blur(shares(block), sigma, (np.inf, *grid.spacing)) + RARE)
         squared = sum(np.einsum("k...,k...", part, part) for part in slopes(roots, grid.spacing))
         result[window] = max(sigma, 0.5) * np.sqrt(squared)[core(window, halo)]
 
-    parallel_map(fill, blocks(shape, [max(BLOCK[len(shape)], 4 * margin) for margin in halo]))
+    parallel_map(fill, windows or blocks(shape, [max(BLOCK[len(shape)], 4 * margin) for margin in halo]))
     return result

@@ -27,16 +27,17 @@ LEAST_DIAMETER = 48  # pixels; regions that are narrower hold too little of a te
 WORKING_DIAMETER = 128  # pixels
 SMALLEST = 80  # blocks in the interior of an area
 SQUARE = 5  # blocks along the side of the squares that merging starts from
-POOLING, TRENDS = 2, 3  # blocks (σ): over which statistics are pooled, and beyond which they are no noise
+POOLING, PATCHES, AREAS = 2, 5, 7  # blocks (σ): the pooling of statistics, their chance patches, and areas
 RIDGE = 0.02  # the share of each statistic's variance that counts as independent of the others
 MOVES, REACH = 6, 5  # a border's moves in a turn, and the side of the square in which a block seeks areas
+LAST_MOVES, LAST_POOLING = 4, 0.55  # the moves that place the outline at the end, and their blocks (σ)
 TEXTURED = 0.6  # the share of a texture's blocks that must look like one
 USUAL = 95  # the percentile of a texture's energy that is damped to the quiet level
 BORDER = 1.5  # the energy of the border between two textures
 
 # Fitted to mosaics of photographed textures:
 COMPONENTS = 2  # of the statistics, on which areas are proposed
-CHANCE = 4500  # the greatest Ward's cost that a proposal puts down to chance
+CHANCE = 8500  # the greatest Ward's cost that a proposal puts down to chance
 STIFFNESS = 8  # the squared distance that a block gives up to be with all its neighbours
 LEAST_VARIANCE = 0.3  # of an area's pooled statistics, where those of the unpooled ones have 1
 DISTINCT = 2.1  # standard deviations between two textures
@@ -130,8 +131,8 @@ def _distances(areas: Ints, pooled: Floats, pairs: Ints) -> Floats:
 def distinct_areas(features: Floats) -> Ints:
     """Labels from 1 for the blocks, so that touching areas differ plainly in their features."""
     smooth, pooled = _pooled(features, 1), _pooled(features, POOLING)
-    white = _whitened(features, smooth - _pooled(features, TRENDS))
-    axes = np.linalg.eigh(np.cov(_pooled(white, TRENDS + 1).reshape(-1, white.shape[-1]).T))[1]
+    white = _whitened(features, pooled - _pooled(features, PATCHES))
+    axes = np.linalg.eigh(np.cov(_pooled(white, AREAS).reshape(-1, white.shape[-1]).T))[1]
     areas = _proposed(white @ axes[:, -COMPONENTS:].astype(np.float32))
     while True:
         report(0)
@@ -143,8 +144,8 @@ def distinct_areas(features: Floats) -> Ints:
         np.maximum.at(plainest, pairs, distances[:, None])
         distances /= np.maximum(BESIDE * plainest[pairs].min(1), DISTINCT)
         if np.all(distances > 1):  # the finest octave then places the outline more closely
-            finest = smooth[..., :FINEST]
-            return _moved(areas, _whitened(finest, finest - _means(areas, finest)[areas]), 2)
+            finest = _pooled(features[..., :FINEST], LAST_POOLING)
+            return _moved(areas, _whitened(finest, finest - _means(areas, finest)[areas]), LAST_MOVES)
         areas = _joined(areas, pairs, distances, 1)
 
 

@@ -51,8 +51,9 @@ class InputParameters(Parameters):
     variants: bool = parameter(
         True,
         "Recognise variants",
-        "Use boundary-map for walls that are plainly a computed map, and dark-nuclei for dark nuclei.",
-        when={"preset": ("bright-membranes", "nuclei")},
+        "Use boundary-map for walls that are plainly a computed map, dark-nuclei for dark nuclei, and"
+        " photographs for a photograph of regions without a diameter.",
+        when={"preset": ("bright-membranes", "nuclei", "regions")},
     )
     z: Literal["auto", "3d", "planes", "projection", "surface"] = parameter(
         "auto",

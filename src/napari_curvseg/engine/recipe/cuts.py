@@ -35,6 +35,9 @@ class CostParameters(Parameters):
         ge=0,
         le=10,
     )
+    enclosure_weight: float = parameter(
+        0.0, "Weight of enclosure", "Larger values merge a piece into one that surrounds it.", ge=0, le=10
+    )
     unseen: float = parameter(
         0.0,
         "Beyond the image (diameters)",

@@ -81,6 +81,14 @@ class AppearanceParameters(WidthParameters):
         le=10,
         main=True,
     )
+    shading_width: float = parameter(
+        0.0,
+        "Even out light over (diameters)",
+        "Lightness counts as a ratio to its mean over this width (σ), which undoes uneven light."
+        " 0 turns it off.",
+        ge=0,
+        le=2,
+    )
 
 
 class TextureAreaParameters(Parameters):
@@ -131,14 +139,7 @@ class ContourParameters(ContrastParameters, CompletionParameters, FilterParamete
     )
 
 
-class NetworkParameters(CompletionParameters):
-    network_kind: str = parameter(
-        KINDS[0],
-        "Network looks for",
-        "The kind of image that the network is told to expect.",
-        pattern=f"^({'|'.join(KINDS)})$",
-        json_schema_extra={"enum": list(KINDS)},
-    )
+class TrainedParameters(Parameters):
     network_scales: int = parameter(
         1,
         "Network's scales",
@@ -146,6 +147,19 @@ class NetworkParameters(CompletionParameters):
         ge=1,
         le=5,
         main=True,
+    )
+    weights: Literal["contours-1"] = parameter(
+        "contours-1", "Network's weights", "Which of the shipped weights. Those of a name never change."
+    )
+
+
+class NetworkParameters(TrainedParameters, CompletionParameters):
+    network_kind: str = parameter(
+        KINDS[0],
+        "Network looks for",
+        "The kind of image that the network is told to expect.",
+        pattern=f"^({'|'.join(KINDS)})$",
+        json_schema_extra={"enum": list(KINDS)},
     )
     foreground_threshold: float = parameter(
         0.5,
@@ -161,9 +175,6 @@ class NetworkParameters(CompletionParameters):
         "A smaller area without cells is shared out among its neighbours, as suits a closed tissue.",
         ge=0,
         le=20,
-    )
-    weights: Literal["contours-1"] = parameter(
-        "contours-1", "Network's weights", "Which of the shipped weights. Those of a name never change."
     )
     taught: str = parameter(
         "", "Taught", "What `tune` has added to the weights: plain numbers, packed as text.", repr=False
@@ -188,7 +199,7 @@ class NucleiParameters(CompletionParameters, FilterParameters):
     dark_nuclei: bool = parameter(False, "Nuclei are dark", "For a stain that is darker than its background.")
 
 
-class RegionParameters(TextureAreaParameters, AppearanceParameters, FilterParameters):
+class RegionParameters(TrainedParameters, TextureAreaParameters, AppearanceParameters, FilterParameters):
     outline_weight: float = parameter(
         0.6, "Weight of outlines", "How much sharp steps and lines in lightness count.", ge=0, le=10
     )
@@ -213,10 +224,19 @@ class RegionParameters(TextureAreaParameters, AppearanceParameters, FilterParame
     palette_weight: float = parameter(
         2.6,
         "Weight of the palette",
-        "How much a change in the mixture of the frame's typical colours and textures counts."
-        " Tiles do not share them.",
+        "How much a change in the shares of the typical colours and textures counts.",
         ge=0,
         le=10,
+    )
+    palette_width: float = parameter(
+        0.0,
+        "One palette for (diameters)",
+        "Each square up to this wide gets its own typical colours. At 0, a frame or a tile has one set.",
+        ge=0,
+        le=50,
+    )
+    network_weight: float = parameter(
+        0.0, "Weight of the network", "How much the contour network's boundaries count.", ge=0, le=20
     )
 
 

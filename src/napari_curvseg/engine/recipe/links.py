@@ -29,6 +29,19 @@ class ContourLinkParameters(FragmentParameters):
 class StatisticsParameters(AppearanceParameters, ContourLinkParameters):
     """Intervening contours, and the scale and weight of each fragment's colour and texture."""
 
+    joint_statistics: bool = parameter(
+        False,
+        "Compare features jointly",
+        "A difference counts less if the segments also vary in that direction of colour and texture.",
+    )
+    lightness_spread: float = parameter(
+        0.012,
+        "Spread of lightness",
+        "Segments whose mean lightness differs by less than this are alike, as in light and shade.",
+        gt=0,
+        le=1,
+    )
+
 
 class NodeParameters(FragmentParameters):
     nodes: Literal["fragments", "pixels"] = parameter(

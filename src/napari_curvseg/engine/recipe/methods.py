@@ -91,6 +91,7 @@ LINK_METHODS = {
 }
 CUT_METHODS = {
     "merge": Method(cuts.MergeParameters, "cut.levels:merge_cut", "merging"),
+    "consensus": Method(cuts.CostParameters, "cut.consensus:consensus_cut", "the mean of three mergings"),
     "spectral": Method(
         cuts.SpectralParameters,
         "cut.spectral:spectral_cut",

@@ -13,7 +13,8 @@ from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.network.impression import Impression, impression
 from napari_curvseg.engine.network.layers import KINDS, UNKNOWN
 from napari_curvseg.engine.network.maps import Shown
-from napari_curvseg.engine.survey.trials import SMALLEST, Trial, region_diameter, trial
+from napari_curvseg.engine.survey.regions import REGION_KINDS, choose_regions
+from napari_curvseg.engine.survey.trials import SMALLEST, Trial, trial
 from napari_curvseg.engine.survey.variants import is_computed_map
 
 LIKELY = 0.12  # a kind is tried if its chance is this share of the likeliest one's
@@ -54,10 +55,9 @@ def choose(
     patches: Sequence[Frame], kinds: Sequence[str], diameters: Sequence[float | None], presets_of: str
 ) -> Choice:
     """The best of some `kinds`. Diameters that are given stay."""
-    if list(kinds) == ["regions"]:
-        return Choice(
-            "regions", [d or region_diameter(p, presets_of) for p, d in zip(patches, diameters, strict=True)]
-        )
+    if set(kinds) <= set(REGION_KINDS):
+        given = [diameter for diameter in diameters if diameter]
+        return Choice(kinds[0], given) if given else Choice(*choose_regions(patches, kinds, presets_of))
     seen = [impression(Shown.of(patch), given) for patch, given in zip(patches, diameters, strict=True)]
     chances = np.mean([found.kinds for found in seen], 0)
     odds = {kind: chances[KINDS.index(kind)] for kind in kinds}
@@ -66,7 +66,7 @@ def choose(
     ]
     fixed = None not in diameters
     if likely[0] == "regions" and chances[UNKNOWN] < BLANK:
-        return choose(patches, ["regions"], diameters, presets_of)
+        return choose(patches, REGION_KINDS, diameters, presets_of)
     if chances[UNKNOWN] >= BLANK:
         return Choice(BLANK_KIND if BLANK_KIND in kinds else likely[0], [found.diameter for found in seen])
     likely = [kind for kind in likely[:MOST_TRIED] if kind != "regions"]

@@ -8,7 +8,6 @@ from napari_curvseg.engine import stages
 from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.cut.confidence import cell_confidence, overall_confidence
-from napari_curvseg.engine.edges.texture_areas import LEAST_DIAMETER, WORKING_DIAMETER, texture_areas
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.network.impression import lively_windows
 from napari_curvseg.engine.network.layers import DIAMETER
@@ -22,11 +21,6 @@ SMALLEST = 5.0  # pixels
 SETTLED, MOST_ROUNDS = 1.2, 3  # a trial is repeated until its diameter changes by less than this factor
 CUT_OFF = 0.1  # how much a cell counts that the rim cuts
 TYPICAL = 40  # percentile by width, which is about the median by count
-REGIONS = 27  # pixels; suits photographs and micrographs whose boundaries are a few pixels wide
-DOMINANT = 0.35  # share of a trial; beside a region so large, as in a photograph, no width is typical
-TEXTURE_SIDE = 640  # pixels
-MOSAIC = 0.85  # share of a picture; if textures that meet fill more, they are its regions
-REGIONS_FIT = 0.65, 1.6  # of that: the least width of the smaller regions, and the greatest of the median
 
 
 class Trial(NamedTuple):
@@ -34,12 +28,12 @@ class Trial(NamedTuple):
     confidence: float
 
 
-def _cut(frame: Frame, recipe: Recipe) -> Segmentation:
+def trial_cut(frame: Frame, recipe: Recipe) -> Segmentation:
     with step(0, 0):
         return stages.cut(stages.build_affinity(stages.detect_edges(frame, recipe), recipe), recipe)
 
 
-def _widths(cut: Segmentation) -> Floats:
+def segment_widths(cut: Segmentation) -> Floats:
     """The segments' diameters, in pixels along X."""
     areas = np.bincount(cut.table, cut.hierarchy.sizes)[1:]
     return np.asarray(2 * np.sqrt(areas * np.prod(cut.affinity.edges.frame.spacing) / np.pi))
@@ -47,7 +41,7 @@ def _widths(cut: Segmentation) -> Floats:
 
 def _typical_width(cut: Segmentation) -> float:
     """The median, in which scraps and doubtful cells count little, and those that the rim cuts hardly."""
-    widths, sure = _widths(cut), cell_confidence(cut.confidence, cut.table, cut.hierarchy.sizes)[1:]
+    widths, sure = segment_widths(cut), cell_confidence(cut.confidence, cut.table, cut.hierarchy.sizes)[1:]
     whole = np.bincount(cut.table, cut.hierarchy.on_border)[1:] == 0
     weights = widths * (sure + 1e-6) * np.where(whole, 1, CUT_OFF)
     return float(np.percentile(widths, TYPICAL, weights=weights, method="inverted_cdf"))
@@ -72,7 +66,7 @@ def trial(patch: Frame, kind: str, diameter: float) -> Trial:
     )
     for _ in range(MOST_ROUNDS):
         factor = max(int(diameter / DIAMETER), 1)
-        cut = _cut(_sample(patch, diameter, factor), recipe.replace(diameter=diameter / factor))
+        cut = trial_cut(_sample(patch, diameter, factor), recipe.replace(diameter=diameter / factor))
         before, diameter = (
             diameter,
             max(factor * _typical_width(cut), SMALLEST) if cut.table.any() else diameter,
@@ -80,31 +74,3 @@ def trial(patch: Frame, kind: str, diameter: float) -> Trial:
         if 1 / SETTLED < diameter / before < SETTLED:
             break
     return Trial(diameter, overall_confidence(cut.confidence, cut.table, cut.hierarchy.sizes))
-
-
-def region_diameter(patch: Frame, presets_of: str) -> float:
-    """A photograph has no typical object, and grains vary widely, so only a clear misfit changes the size.
-
-    A picture that is made of a few textures gets the diameter of their areas.
-    """
-    preset = Recipe(preset="regions", presets_of=presets_of)
-
-    def widths(diameter: float, across: int) -> Floats:
-        recipe = preset.replace(diameter=max(diameter, SMALLEST))
-        return _widths(_cut(patch.middle(max(int(across * diameter), 200)), recipe))
-
-    textures = (
-        texture_areas(patch.middle(TEXTURE_SIDE), LEAST_DIAMETER, MOSAIC) if preset.texture_areas else None
-    )
-    if textures and np.mean(textures.labels > 0) > MOSAIC:
-        return float(np.clip(textures.diameter, LEAST_DIAMETER, WORKING_DIAMETER))
-    if len(first := widths(REGIONS, 9)) < 2:
-        return REGIONS
-    smaller, median = (
-        np.percentile(first, 30, weights=first**2, method="inverted_cdf"),
-        float(np.median(first)),
-    )
-    uneven = first.max() ** 2 > DOMINANT * np.sum(first**2)
-    if smaller > REGIONS_FIT[0] * REGIONS and (uneven or median < REGIONS_FIT[1] * REGIONS):
-        return REGIONS
-    return max(float(np.median(second)), SMALLEST) if len(second := widths(median, 12)) > 1 else median

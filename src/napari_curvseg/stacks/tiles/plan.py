@@ -109,10 +109,12 @@ def untiled(layout: Layout) -> Tiling:
     recipe, shape = Recipe(**layout.recipe.in_effect), layout.frame_shape  # no hidden value has a say
     diameters = recipe.diameter_in_pixels(layout.pixel_size) / np.array(layout.spacing)
     reach = max(recipe.gap + 2 * recipe.contrast_window + CONTEXT[len(shape)], 0.7 * recipe.empty_width)
-    if recipe.applies("weights"):
+    if recipe.applies("taught"):
         reach = max(
             NETWORK_CONTEXT[len(shape)], reach if recipe.applies("contrast_window") else 2 * recipe.gap
         )
+    elif recipe.applies("palette_width") and len(shape) == 2:
+        reach += recipe.palette_width
     halo = np.ceil(reach * diameters + recipe.radius + 8)
     period = max(recipe.fragment_size, recipe.contrast_window / 3, 1 / 3)
     grid = 2 ** np.ceil(np.log2(np.maximum(period * diameters, 2)))
