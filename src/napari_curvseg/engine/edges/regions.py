@@ -28,7 +28,7 @@ from napari_curvseg.engine.network.layers import KINDS, MAPS
 from napari_curvseg.engine.network.maps import Shown, Working, network_maps
 from napari_curvseg.engine.network.runtime import network
 from napari_curvseg.engine.parallel import Window, by_slabs
-from napari_curvseg.engine.progress import each, step
+from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe.edges import RegionParameters
 from napari_curvseg.engine.smoothing import shrink
 
@@ -124,11 +124,13 @@ def find_region_edges(frame: Frame, diameter: float, parameters: RegionParameter
         (parameters.surprise_weight, cues.surprise),
         (parameters.network_weight, cues.network),
     ]
-    with step(0.35, 1, "Comparing colour and texture"):
-        each(
-            lambda pair: np.add(energy, pair[0] * pair[1](), out=energy),
-            [pair for pair in weighted if pair[0]],
-        )
+    weighted = [(weight, cue) for weight, cue in weighted if weight]
+    for index, (weight, cue) in enumerate(weighted):
+        with (
+            step(0.35, 1, "Comparing colour and texture"),
+            step(index / len(weighted), (index + 1) / len(weighted)),
+        ):
+            energy += weight * cue()
     energy = by_slabs(
         lambda own, near: np.maximum(own + SHARPENING * (own - near), 0) / CLEAR,
         energy,
