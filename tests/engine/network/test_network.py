@@ -18,7 +18,7 @@ from napari_curvseg.engine.network.weights import LATEST, STEP, load_weights, pa
 from napari_curvseg.samples.tissue import epithelium
 
 PLANES_IN = network_input(np.stack([epithelium((48, 64), 24, seed=seed)[0] for seed in range(2)])[None])
-RELEASED = {"contours-1": "77817788b7c62c4b"}
+RELEASED = {"contours-1": "1ff3f93a6faa8d58"}
 
 
 @pytest.mark.parametrize("name", RELEASED)

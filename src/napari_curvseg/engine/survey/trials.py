@@ -20,7 +20,7 @@ ACROSS = 10  # diameters along a trial's side, at most
 SMALLEST = 5.0  # pixels
 SETTLED, MOST_ROUNDS = 1.2, 3  # a trial is repeated until its diameter changes by less than this factor
 CUT_OFF = 0.1  # how much a cell counts that the rim cuts
-TYPICAL = 40  # percentile by width, which is about the median by count
+TYPICAL = 30  # percentile by width, which is about the median by count
 
 
 class Trial(NamedTuple):
