@@ -128,10 +128,10 @@ def test_a_preview_uses_what_auto_chooses_for_the_whole(user, tissue):
     image = np.stack([tissue[0], tissue[0], epithelium((128, 160), 12)[0]])
     user.viewer.add_image(image, name="a", axis_labels=tuple("tyx"))
     user.run()
-    whole = user.session.chosen
+    whole = user.session.job.chosen
     user.viewer.dims.set_current_step(0, 2)
     user.run(extent="plane")
-    assert user.session.chosen == whole
+    assert user.session.job.chosen == whole
     same(user["a preview"][0] > 0, user["a cells"][2] > 0)
     assert user["a preview"].max() == len(np.setdiff1d(user["a cells"][2], 0))
     user.viewer.layers.remove("a preview")

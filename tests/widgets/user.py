@@ -68,7 +68,7 @@ class User:
     def wait(self):
         for _ in range(2):
             pause(1)
-            self.until(lambda: not (self.session.worker.busy or self.session.slider_worker.busy))
+            self.until(lambda: not (self.session.worker.busy or self.session.slider.worker.busy))
 
     def features(self, layer):
         parts = [part for job in self.session.jobs for part in (job.features, job.appearance)]

@@ -44,11 +44,31 @@ class Job:
         self.seen_as_movie = False
         self.settled: tuple[Recipe, Recipe] | None = None
         self.tuned: Recipe | None = None
-        self.tracking: dict[str, Any] | None = None  # the level and filters that the slider's worker tracks
+        self._shown: tuple[Recipe, dict[str, Any], Recipe] = recipe, {}, recipe
         self._covered: set[str] = set()  # the layers that are hidden only while a picture is on show
         self.latest: Run | None = None
         self._preview: Run | None = None
         self._pipelines: dict[bool, tuple[object, Hashable, Pipeline]] = {}
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        """The values that the last run settled on, while the recipe still asks as it did."""
+        asked, used = self.settled or (self.recipe, self.recipe)
+        names = ["preset", "z", "channel", "nuclei_channel"]
+        if asked.diameter_unit == self.recipe.diameter_unit:
+            names.append("diameter")
+        return {
+            n: getattr(used, n)
+            for n in names
+            if getattr(self.recipe, n) == getattr(asked, n) != getattr(used, n)
+        }
+
+    @property
+    def shown_recipe(self) -> Recipe:
+        """The recipe with the `chosen` values. Every row asks for it, at every move of the slider."""
+        if self._shown[0] is not self.recipe or self._shown[1] != self.chosen:
+            self._shown = self.recipe, self.chosen, self.recipe.replace(**self.chosen)
+        return self._shown[2]
 
     def source(self, viewer: Viewer, recipe: Recipe, **changes: Any) -> LayerSource:
         """A look at the layers. If the recipe leaves open how to read Z, that is as in the last run."""

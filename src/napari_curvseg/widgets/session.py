@@ -28,7 +28,7 @@ from napari_curvseg.widgets.layers.cells import Cells
 from napari_curvseg.widgets.layers.provenance import image_file
 from napari_curvseg.widgets.layers.source import channel_layers, is_image
 from napari_curvseg.widgets.run import Run
-from napari_curvseg.widgets.slider import live_values, read_out
+from napari_curvseg.widgets.slider import Slider, live_values
 from napari_curvseg.widgets.wording import describe, report
 from napari_curvseg.widgets.worker import Worker, delayed, explained
 
@@ -58,17 +58,15 @@ class Session(QObject):
         self._viewer = weakref.ref(viewer)
         self.status, self.alarmed = EMPTY, False
         self.earlier = self._waiting = Recipe()  # what is set before there is an image waits for the first
-        self._shown: tuple[Recipe, dict[str, Any], Recipe] = self.earlier, {}, self.earlier
         self.job: Job | None = None
         self.jobs: list[Job] = []
         self.display = Display(self)
         self._stepping = delayed(REST, self._announce)
         self._working_on: Job | None = None
-        self.worker, self.slider_worker = Worker(), Worker()
-        self._slider = delayed(0, self._on_slide)  # only the last of the queued moves is drawn
+        self.worker, self.slider = Worker(), Slider(self)
         self.autosave = Autosave(self._projects)
         self.autosave.failed.connect(self._alarm)
-        for worker in (self.worker, self.slider_worker):
+        for worker in (self.worker, self.slider.worker):
             worker.failed.connect(self._alarm)
             worker.toggled.connect(self._on_toggle)
         viewer.layers.events.inserted.connect(self._on_inserted)
@@ -117,28 +115,9 @@ class Session(QObject):
         return dict(zip(self.axes or "", self.job.layer.data.shape, strict=False)) if self.job else {}
 
     @property
-    def chosen(self) -> dict[str, Any]:
-        """The values that the last run settled on, while the recipe still asks as it did."""
-        if self.job is None or self.job.settled is None:
-            return {}
-        asked, used = self.job.settled
-        names = ["preset", "z", "channel", "nuclei_channel"]
-        if asked.diameter_unit == self.recipe.diameter_unit:
-            names.append("diameter")
-        return {
-            name: getattr(used, name)
-            for name in names
-            if getattr(self.recipe, name) == getattr(asked, name) != getattr(used, name)
-        }
-
-    @property
     def shown_recipe(self) -> Recipe:
         """The recipe, with what it leaves open as the last run settled it."""
-        recipe, chosen, shown = self._shown
-        if recipe is not self.recipe or chosen != self.chosen:  # every row asks, at every move of the slider
-            shown = self.recipe.replace(**self.chosen)
-            self._shown = self.recipe, self.chosen, shown
-        return shown
+        return self.job.shown_recipe if self.job else self._waiting
 
     def say(self, text: str, *, alarmed: bool = False) -> None:
         self.status, self.alarmed = text, alarmed
@@ -220,7 +199,7 @@ class Session(QObject):
             self.job.recipe = recipe
         else:
             self._waiting = recipe
-        self._slider.start()
+        self.slider.timer.start()
         if stale and self.job:
             self.say("Press Run to apply the change." if self.job.latest else "Press Run.")
 
@@ -232,7 +211,7 @@ class Session(QObject):
         """Hand a task to the worker. It is cancelled if the `job`'s image is deleted."""
         self.check_idle()
         self._working_on = job
-        self.slider_worker.cancel()
+        self.slider.worker.cancel()
         self.worker.start(work, done)
         self.say("")
 
@@ -316,17 +295,9 @@ class Session(QObject):
         job.cells.absorb_paint()
         self.recount(job)
 
-    def _on_slide(self) -> None:
-        if (job := self.job) and not self.worker.busy:
-            self.attempt(partial(read_out, job, self.slider_worker, partial(self._slid, job)))
-
-    def _slid(self, job: Job) -> None:
-        job.bring_forward(None)
-        self.recount(job)
-
     def _on_toggle(self) -> None:
         if not self.alarmed:
-            self._slider.start()
+            self.slider.timer.start()
         self.changed.emit()
 
     def _alarm(self, text: str) -> None:
@@ -368,7 +339,7 @@ class Session(QObject):
                 self._leave(job)
                 self.jobs.remove(job)
                 job.features.stop()
-                self.slider_worker.cancel()
+                self.slider.worker.cancel()
                 if job is self._working_on:
                     self._working_on = None
                     self.worker.cancel()

@@ -55,7 +55,7 @@ def _add_field(form: Form, name: str, *beside: Any) -> None:
     def changed() -> None:
         value = value_of(control)
         if name == "diameter" and session.recipe.diameter is None and value and value <= 0.1:
-            value = session.chosen.get(name, USUAL_DIAMETER)  # a click on an arrow starts from the estimate
+            value = session.shown_recipe.diameter or USUAL_DIAMETER  # an arrow starts from the estimate
         session.set_recipe(session.recipe.replace(**{name: value}))
 
     form.add(control, *beside, update=lambda: _update(session, control))
@@ -63,7 +63,8 @@ def _add_field(form: Form, name: str, *beside: Any) -> None:
 
 
 def _update(session: Session, control: Any) -> bool:
-    name, recipe, sizes, chosen = control.name, session.shown_recipe, session.sizes, session.chosen
+    name, recipe, sizes = control.name, session.shown_recipe, session.sizes
+    chosen = session.job.chosen if session.job else {}
     value = getattr(session.recipe if name in ("preset", "diameter", "z") else recipe, name)
     if name in CHANNELS:
         rgb = session.job is not None and session.job.layer.rgb
