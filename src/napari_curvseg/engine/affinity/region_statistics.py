@@ -8,12 +8,11 @@ from napari_curvseg.engine.affinity import Affinity, RegionStatistics
 from napari_curvseg.engine.affinity.graph import contour_affinity
 from napari_curvseg.engine.arrays import Floats, Ints
 from napari_curvseg.engine.edges import Edges
-from napari_curvseg.engine.edges.appearance import appearance, slopes
+from napari_curvseg.engine.edges.appearance import appearance, dot, slopes
 from napari_curvseg.engine.edges.grid import Grid
 from napari_curvseg.engine.parallel import by_slabs, kernel, slabs
 from napari_curvseg.engine.progress import report, step
 from napari_curvseg.engine.recipe.links import StatisticsParameters
-from napari_curvseg.engine.smoothing import blur
 
 LEAST_SPREAD = 0.012  # added to every feature's standard deviation
 LEAST_CHANGE = 0.002  # added to the change nearby, so that all of a flat area is interior
@@ -22,8 +21,8 @@ INTERIOR_WIDTH = 2  # filter widths (σ) over which change is measured
 
 def _interior(features: Floats, grid: Grid, width: float) -> Floats:
     """Near 1 where the look changes less than it does nearby, and near 0 on the blur between regions."""
-    parts = slopes(blur(features, width * grid.diameter, (np.inf, *grid.spacing)), grid.spacing)
-    change = np.sqrt(sum(np.einsum("k...,k...", part, part) for part in parts)) * (width * grid.diameter)
+    steps = (slopes(grid.blur(feature, width), grid.spacing) for feature in features)
+    change = np.sqrt(sum(dot(parts, parts) for parts in steps)) * (width * grid.diameter)
     return by_slabs(
         lambda own, near: 1 / (1 + (own / (near + LEAST_CHANGE)) ** 2), change, grid.local_mean(change, 1)
     )

@@ -18,6 +18,7 @@ from napari_curvseg.engine.progress import report, step
 Cost = np.float32
 FAINT = np.float32(0.05)  # below this energy, the log of a border's levels off
 LEAST_DISTANCE = 0.1  # added to the squared Fisher distance, so that its log levels off
+LEAST_UNLIKENESS = float(np.log(LEAST_DISTANCE) / 2)
 BAND = 16_000  # nodes that one core merges at a time; their links fit in its cache
 STEP = 100_000  # heap operations between two reports
 
@@ -148,7 +149,7 @@ def _cheapest(
                 - weights.speck * np.sqrt(smallness)
                 - weights.enclosure * link.length / min(own.outline, near.outline)
             )
-            if weights.unlikeness:
+            if weights.unlikeness and cost + weights.unlikeness * LEAST_UNLIKENESS <= best:
                 cost += np.float32(
                     weights.unlikeness * _unlikeness(node, np.int64(link.other), segments, moments, scratch)
                 )

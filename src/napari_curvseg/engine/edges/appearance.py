@@ -29,11 +29,11 @@ SMOOTH = 0.005  # a slope of lightness below this is no texture
 TEXTURE_DETAIL, TEXTURE_BLUR = 1.5, 3  # filter widths (σ): a texture's coarsest detail, and its pooling
 
 
-def sample(features: Array, valid: Mask | None) -> Array:
+def sample(features: Array, valid: Mask | None, count: int = SAMPLES) -> Array:
     """The features of some valid pixels, one row each. They are picked at random, but always alike."""
     flat = features.reshape(len(features), -1)
     places = np.flatnonzero(valid) if valid is not None and valid.any() else flat.shape[1]
-    return np.asarray(flat[:, np.random.default_rng(0).choice(places, SAMPLES)].T)
+    return np.asarray(flat[:, np.random.default_rng(0).choice(places, count)].T)
 
 
 def _lab(frame: Frame) -> Floats:

@@ -20,7 +20,9 @@ LEAK = 0.02  # the share of the steps' variance that silences every direction of
 def mahalanobis_gradient(features: Floats, grid: Grid, width: float) -> Floats:
     """Steps at a scale of `width` diameters (σ), in standard deviations of those nearby."""
     sigma, count, coarse = width * grid.diameter, len(features), grid.coarser(2 / WINDOW)
-    steps = np.stack(slopes(blur(features, sigma, (np.inf, *grid.spacing)), grid.spacing))
+    steps = np.empty((len(grid.spacing), *features.shape), np.float32)
+    for index, feature in enumerate(features):
+        steps[:, index] = slopes(blur(feature, sigma, grid.spacing), grid.spacing)
     rows = (np.einsum("x...,xb...->b...", steps[:, a], steps[:, a:]) for a in range(count))
     products = np.concatenate([shrink(row, (1, *coarse.factors)) for row in rows])
     means, (a, b) = (

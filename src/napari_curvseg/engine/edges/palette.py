@@ -11,7 +11,7 @@ from itertools import product
 import numpy as np
 
 from napari_curvseg.engine.arrays import Floats, Mask
-from napari_curvseg.engine.edges.appearance import sample, slopes
+from napari_curvseg.engine.edges.appearance import SAMPLES, sample, slopes
 from napari_curvseg.engine.edges.grid import Grid
 from napari_curvseg.engine.parallel import Window, blocks, core, padded, parallel_map
 from napari_curvseg.engine.smoothing import blur
@@ -37,9 +37,9 @@ def _nearest_shares(centres: Floats, spread: float, features: Floats) -> Floats:
     return np.asarray(shares / shares.sum(0)).reshape(-1, *features.shape[1:])
 
 
-def fitted_palette(features: Floats, valid: Mask | None, size: int) -> Shares:
-    """Bins by k-means, started from the quantiles of the first feature."""
-    points = sample(features, valid)
+def fitted_palette(features: Floats, valid: Mask | None, size: int, samples: int = SAMPLES) -> Shares:
+    """Bins by k-means on some samples, started from the quantiles of the first feature."""
+    points = sample(features, valid, samples)
     centres = points[
         np.argsort(points[:, 0], kind="stable")[(2 * np.arange(size) + 1) * len(points) // (2 * size)]
     ]

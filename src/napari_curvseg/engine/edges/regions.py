@@ -33,6 +33,7 @@ from napari_curvseg.engine.recipe.edges import RegionParameters
 from napari_curvseg.engine.smoothing import shrink
 
 TONES, LOOKS = 12, 24  # bins in the histograms of lightness, and of colour and texture together
+SQUARE_SAMPLES = 1000  # pixels that a square's own palette is fitted to
 HALF_DIAMETER = 10  # pixels; the least for the cues that are found at about half the working resolution
 CLEAR = 14  # the cues' weighted sum at a clear boundary
 QUIET = 0.4  # the usual energy within an area of texture
@@ -80,12 +81,14 @@ class Cues(NamedTuple):
         small, valid = self._halved(self.features), self.frame.valid
         valid = None if valid is None else self.half.any(self.grid.any(valid))
 
-        def fitted(window: Window) -> Shares:
-            return fitted_palette(small[:, *window], None if valid is None else valid[window], LOOKS)
-
         if not self.parameters.palette_width:
-            shares = fitted(())
+            shares = fitted_palette(small, valid, LOOKS)
             return self._histograms(small, lambda _: shares, LOOK_WIDTH)
+
+        def fitted(window: Window) -> Shares:
+            inside = None if valid is None else valid[window]
+            return fitted_palette(small[:, *window], inside, LOOKS, SQUARE_SAMPLES)
+
         origin = np.floor_divide(self.frame.origin or 0, np.multiply(self.grid.factors, self.half.factors))
         windows = squares(self.half, origin.tolist(), self.parameters.palette_width)
         return self._histograms(small, fitted, LOOK_WIDTH, windows)
