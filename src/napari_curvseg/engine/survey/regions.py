@@ -51,7 +51,7 @@ def _blocks(plane: Array) -> Array:
 def is_photograph(patch: Frame) -> bool:
     """Whether a picture in colour has light and shade, and finer detail in some parts than in others.
 
-    A polished or cut specimen lies in one plane, so its detail is even, and its regions differ in hue.
+    A polished specimen lies in one plane, so its detail is even, and its grains differ mostly in hue.
     """
     if not patch.rgb or min(patch.shape) < 2 * BLOCK:
         return False
