@@ -20,6 +20,7 @@ GLOBAL = 1.5  # the weight of a scale's mean response beside its local mean, whe
 LEAST_RESPONSE = 0.003  # responses fainter than this are not lifted to full strength
 LEAST_MAXIMUM = 0.5  # a scale's edges are divided by at least this, so that a blank one stays faint
 QUIET = 0.1  # the usual edges within an area of texture
+MOSTLY = 0.75  # the least share of texture for its areas to count; in a scene, they hide more than they find
 SHARP = 3  # scales; coarser ones place an edge too vaguely to say how strong a border is
 
 
@@ -58,7 +59,7 @@ def pyramid_edges(frame: Frame, diameter: float, parameters: PyramidParameters) 
         energy, direction = orientation_energy(pyramids[0][0], bank)
         drawn, direction = with_walls(0 * energy, direction, frame, grid, parameters)
         textures = (
-            texture_areas(frame, diameter)
+            texture_areas(frame, diameter, MOSTLY)
             if parameters.texture_areas and parameters.boundary != "map"
             else None
         )
