@@ -1,5 +1,7 @@
 """The `curvseg` command. The engine loads only once a command runs, so that --help is quick."""
 
+import atexit
+import gc
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +15,8 @@ from napari_curvseg.cli.terminal import exit_on_error, say, tolerate_any_text
 from napari_curvseg.cli.tune import tune
 from napari_curvseg.io.records import record_text, write_recipe
 from napari_curvseg.version import __version__
+
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 app = typer.Typer(
     no_args_is_help=True, add_completion=False, context_settings={"help_option_names": ["-h", "--help"]}
@@ -31,6 +35,9 @@ def main(
 ) -> None:
     """Segment images whose boundaries are faint, broken or made of texture."""
     tolerate_any_text()
+    # The libraries' objects all stay, and searching them for garbage takes a fifth of a short run.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 app.command()(segment)
