@@ -46,6 +46,11 @@ def test_faint_grains_are_found_on_their_plateau(look):
     assert object_f1(regions(image, 30, plateau_search=0).labels, truth) < 0.7
 
 
+def test_fragments_as_wide_as_a_small_diameter_are_no_plateau():
+    image = data.immunohistochemistry()[:256:2, :256:2]
+    assert regions(image, 6).labels.max() < 0.7 * regions(image, 6, plateau_share=1).labels.max()
+
+
 @pytest.mark.parametrize("shape", [(200, 200), (200, 200, 3)])
 def test_noise_is_one_region(shape):
     assert regions(np.random.default_rng(0).normal(100, 10, shape), 27).labels.max() == 1

@@ -73,7 +73,7 @@ def merge_cut(affinity: Affinity, diameter: float, parameters: MergeParameters) 
     """Merge the fragments, cheapest first."""
     with step(0, 1, "Merging"):
         hierarchy = merge_hierarchy(affinity, diameter, parameters)
-        hierarchy = on_plateau(hierarchy, affinity.edges.frame, diameter, parameters.plateau_search)
+        hierarchy = on_plateau(hierarchy, affinity.edges.frame, diameter, parameters)
     return Segmentation(affinity, hierarchy, hierarchy.parent)
 
 

@@ -13,6 +13,7 @@ from scipy.special import expit, logit
 from napari_curvseg.engine.cut.hierarchy import Hierarchy
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.progress import report
+from napari_curvseg.engine.recipe.cuts import MergeParameters
 
 STEP = 0.1  # of cost, between the shifts that are tried
 SPAN = 0.4  # of cost, over which the fall of the count's logarithm is measured
@@ -23,15 +24,15 @@ SMALLEST = 0.25  # square (or cubic) diameters; a plateau whose median segment i
 FINE_END = 80  # the percentile of a plateau's shifts that is tried first
 
 
-def on_plateau(hierarchy: Hierarchy, frame: Frame, diameter: float, search: float) -> Hierarchy:
-    """The hierarchy with level 0.5 on its plateau, if it has one within `search` of cost."""
-    shifts = np.arange(0, search, STEP)
+def on_plateau(hierarchy: Hierarchy, frame: Frame, diameter: float, parameters: MergeParameters) -> Hierarchy:
+    """The hierarchy with level 0.5 on its plateau, if it has one within `plateau_search` of cost."""
+    shifts = np.arange(0, parameters.plateau_search, STEP)
     before, after = (
         len(hierarchy.parent) - 1 - np.searchsorted(hierarchy.levels, expit(side - shifts), "right")
         for side in (-SPAN / 2, SPAN / 2)
     )
     fall = np.log((before + PRIOR * np.exp(USUAL)) / (after + PRIOR)) + RELUCTANCE * shifts
-    flat = shifts[fall < FLAT]
+    flat = shifts[(fall < FLAT) & (after <= parameters.plateau_share * len(hierarchy.parent))]
     cell = diameter ** len(frame.shape) / np.prod(frame.spacing)
     for shift in sorted(flat, key=lambda shift: abs(shift - np.percentile(flat, FINE_END))):
         report(1)

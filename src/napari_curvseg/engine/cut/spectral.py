@@ -32,5 +32,5 @@ def spectral_cut(affinity: Affinity, diameter: float, parameters: SpectralParame
         hierarchy = merge_hierarchy(
             affinity, diameter, parameters, borders._replace(strength=strength.astype(np.float32))
         )
-    hierarchy = on_plateau(hierarchy, affinity.edges.frame, diameter, parameters.plateau_search)
+    hierarchy = on_plateau(hierarchy, affinity.edges.frame, diameter, parameters)
     return Segmentation(affinity, hierarchy, hierarchy.parent, spectrum)

@@ -73,6 +73,13 @@ class MergeParameters(CostParameters):
         ge=0,
         le=5,
     )
+    plateau_share: float = parameter(
+        1.0,
+        "Faint regions at most (share of fragments)",
+        "If more of the fragments remain, they are taken for noise that has yet to merge.",
+        gt=0,
+        le=1,
+    )
 
 
 class SpectralParameters(MergeParameters):

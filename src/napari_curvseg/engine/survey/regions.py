@@ -19,7 +19,7 @@ from napari_curvseg.engine.survey.trials import SMALLEST, segment_widths, trial_
 REGION_KINDS = "regions", "photographs"
 USUAL = 27  # pixels; suits pictures whose boundaries are a few pixels wide
 ACROSS, LEAST_SIDE = 12, 200  # diameters along a trial's side, and its least side in pixels
-SETTLED, MOST_ROUNDS = 1.15, 4  # a trial is repeated until its diameter changes by less than this factor
+SETTLED, MOST_ROUNDS = 1.2, 3  # a trial is repeated until its diameter changes by less than this factor
 TEXTURE_SIDE = 640  # pixels
 MOSAIC = 0.85  # share of a picture; if textures that meet fill more, they are its regions
 JUDGED_SIDE, BLOCK = 640, 32  # pixels of a picture that may be a photograph, and of its parts
@@ -27,7 +27,8 @@ DETAIL, PATCHES = 0.7, 3  # pixels (σ): the steps in lightness and those in hue
 NO_DETAIL, NO_HUE = 0.001, 0.01  # slopes below these level off
 
 # Fitted to labelled images:
-SKEW = 0.6  # how far a trial's mean width exceeds the true median, for each unit of the widths' variation
+START = 1.25  # times the network's diameter, which follows the smaller grains
+SKEW = 0.4  # how far a trial's mean width exceeds the true median, for each unit of the widths' variation
 PHOTOGRAPH = 14.5  # diameters along the side of a square as large as a photograph
 UNEVEN = 0.22  # the least spread of the log of a photograph's finest detail, from block to block
 SHARPER = 0.47, 4  # the range of a colour photograph's steepest slopes of lightness over those of hue
@@ -88,7 +89,7 @@ def _widths(patch: Frame, diameter: float, across: int = ACROSS, presets_of: str
 
 def _grain_diameter(patch: Frame) -> float:
     """The network's estimate, corrected by trials. Their mean width is steadier than their median."""
-    diameter = impression(Shown.of(patch)).diameter
+    diameter = START * impression(Shown.of(patch)).diameter
     for _ in range(MOST_ROUNDS):
         if len(widths := _widths(patch, diameter)) < 2:
             break
