@@ -121,10 +121,11 @@ def choose_regions(
     patches: Sequence[Frame], kinds: Sequence[str], presets_of: str
 ) -> tuple[str, list[float]]:
     """One of some `REGION_KINDS`, and each patch's diameter."""
-    if "regions" in kinds:
-        if presets_of == "0.1":
-            return "regions", list(map(_first_release_diameter, patches))
-        areas = list(map(_mosaic_diameter, patches))
-        if any(areas) or "photographs" not in kinds or np.mean(list(map(is_photograph, patches))) <= 0.5:
-            return "regions", [d or _grain_diameter(patch) for d, patch in zip(areas, patches, strict=True)]
-    return "photographs", [max(float(np.prod(patch.shape)) ** 0.5 / PHOTOGRAPH, USUAL) for patch in patches]
+    if "regions" in kinds and presets_of == "0.1":
+        return "regions", list(map(_first_release_diameter, patches))
+    if "regions" not in kinds or (
+        "photographs" in kinds and np.mean(list(map(is_photograph, patches))) > 0.5
+    ):
+        sides = [float(np.prod(patch.shape)) ** 0.5 for patch in patches]
+        return "photographs", [max(side / PHOTOGRAPH, USUAL) for side in sides]
+    return "regions", [_mosaic_diameter(patch) or _grain_diameter(patch) for patch in patches]
