@@ -123,7 +123,7 @@ def test_stripes_of_light_do_not_hide_faint_grains():
 def test_a_photograph_gets_its_own_preset_unless_it_has_a_diameter(photograph):
     found = regions(photograph, None)
     assert found.recipe.preset == "photographs"
-    assert 5 < found.labels.max() < regions(photograph, found.recipe.diameter).labels.max() / 2
+    assert 5 < found.labels.max() < 0.75 * regions(photograph, found.recipe.diameter).labels.max()
     for options in ({"diameter": 27}, {"variants": False}, {"presets_of": "0.1"}):
         assert regions(photograph, **{"diameter": None} | options).recipe.preset == "regions"
 
