@@ -32,8 +32,17 @@ def _contrast(frame: Frame) -> float:
     return float(np.ptp(frame.limits, axis=1).sum() * (1 if frame.valid is None else frame.valid.mean()))
 
 
-def _patch(layout: Layout, index: Index, mask: Any, side: int, most: int) -> Frame:
-    """The square of one plane nearest to the centre that shows something, of up to `most` × `most`.
+def _plane(frame: Frame, recipe: Recipe) -> Frame:
+    """A window that is one plane thick, as the survey takes it."""
+    pixels = frame.pixels.reshape(-1, *frame.shape[-2:])
+    inside = None if frame.mask is None else frame.mask.reshape(frame.shape[-2:])
+    inside = imaged_area(pixels, inside) if recipe.margins else inside
+    plane = Frame(pixels, frame.limits, frame.spacing[-2:], frame.rgb, frame.pixel_size, inside)
+    return plane if recipe.nuclei_channel is None else plane.parted()
+
+
+def _squares(layout: Layout, index: Index, mask: Any, side: int, most: int) -> list[Frame]:
+    """Of up to `most` × `most` squares of single planes, those that show something, from the centre outwards.
 
     A slide's middle may be empty, or masked.
     """
@@ -51,19 +60,20 @@ def _patch(layout: Layout, index: Index, mask: Any, side: int, most: int) -> Fra
 
     frames = list(map(read, places[: most * most]))
     contrasts = np.array(list(map(_contrast, frames)))
-    frame = frames[np.argmax(contrasts >= contrasts.max() / 2)]
-    inside = None if frame.mask is None else frame.mask.reshape(sizes[-2:])
-    pixels = frame.pixels.reshape(-1, *sizes[-2:])
-    inside = imaged_area(pixels, inside) if layout.recipe.margins else inside
-    plane = Frame(pixels, frame.limits, frame.spacing[-2:], frame.rgb, frame.pixel_size, inside)
-    return plane if layout.recipe.nuclei_channel is None else plane.parted()
+    return [frames[k] for k in np.flatnonzero(contrasts >= contrasts.max() / 2)]
 
 
 def _patches(layouts: Sequence[Layout], mask: Any, side: int, most: int) -> list[Frame]:
-    """Patches of a few frames, evenly spread over all."""
+    """Patches of a few frames, evenly spread over all. A lone volume gives several planes."""
     frames = [(layout, index) for layout in layouts for index in layout.indices]
     count = min(len(frames), MOST_FRAMES)
-    return [_patch(*frames[(2 * i + 1) * len(frames) // (2 * count)], mask, side, most) for i in range(count)]
+    return [
+        _plane(square, layout.recipe)
+        for layout, index in (frames[(2 * i + 1) * len(frames) // (2 * count)] for i in range(count))
+        for square in _squares(layout, index, mask, side, most)[
+            : MOST_FRAMES // count if len(layout.space) > 2 else 1
+        ]
+    ]
 
 
 def _with_channels(patches: Sequence[Frame], recipe: Recipe) -> Recipe:

@@ -21,8 +21,8 @@ PART = 1 << 21  # pixels that one core tallies at a time
 
 # For each edge method, a logistic regression on `cell_features`, from `benchmarks/fitting.py confidence`
 WEIGHTS = {
-    "network": (-5.56, 6.74, -4.55, -3.71, -0.45),
-    "both": (-5.85, 7.83, -2.75, -5.27, -0.48),
+    "network": (-5.6, 8.89, -5.9, -6.67, -0.28),
+    "both": (-5.32, 8.11, -4.3, -6.06, -0.44),
     "contours": (-0.09, 11.58, -8.07, -12.39, 0.55),
     "nuclei": (-5.75, 4.51, -2.72, -2.7, -1.76),
     "regions": (-10.05, 10.6, -3.07, -2.74, -2.12),
