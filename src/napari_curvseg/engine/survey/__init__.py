@@ -20,7 +20,6 @@ from napari_curvseg.engine.survey.variants import is_computed_map
 LIKELY = 0.12  # a kind is tried if its chance is this share of the likeliest one's
 MOST_TRIED = 3
 CONFIDENCE_POWER = 5  # how much a trial's confidence counts beside the chance of its kind
-ESTIMATE_SHARE = 0.3  # of the log of the diameter; scraps or giants can lead a trial astray
 WITH_MICROBES = "transmitted-light", "cytoplasm"
 SURE, COLONY = 0.8, 2.5  # below this confidence, a second trial starts so many times smaller
 BLANK = 0.8  # chance of no cells, from which nothing is tried
@@ -37,7 +36,6 @@ class Choice(NamedTuple):
 def _surest(patch: Frame, kind: str, diameter: float) -> Trial:
     """A trial from the network's estimate. Doubtful cells may be colonies of microbes."""
     first = trial(patch, kind, diameter)
-    first = first._replace(diameter=first.diameter * (diameter / first.diameter) ** ESTIMATE_SHARE)
     if first.confidence >= SURE or kind not in WITH_MICROBES:
         return first
     finer = trial(patch, kind, max(diameter / COLONY, SMALLEST))
