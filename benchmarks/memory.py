@@ -39,9 +39,11 @@ def bytes_per_pixel(kind, shape):
 
     threading.Thread(target=watch).start()
     try:
-        assert cs.segment(image, "bright-membranes", 28, **options).labels.max() > 1
+        result = cs.segment(image, "bright-membranes", 28, **options)
+        assert result.labels.all() or kind == "tissue"
     finally:
         done.set()
+    assert result.hierarchy.labels(level=0).max() > 1000
     return (max(sizes) - sizes[0]) / image.size
 
 

@@ -148,3 +148,17 @@ def test_a_wrong_result_says_what_to_try_and_doubts_the_right_cells():
     noise = np.random.default_rng(0).normal(0, 1, TISSUE.shape) * (np.arange(260) > 130)
     chances = cs.segment(TISSUE + noise, "bright-membranes", 26, foreground_threshold=0).confidence_map
     assert chances[:, :110].mean() > chances[:, 150:].mean() + 0.15
+
+
+@pytest.mark.parametrize("side", [12, 20, 32])
+@pytest.mark.parametrize("shift", [0, 1, 3])
+def test_a_drawn_grid_gives_its_squares(side, shift):
+    y, x = np.indices((4 * side, 5 * side)) - shift
+    lines = (((y % side == 0) & (y > 0)) | ((x % side == 0) & (x > 0))).astype(np.float32)
+    assert cs.segment(lines, "bright-membranes", side).count == 20
+    assert cs.segment(1 - lines, "dark-membranes", side).count == 20
+
+
+def test_a_mask_does_not_mislead_auto():
+    image = epithelium((80, 80), 16)[0]
+    assert cs.segment(image, diameter=20, mask=np.tri(80) > 0).recipe.preset == "bright-membranes"

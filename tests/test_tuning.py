@@ -161,7 +161,8 @@ def test_confirming_an_area_keeps_its_whole_cells_and_marks_its_background():
 def test_the_place_to_teach_is_where_the_image_is_hardest_until_that_is_confirmed():
     hard = np.zeros(IMAGE.shape, bool)
     hard[130:200, 20:90] = True
-    image = IMAGE + hard * np.random.default_rng(0).normal(0, 0.6, IMAGE.shape)
+    image = epithelium(IMAGE.shape, 24, broken=0)[0]
+    image += hard * np.random.default_rng(0).normal(0, 0.6, IMAGE.shape)
     corrections = cs.Corrections(cs.segment(image, "bright-membranes", 24, foreground_threshold=0))
     assert hard[most_to_teach(corrections)]
     corrections.confirm((70, 0), (219, 150))

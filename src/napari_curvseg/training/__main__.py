@@ -32,7 +32,7 @@ def _optimisers(parameters: Parameters) -> list[Any]:
     ]
 
 
-def train(folder: Path, steps: int = 116_000, seed: int = 0, bfloat16: bool = True) -> None:
+def train(folder: Path, steps: int = 120_000, seed: int = 0, bfloat16: bool = True) -> None:
     """Go on from FOLDER's checkpoint, if it has one, and leave weights.npz there.
 
     Give --no-bfloat16 on a processor that does not compute in it.

@@ -17,7 +17,7 @@ from napari_curvseg.samples.simulator.cells import greatest
 CROP = 128  # pixels that the network sees of a picture
 ODDS = dict(zip(KINDS, (19, 16, 9, 12, 10, 16, 7, 11), strict=True))
 DEEPEST = 0.7 * DIAMETER  # pixels from the wall; a giant's depth is 1 from there on
-EMPTY, EMPTY_IN_SURVEY = 0.045, 0.12  # shares of the pictures that have no cells
+EMPTY, EMPTY_IN_SURVEY = 0.08, 0.12  # shares of the pictures that have no cells
 MAP_WEIGHTS = 2, 1.5, 0.7, 0.08  # of each of the maps in the loss
 
 

@@ -101,3 +101,9 @@ def test_tiles_share_the_intensity_limits_of_the_whole():
     tasks = [layout.sample((), core, mask) for core in plan.plan(layout, 350).cores]
     samples = [work(*da.compute(*arguments)) for work, arguments in tasks]
     np.testing.assert_array_equal(layout.limits(samples), intensity_limits(pixels, mask))
+
+
+def test_small_cells_need_the_memory_of_the_network_s_enlarged_picture():
+    image = cs.Image(Unreadable(1000, 1000), "YX")
+    small, large = (plan.working_memory(Layout(image, RECIPE.replace(diameter=d)), 1) for d in (10, 30))
+    assert small > 240 > 100 > large

@@ -1,13 +1,14 @@
 """The network's maps of a picture or a volume: block by block, at several scales, and from three sides."""
 
-from functools import partial, reduce
+from collections.abc import Callable
+from functools import partial
 from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage as ndi
 
-from napari_curvseg.engine.arrays import Floats, Spacing
+from napari_curvseg.engine.arrays import Floats, Ints, Mask, Spacing
 from napari_curvseg.engine.frame import Frame, nearest_within, scaled
 from napari_curvseg.engine.network.layers import DIAMETER, MAPS, STRIDE
 from napari_curvseg.engine.network.planes import Bytes, network_input
@@ -32,6 +33,15 @@ SEAM = 2  # pixels beside a masked area, which may be blended with it
 RANGE = -50, 200  # of the scaled intensities
 
 
+def _mirror_images(valid: Mask) -> tuple[Ints, ...]:
+    """An index that mirrors each pixel in its nearest valid one, and always ends on a valid one."""
+    nearest, places = nearest_within(valid), np.indices(valid.shape, np.int32, sparse=True)
+    beyond = tuple(
+        (2 * near - own).clip(0, n - 1) for near, own, n in zip(nearest, places, valid.shape, strict=True)
+    )
+    return tuple(near[beyond] for near in nearest)
+
+
 class Shown(NamedTuple):
     """A frame as the network sees it: one grey channel or three colours, and perhaps the nuclei."""
 
@@ -40,15 +50,15 @@ class Shown(NamedTuple):
 
     @classmethod
     def of(cls, frame: Frame) -> "Shown":
-        """Pixels that are not valid take the nearest valid one's value, so that their rim is no contour."""
-        nearest = None
+        """Pixels that are not valid mirror the valid ones, so that their rim is no contour."""
+        sources = None
         if frame.valid is not None and frame.valid.any():
             sound = in_background(ndi.minimum_filter, frame.valid, 2 * SEAM + 1)
-            nearest = nearest_within(sound if sound.sum() > frame.valid.sum() / 2 else frame.valid)
+            sources = _mirror_images(sound if sound.sum() > frame.valid.sum() / 2 else frame.valid)
 
         def filled(pixels: Floats, limits: Floats) -> Floats:
             values = by_slabs(lambda part: scaled(part, limits, RANGE), pixels)
-            return values if nearest is None else values[nearest]
+            return values if sources is None else values[sources]
 
         channels = list(map(filled, frame.pixels, frame.limits))
         nuclei = None if frame.nuclei is None else filled(frame.nuclei.pixels[0], frame.nuclei.limits[0])
@@ -106,6 +116,12 @@ def plane_maps(network: Network, stack: Shown, turns: int = 0) -> Floats:
     return maps
 
 
+def pixel_sizes(diameter: float, scales: int, ndim: int) -> list[float]:
+    """For each scale, in the frame's pixels. They lie around that at which the cells are `DIAMETER` wide."""
+    wanted = diameter / DIAMETER * SCALE_RATIO ** (np.arange(scales) - (scales - 1) / 2)
+    return list(np.maximum(2 ** (np.rint(STEPS * np.log2(wanted)) / STEPS), FINEST[ndim]).tolist())
+
+
 class Working(NamedTuple):
     """The grid of the finest scale over a frame. Its `spacing` and `diameter` are in its own pixels."""
 
@@ -116,9 +132,7 @@ class Working(NamedTuple):
 
     @classmethod
     def of(cls, frame: Frame, diameter: float, scales: int) -> "Working":
-        """The scales lie around that at which the cells are `DIAMETER` pixels wide."""
-        wanted = diameter / DIAMETER * SCALE_RATIO ** (np.arange(scales) - (scales - 1) / 2)
-        sizes = np.maximum(2 ** (np.rint(STEPS * np.log2(wanted)) / STEPS), FINEST[len(frame.shape)]).tolist()
+        sizes = pixel_sizes(diameter, scales, len(frame.shape))
         factors = [sizes[0] / gap for gap in frame.spacing]
         factors[:-2] = [max(factor, 1) for factor in factors[:-2]]  # no planes are made up
         spacing = tuple(gap * factor / sizes[0] for gap, factor in zip(frame.spacing, factors, strict=True))
@@ -152,12 +166,19 @@ def _sharpness(boundary: Floats) -> Floats:
     )
 
 
-def _across_scales(views: list[Floats]) -> Floats:
-    """The mean of the views, in which each counts most where its boundaries are sharpest."""
-    weights = [_sharpness(maps[MAPS.boundary]) for maps in views]
-    for maps, weight in zip(views, weights, strict=True):
-        maps *= weight
-    return np.asarray(reduce(iadd, views) / reduce(iadd, weights))
+def _across_scales(view: Callable[[int], Floats], count: int) -> Floats:
+    """The mean of so many views, in which each counts most where its boundaries are sharpest."""
+    if count == 1:
+        return view(0)
+    sums: list[Floats] = []
+
+    def add(scale: int) -> None:
+        maps = view(scale)
+        maps *= (weight := _sharpness(maps[MAPS.boundary]))
+        sums[:] = map(iadd, sums, (maps, weight)) if sums else (maps, weight)
+
+    each(add, range(count))
+    return np.asarray(np.divide(sums[0], sums[1], out=sums[0]))
 
 
 def network_maps(network: Network, shown: Shown, working: Working) -> Floats:
@@ -168,8 +189,7 @@ def network_maps(network: Network, shown: Shown, working: Working) -> Floats:
     """
 
     def side(normal: int | None) -> Floats:
-        views = each(partial(_view, network, shown, working, normal), range(len(working.coarsenings)))
-        return views[0] if len(views) == 1 else _across_scales(views)
+        return _across_scales(partial(_view, network, shown, working, normal), len(working.coarsenings))
 
     with step(0, 1, "Finding contours"):
         if len(working.spacing) == 2 or working.diameter < THINNEST * working.spacing[0]:

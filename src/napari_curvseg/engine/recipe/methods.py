@@ -55,7 +55,7 @@ EDGE_METHODS = {
         edges.RegionParameters,
         "edges.regions:find_region_edges",
         "changes of colour and texture",
-        Demands(320),
+        Demands(380),
     ),
     "propagation": Method(
         edges.PropagationParameters,

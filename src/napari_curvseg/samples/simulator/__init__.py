@@ -76,7 +76,9 @@ TISSUES = (
     (shapes.honeycomb, 1),
     (shapes.cell_files, 2),
     (shapes.neurites, 1),
+    (shapes.lattice, 0.7),
 )
+DRAWINGS = (shapes.lattice, 2), (shapes.epithelium, 1)
 LOOSE = (shapes.round_cells, 1), (shapes.spread_cells, 1)
 CULTURES = (
     (shapes.spread_cells, 9),
@@ -93,6 +95,7 @@ SPECIMENS: dict[str, dict[Specimen, float]] = {
     "bright-membranes": {
         Specimen(walls.bright_walls, TISSUES + LOOSE, 1): 16,
         Specimen(_outlined_cells, TISSUES + LOOSE, 1): 3,
+        Specimen(walls.drawn_walls, DRAWINGS, 0.1): 2,
         Specimen(walls.wall_map, TISSUES, 0.02): 1.2,
         Specimen(stains.muscle, FOAMS, 0.15): 0.8,
     },
@@ -103,6 +106,7 @@ SPECIMENS: dict[str, dict[Specimen, float]] = {
             walls.stained_section, (*TISSUES, (shapes.graded_tissue, 8), (shapes.tissue_piece, 4)), 0.15
         ): 2,
         Specimen(walls.cobbles, ((shapes.honeycomb, 2), (shapes.epithelium, 1)), 0.5): 2.5,
+        Specimen(lambda c, cells: 1 - 0.8 * walls.drawn_walls(c, cells), DRAWINGS, 0.1): 0.7,
         Specimen(walls.fat, FOAMS, 0.2): 2,
     },
     "electron-microscopy": {Specimen(walls.electron_micrograph, ((shapes.neurites, 1),), 0.25): 1},
@@ -146,7 +150,7 @@ def _blank(c: Canvas) -> Floats:
     noise = camera.grains_of_noise(c, 1) if c.maybe(0.6) else c.noise(c.spread(0.6, 3) / c.diameter)[None]
     if c.maybe(0.3):
         noise = c.rng.poisson(c.spread(0.05, 20), (1, *c.shape)).astype(np.float32)
-    noise = ndi.median_filter(noise, (1, 3, 3)) if c.maybe(0.12) else noise
+    noise = ndi.median_filter(noise, (1, 3, 3)) if c.maybe(0.2) else noise
     picture = camera.saved(c, noise + c.sometimes(0.35, 1, 60) * camera.shading(c))
     picture = camera.jpeg(c, picture * c.spread(0.04, 0.4)) if c.maybe(0.35) else picture
     if c.maybe(0.25):

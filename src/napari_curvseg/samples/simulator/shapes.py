@@ -152,6 +152,19 @@ def cell_files(c: Canvas) -> Ints:
     return warped(c, bricks.astype(np.int32), (2, c.between(0, 0.3)), (0.3, c.between(0.02, 0.15)))
 
 
+def lattice(c: Canvas) -> Ints:
+    """Rectangles in line with the picture's sides, as in a drawing or a patterned dish."""
+    aspect, variety = c.spread(0.8, 1.25), c.sometimes(0.4, 0.05, 0.3)
+
+    def parts(length: int, side: float) -> Ints:
+        ends = np.cumsum(side * np.exp(c.rng.normal(0, variety, 2 * int(length / side) + 9)))
+        return np.asarray(np.searchsorted(ends, np.arange(length) + c.between(0, side)), np.int32)
+
+    side = 0.89 * c.diameter * ZOOM
+    rows, columns = parts(ZOOM * c.shape[0], side * aspect), parts(ZOOM * c.shape[1], side / aspect)
+    return np.asarray(rows[:, None] * (columns.max() + 1) + columns + 1)
+
+
 def neurites(c: Canvas) -> Ints:
     """Rounded profiles of very unequal size, and a few that are cut lengthwise, as in a section of brain."""
     bodies = scatter(c, c.between(0.9, 1.15), c.between(0.4, 0.75), c.between(1.2, 2.6))

@@ -88,6 +88,11 @@ def wall_map(c: Canvas, cells: Cells) -> Floats:
     return np.asarray(np.tanh(c.spread(0.2, 3) * c.blur(walls, c.between(0.02, 0.09))))
 
 
+def drawn_walls(c: Canvas, cells: Cells) -> Floats:
+    """Even lines on nothing."""
+    return ramp(max(c.spread(0.02, 0.07) * c.diameter, 0.8) - cells.to_wall, c.between(0.3, 1.2))
+
+
 def _starch(c: Canvas) -> Floats:
     """Refractile grains in clusters: a dark ring round a bright middle."""
     where = c.patches(0.2, c.between(0.1, 0.5))
