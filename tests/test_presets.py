@@ -112,8 +112,7 @@ def test_a_margin_and_a_wound_are_background(sigma, sign, glass, method):
     there = np.bincount(found.ravel(), empty.ravel())[1:] > np.bincount(found.ravel())[1:] / 2
     assert there.mean() <= 0.01
     assert np.mean(found[empty] == 0) > 0.85
-    reach = 24 if method == "network" else 15  # a cell with no wall towards the wound may count as wound
-    assert found[ndi.distance_transform_edt(~empty) > reach].all()
+    assert found[ndi.distance_transform_edt(~empty) > 15].all()
     assert object_f1(found * ~empty, truth * ~empty) > 0.85
 
 

@@ -6,6 +6,7 @@ from scipy import ndimage as ndi
 from napari_curvseg.engine.arrays import Array, Mask
 
 LEAST_RIM = 0.04  # share of the picture's rim that a margin takes at least
+SMALLEST = 16  # pixels; a narrower picture has no margin
 SIDE = 0.12  # of the picture's shorter side; a margin's straight sides are at least this long
 STRAIGHT = 0.8  # share of a margin's inner outline that lies on such sides
 TOLERANCE = 1.5  # pixels by which a straight side may wander
@@ -34,7 +35,7 @@ def find_margin(pixels: Array) -> Mask | None:
         [planes[:, [0, -1]].reshape(len(planes), -1), planes[..., [0, -1]].reshape(len(planes), -1)], 1
     )
     for value in (np.fmin.reduce(rim, None), np.fmax.reduce(rim, None)):
-        if min(planes.shape[1:]) < 8 or (rim == value).all(0).mean() < LEAST_RIM:
+        if min(planes.shape[1:]) < SMALLEST or (rim == value).all(0).mean() < LEAST_RIM:
             continue
         same = (planes == value).all(0)
         solid = ndi.maximum_filter(ndi.minimum_filter(same, 3), 3)  # without pixels that have it by chance

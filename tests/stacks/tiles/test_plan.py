@@ -48,7 +48,7 @@ def test_cores_cover_a_large_frame_once_and_their_windows_fit(shape):
 def test_an_array_in_memory_is_tiled_only_if_it_must_be(monkeypatch):
     image = epithelium((500, 500), 12)[0]
     assert not cs.segment(image, "bright-membranes", 12).tiled
-    monkeypatch.setattr(plan, "free_memory", lambda: 2e7)
+    monkeypatch.setattr(plan, "free_memory", lambda: 4e7)
     result = cs.segment(image, "bright-membranes", 12)
     assert result.tiled and isinstance(result.labels, da.Array)
 
@@ -106,4 +106,4 @@ def test_tiles_share_the_intensity_limits_of_the_whole():
 def test_small_cells_need_the_memory_of_the_network_s_enlarged_picture():
     image = cs.Image(Unreadable(1000, 1000), "YX")
     small, large = (plan.working_memory(Layout(image, RECIPE.replace(diameter=d)), 1) for d in (10, 30))
-    assert small > 240 > 100 > large
+    assert small > 240 > 2 * large

@@ -33,7 +33,7 @@ SEAM = 2  # pixels beside a masked area, which may be blended with it
 RANGE = -50, 200  # of the scaled intensities
 
 
-def _mirror_images(valid: Mask) -> tuple[Ints, ...]:
+def mirror_images(valid: Mask) -> tuple[Ints, ...]:
     """An index that mirrors each pixel in its nearest valid one, and always ends on a valid one."""
     nearest, places = nearest_within(valid), np.indices(valid.shape, np.int32, sparse=True)
     beyond = tuple(
@@ -49,12 +49,12 @@ class Shown(NamedTuple):
     nuclei: Floats | None
 
     @classmethod
-    def of(cls, frame: Frame) -> "Shown":
-        """Pixels that are not valid mirror the valid ones, so that their rim is no contour."""
+    def of(cls, frame: Frame, fill: Callable[[Mask], tuple[Ints, ...]] = nearest_within) -> "Shown":
+        """Pixels that are not valid take the values of valid ones, so that their rim is no contour."""
         sources = None
         if frame.valid is not None and frame.valid.any():
             sound = in_background(ndi.minimum_filter, frame.valid, 2 * SEAM + 1)
-            sources = _mirror_images(sound if sound.sum() > frame.valid.sum() / 2 else frame.valid)
+            sources = fill(sound if sound.sum() > frame.valid.sum() / 2 else frame.valid)
 
         def filled(pixels: Floats, limits: Floats) -> Floats:
             values = by_slabs(lambda part: scaled(part, limits, RANGE), pixels)

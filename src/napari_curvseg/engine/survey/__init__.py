@@ -12,7 +12,7 @@ import numpy as np
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.network.impression import Impression, impression
 from napari_curvseg.engine.network.layers import KINDS, UNKNOWN
-from napari_curvseg.engine.network.maps import Shown
+from napari_curvseg.engine.network.maps import Shown, mirror_images
 from napari_curvseg.engine.survey.regions import REGION_KINDS, choose_regions
 from napari_curvseg.engine.survey.trials import SMALLEST, Trial, trial
 from napari_curvseg.engine.survey.variants import is_computed_map
@@ -58,7 +58,8 @@ def choose(
     if set(kinds) <= set(REGION_KINDS):
         given = [diameter for diameter in diameters if diameter]
         return Choice(kinds[0], given) if given else Choice(*choose_regions(patches, kinds, presets_of))
-    seen = [impression(Shown.of(patch), given) for patch, given in zip(patches, diameters, strict=True)]
+    pictures = [Shown.of(patch, mirror_images) for patch in patches]  # streaks would pass for fibres
+    seen = [impression(shown, given) for shown, given in zip(pictures, diameters, strict=True)]
     chances = np.mean([found.kinds for found in seen], 0)
     odds = {kind: chances[KINDS.index(kind)] for kind in kinds}
     likely = [
