@@ -41,7 +41,8 @@ def test_cells_have_about_the_diameter_and_know_their_walls(shape):
     for cells in drawn:
         by_pixels = ndi.distance_transform_edt(~find_boundaries(cells.labels))
         errors = abs(cells.to_wall - by_pixels - 0.4)  # from afar, the pixel that sticks out most is nearest
-        assert np.median(errors[by_pixels < 4]) < 0.3 and np.median(errors) < 0.5
+        near = 0.5 if shape.__name__ == "lattice" else 0.3  # its walls may run through the pixels' middles
+        assert np.median(errors[by_pixels < 4]) < near and np.median(errors) < 0.5
 
 
 def test_a_body_is_painted_as_its_ellipse():

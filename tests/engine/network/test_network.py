@@ -11,7 +11,7 @@ import napari_curvseg as cs
 from napari_curvseg.engine.edges.filters import normals
 from napari_curvseg.engine.edges.network import ridge_direction
 from napari_curvseg.engine.network import maps
-from napari_curvseg.engine.network.planes import as_numbers, network_input
+from napari_curvseg.engine.network.planes import _pack, as_numbers, network_input
 from napari_curvseg.engine.network.resampling import Resampling
 from napari_curvseg.engine.network.runtime import Network, network
 from napari_curvseg.engine.network.weights import LATEST, STEP, load_weights, packed_changes
@@ -59,6 +59,12 @@ def test_segmenting_loads_no_training_framework():
     assert not {"jax", "torch"} & set(
         subprocess.check_output([sys.executable, "-c", script], text=True).split()
     )
+
+
+def test_the_kernels_around_the_network_compile_for_one_layout():
+    colours = np.random.default_rng(0).random((400, 90, 3))
+    cs.segment(colours, "histology-nuclei", 21, axes="YXC")
+    assert len(maps._look_up.signatures) == len(_pack.signatures) == 1
 
 
 def test_blocks_leave_no_seams(monkeypatch):

@@ -96,21 +96,30 @@ def _within(inner: Window, outer: Window) -> Window:
 
 @kernel
 def _look_up(table: Floats, found: Bytes, maps: Floats) -> None:
-    for plane, y in np.ndindex(found.shape[:2]):
-        for k in range(len(maps)):
-            for x in range(found.shape[2]):
-                maps[k, plane, y, x] = table[found[plane, y, x, k]]
+    for k in range(len(maps)):
+        for p in range(len(found)):
+            maps[k, p] = table[found[p, k]]
+
+
+def _chances(network: Network, found: Bytes) -> Floats:
+    """The maps, channels first.
+
+    The kernel gets one layout only. Processes that compile two at once can swap them in numba's cache.
+    """
+    pixels = np.array(found.view(np.uint32), order="C").view(np.uint8).reshape(-1, len(MAPS))
+    maps = np.empty((MAPS.size, len(pixels)), np.float32)
+    _look_up(1 / (1 + np.exp(-network.logits)), pixels, maps)
+    return maps.reshape(-1, *found.shape[:-1])
 
 
 def plane_maps(network: Network, stack: Shown, turns: int = 0) -> Floats:
     """The chances of boundary, depth and foreground in each plane, seen after so many quarter turns."""
     maps = np.empty((MAPS.size, *stack.channels.shape[1:]), np.float32)
-    chances = 1 / (1 + np.exp(-network.logits))
 
     def fill(block: Window) -> None:
         seen, heard = (_widened(block[1:], halo) for halo in (SEEN, HALO))
         found = network(stack.planes(block[0], *seen)[:, *_within(heard, seen)], turns)
-        _look_up(chances, found[:, *_within(block[1:], heard)], maps[:, *block])
+        maps[:, *block] = _chances(network, found[:, *_within(block[1:], heard)])
 
     parallel_map(fill, _blocks(*maps.shape[1:]))
     return maps

@@ -36,10 +36,10 @@ def _contrast(values: Floats, least: float | Floats = FLAT) -> tuple[Floats, Flo
 
 @kernel
 def _pack(values: Floats, gain: float, offset: float, detail: Floats, amplitude: Floats, out: Bytes) -> None:
-    for p in range(len(out)):
+    for p in range(len(values)):
         level, contrast = gain * values[p] + offset, CONTRAST * detail[p] / amplitude[p]
-        out[p, 0] = min(max(level / STEP + ZERO + 0.5, 0), 255)
-        out[p, 1] = min(max(contrast / STEP + ZERO + 0.5, 0), 255)
+        out[p * PLANES] = min(max(level / STEP + ZERO + 0.5, 0), 255)
+        out[p * PLANES + 1] = min(max(contrast / STEP + ZERO + 0.5, 0), 255)
 
 
 def network_input(channels: Floats, nuclei: Floats | None = None) -> Bytes:
@@ -52,7 +52,7 @@ def network_input(channels: Floats, nuclei: Floats | None = None) -> Bytes:
 
     def add(place: int, values: Floats, level: tuple[float, float], least: float | Floats = FLAT) -> Floats:
         detail, amplitude = _contrast(values, least)
-        out = planes.reshape(-1, PLANES)[:, 2 * place :]
+        out = planes.ravel()[2 * place :]
         _pack(values.ravel(), *level, detail.ravel(), amplitude.ravel(), out)
         return amplitude
 
