@@ -35,7 +35,8 @@ RANGE = -50, 200  # of the scaled intensities
 
 def mirror_images(valid: Mask) -> tuple[Ints, ...]:
     """An index that mirrors each pixel in its nearest valid one, and always ends on a valid one."""
-    nearest, places = nearest_within(valid), np.indices(valid.shape, np.int32, sparse=True)
+    nearest = nearest_within(valid)
+    places: tuple[Ints, ...] = np.ix_(*map(np.arange, valid.shape))
     beyond = tuple(
         (2 * near - own).clip(0, n - 1) for near, own, n in zip(nearest, places, valid.shape, strict=True)
     )

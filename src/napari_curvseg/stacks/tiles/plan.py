@@ -95,7 +95,7 @@ def working_memory(layout: Layout, pixels: int) -> float:
             recipe.diameter_in_pixels(layout.pixel_size), recipe.network_scales, len(layout.space)
         )[0]
         each = max(each, NETWORK_BYTES[recipe.network_scales > 1] / finest**2)
-    return pixels * (each + own)
+    return float(pixels * (each + own))
 
 
 def require(memory: float, work: str, remedy: str) -> None:
