@@ -19,7 +19,7 @@ AVERAGING, AVERAGE_EVERY = (
 )  # every so many steps, the kept weights move this share towards the latest
 CONTOUR_BATCH, SURVEY_BATCH, SURVEY_WEIGHT = 8, 10, 0.035
 SURVEY_EVERY, DRAW_EVERY, SAVE_EVERY = 2, 2, 1000  # steps
-POOL, FIRST_LESSONS = 3000, 300
+POOL, FIRST_LESSONS = 6000, 1000
 
 
 def _optimisers(parameters: Parameters) -> list[Any]:
@@ -32,14 +32,20 @@ def _optimisers(parameters: Parameters) -> list[Any]:
     ]
 
 
-def train(folder: Path, steps: int = 120_000, seed: int = 0, bfloat16: bool = True) -> None:
+def train(
+    folder: Path, steps: int = 120_000, seed: int = 0, bfloat16: bool = True, start: Path | None = None
+) -> None:
     """Go on from FOLDER's checkpoint, if it has one, and leave weights.npz there.
 
+    --start names weights to begin with, in place of random ones.
     Give --no-bfloat16 on a processor that does not compute in it.
     """
     folder.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(seed)
     parameters, checkpoint = first_parameters(), folder / "checkpoint.pt"
+    if start:
+        with np.load(start) as given:
+            parameters = {name: torch.tensor(given[name]).float().requires_grad_() for name in parameters}
     done, average, optimisers = (
         0,
         {k: v.detach().clone() for k, v in parameters.items()},
@@ -53,7 +59,7 @@ def train(folder: Path, steps: int = 120_000, seed: int = 0, bfloat16: bool = Tr
     contours, surveys = Pool(contour_lesson, rng, POOL), Pool(survey_lesson, rng, POOL)
     contours.add(min(FIRST_LESSONS, steps))
     surveys.add(min(FIRST_LESSONS, steps))
-    losses, start = np.zeros(2), time.monotonic()
+    losses, began = np.zeros(2), time.monotonic()
     for step in range(done + 1, steps + 1):
         contours.add(step % DRAW_EVERY == 0)
         planes, targets, kinds, _ = contours.batch(CONTOUR_BATCH)
@@ -83,7 +89,7 @@ def train(folder: Path, steps: int = 120_000, seed: int = 0, bfloat16: bool = Tr
             np.savez(folder / "weights.npz", **stored)
             contour, survey = losses / SAVE_EVERY
             print(
-                f"step {step}: contours {contour:.4f}, survey {survey:.3f}, {time.monotonic() - start:.0f} s",
+                f"step {step}: contours {contour:.4f}, survey {survey:.3f}, {time.monotonic() - began:.0f} s",
                 flush=True,
             )
             losses[:] = 0

@@ -1,7 +1,8 @@
 """A seeded simulator of microscopy, with exact labels. The contour network learns from nothing else.
 
-A picture is a shape (`shapes`), in a look (`walls`, `fluorescence`, `transmitted`, `stains`, `surfaces`),
-among `clutter`, seen by a `camera`. Every strength is drawn anew from a range wider than real images need.
+A picture is a shape (`shapes`, `microbes`), in a look (`walls`, `fluorescence`, `transmitted`, `stains`,
+`surfaces`), among `clutter`, seen by a `camera`. Every strength is drawn anew from a range wider than real
+images need.
 """
 
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from napari_curvseg.engine.arrays import Floats, Ints
 from napari_curvseg.samples.simulator import (
     camera,
     fluorescence,
+    microbes,
     shapes,
     stains,
     surfaces,
@@ -37,7 +39,10 @@ class Picture(NamedTuple):
 
 
 class Specimen(NamedTuple):
-    """A look, the odds of each shape that goes with it, and the most noise, as a share of its contrast."""
+    """A look, the odds of each shape that goes with it, and the most noise, as a share of its contrast.
+
+    One without noise is a drawing, which no camera sees.
+    """
 
     look: Look
     shapes: tuple[tuple[Shape, float], ...]
@@ -46,7 +51,9 @@ class Specimen(NamedTuple):
 
 def _filled_cells(c: Canvas, cells: Cells) -> Floats:
     """The stain, then its counterstain."""
-    nuclei = cells.nuclei(c.between(0.28, 0.66), c.sometimes(0.2, 0.02, 0.1))
+    nuclei = cells.nuclei(size := c.between(0.28, 0.66), c.sometimes(0.2, 0.02, 0.1))
+    if c.maybe(0.3):  # a few cells have a second one, or a lobed one
+        nuclei = np.maximum(nuclei, cells.nuclei(0.8 * size, 0.92, astray=0.5))
     stain = fluorescence.cytoplasm(c, cells, nuclei)
     return np.stack([stain, fluorescence.counterstain(c, cells, nuclei, stain)])
 
@@ -54,6 +61,10 @@ def _filled_cells(c: Canvas, cells: Cells) -> Floats:
 def _outlined_cells(c: Canvas, cells: Cells) -> Floats:
     stain, nuclei = walls.bright_walls(c, cells), cells.nuclei(c.between(0.35, 0.75), c.between(0, 0.3))
     return np.stack([stain, fluorescence.counterstain(c, cells, nuclei, stain)])
+
+
+def _inked_walls(c: Canvas, cells: Cells) -> Floats:
+    return 1 - 0.8 * walls.drawn_walls(c, cells)
 
 
 def _dark_nuclei(c: Canvas, cells: Cells) -> Floats:
@@ -76,6 +87,7 @@ TISSUES = (
     (shapes.honeycomb, 1),
     (shapes.cell_files, 2),
     (shapes.neurites, 1),
+    (shapes.pavement, 1.3),
     (shapes.lattice, 0.7),
 )
 DRAWINGS = (shapes.lattice, 2), (shapes.epithelium, 1)
@@ -86,7 +98,12 @@ CULTURES = (
     (shapes.tissue_piece, 1.5),
     (shapes.epithelium, 1),
 )
-MICROBES = (shapes.rods, 2), (shapes.microcolonies, 2), (shapes.round_cells, 2)
+MICROBES = (
+    (microbes.rods, 2),
+    (microbes.microcolonies, 2),
+    (shapes.round_cells, 1.2),
+    (microbes.budding_yeast, 1.2),
+)
 NUCLEI = (shapes.ovals, 7), (shapes.spaced_nuclei, 2.5), (shapes.round_cells, 1)
 FOAMS = (shapes.epithelium, 3), (shapes.neurites, 1), (shapes.tissue_piece, 1)
 
@@ -95,7 +112,9 @@ SPECIMENS: dict[str, dict[Specimen, float]] = {
     "bright-membranes": {
         Specimen(walls.bright_walls, TISSUES + LOOSE, 1): 16,
         Specimen(_outlined_cells, TISSUES + LOOSE, 1): 3,
-        Specimen(walls.drawn_walls, DRAWINGS, 0.1): 2,
+        Specimen(walls.bright_walls, MICROBES, 0.5): 0.8,
+        Specimen(walls.drawn_walls, DRAWINGS, 0.1): 1.2,
+        Specimen(walls.drawn_walls, DRAWINGS, 0): 0.8,
         Specimen(walls.wall_map, TISSUES, 0.02): 1.2,
         Specimen(stains.muscle, FOAMS, 0.15): 0.8,
     },
@@ -106,14 +125,15 @@ SPECIMENS: dict[str, dict[Specimen, float]] = {
             walls.stained_section, (*TISSUES, (shapes.graded_tissue, 8), (shapes.tissue_piece, 4)), 0.15
         ): 2,
         Specimen(walls.cobbles, ((shapes.honeycomb, 2), (shapes.epithelium, 1)), 0.5): 2.5,
-        Specimen(lambda c, cells: 1 - 0.8 * walls.drawn_walls(c, cells), DRAWINGS, 0.1): 0.7,
+        Specimen(_inked_walls, DRAWINGS, 0.1): 0.45,
+        Specimen(_inked_walls, DRAWINGS, 0): 0.25,
         Specimen(walls.fat, FOAMS, 0.2): 2,
     },
     "electron-microscopy": {Specimen(walls.electron_micrograph, ((shapes.neurites, 1),), 0.25): 1},
     "nuclei": {Specimen(fluorescence.bright_nuclei, NUCLEI, 2): 1},
     "cytoplasm": {
         Specimen(_filled_cells, (*CULTURES, (shapes.round_cells, 2)), 0.3): 12,
-        Specimen(fluorescence.bright_nuclei, MICROBES[:2], 0.5): 1,
+        Specimen(fluorescence.bright_nuclei, MICROBES, 0.5): 1.2,
     },
     "transmitted-light": {
         Specimen(_cultured, CULTURES, 0.3): 3,
@@ -174,7 +194,7 @@ def simulate(
     light, glows, nuclei = specimen.look(c, cells).reshape(-1, *shape), kind in FLUORESCENT, None
     if len(light) == 2:
         light, nuclei = light[:1], _photographed(c, light[1:], 0.4, glows=True)[0] if c.maybe(0.65) else None
-    pixels = _photographed(c, light, specimen.noise, glows=glows)
+    pixels = _photographed(c, light, specimen.noise, glows=glows) if specimen.noise else light
     pixels = camera.enlarged(c, pixels) if c.maybe(0.15) else pixels
     if len(pixels) == 3 and c.maybe(0.15):
         pixels = pixels.mean(0, keepdims=True)

@@ -34,6 +34,12 @@ class Bodies:
     def axes(self) -> Floats:
         return np.stack([np.sin(self.angles), np.cos(self.angles)], 1)
 
+    def __add__(self, other: "Bodies") -> "Bodies":
+        """Both lots, as plain ellipses."""
+        names = "centres", "angles", "length", "width"
+        centres, angles, length, width = (np.r_[getattr(self, n), getattr(other, n)] for n in names)
+        return Bodies(centres, angles, length, width)
+
 
 @kernel
 def _push(pairs: Ints, centres: Floats, angles: Floats, half: Floats, width: Floats, rounds: int) -> None:

@@ -57,6 +57,13 @@ def _autofluorescence(c: Canvas, cells: Cells) -> Floats:
     return np.asarray(glow + c.sometimes(0.3, 0.2, 2) * clutter.debris(c))
 
 
+def _mitoses(c: Canvas, cells: Cells) -> Floats:
+    """A factor that makes a few small nuclei into bright, knobbly lumps of chromosomes."""
+    dividing = cells.some_cells(c.spread(0.05, 0.4)) & (cells.radius < 0.4 * c.diameter)
+    lumps = ramp(cells.to_wall + 0.05 * c.diameter * c.noise(0.07) - 1) * c.uneven(0.07, 0.3)
+    return np.asarray(np.where(dividing, c.between(1.3, 3) * lumps, 1), np.float32)
+
+
 def bright_nuclei(c: Canvas, cells: Cells) -> Floats:
     """Flat discs, as in a confocal plane, or domes that fade to their rim, as in wide field."""
     height = c.choose({"flat": 2, "dome": 2, "cone": 1})
@@ -66,6 +73,7 @@ def bright_nuclei(c: Canvas, cells: Cells) -> Floats:
     )  # overlaps
     brightness = cells.each_cell(c.spread(0.1, 0.65)) * (1 + c.between(0, 2.5) * cells.some_cells(0.05))
     picture: Floats = body * cells.inside * brightness * chromatin(c, cells) * _seams(c, cells)
+    picture = picture * _mitoses(c, cells) if c.maybe(0.2) else picture
     picture = c.blur(_defocused(c, cells, picture), c.sometimes(0.3, 0.04, 0.1))  # small nuclei, enlarged
     picture += c.sometimes(0.5, 0.1, 0.6) * c.blur(picture, 0.25)
     return np.asarray(picture + c.maybe(0.75) * _autofluorescence(c, cells))

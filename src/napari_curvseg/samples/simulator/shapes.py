@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage as ndi
 from scipy.sparse import coo_array, csgraph
-from scipy.spatial import KDTree
 from skimage.measure import label
 
 from napari_curvseg.engine.arrays import Floats, Ints
@@ -54,7 +53,7 @@ def warped(c: Canvas, labels: Ints, *waves: tuple[float, float]) -> Ints:
     return np.asarray(labels[y, x])
 
 
-def _painted(c: Canvas, bodies: Bodies, reach: float) -> Ints:
+def painted(c: Canvas, bodies: Bodies, reach: float) -> Ints:
     return paint(bodies, c.shape, reach * c.diameter, ZOOM)[0]
 
 
@@ -62,6 +61,10 @@ def _filled(labels: Ints) -> Ints:
     if labels.all() or not labels.any():
         return labels
     return np.asarray(labels[tuple(ndi.distance_transform_edt(labels == 0, None, False, True))])
+
+
+def _laid_over(upper: Ints, lower: Ints) -> Ints:
+    return np.where(upper, upper + lower.max(), lower)
 
 
 def _divided(c: Canvas, labels: Ints, share: float) -> Ints:
@@ -75,8 +78,10 @@ def _divided(c: Canvas, labels: Ints, share: float) -> Ints:
 
 
 def sheet(c: Canvas, bodies: Bodies, *, confluent: bool) -> Ints:
+    slivers = np.where(c.rng.random(len(bodies.length)) < c.sometimes(0.3, 0.02, 0.12), 1.7, 1)
+    bodies.length, bodies.width = bodies.length * slivers**0.5, bodies.width / slivers
     settle(bodies, c.choose({2: 1, 5: 2, 15: 2}))
-    labels = _painted(c, bodies, 0.45 if confluent else c.between(0.08, 0.3))
+    labels = painted(c, bodies, 0.45 if confluent else c.between(0.08, 0.3))
     labels = _filled(labels) if confluent else labels
     labels = _divided(c, labels, c.between(0, 0.4)) if c.maybe(0.25) else labels
     ruffles = c.spread(0.04, 0.15), c.sometimes(0.45, 0.05, 0.45)
@@ -96,13 +101,19 @@ def graded_tissue(c: Canvas) -> Ints:
     """Small cells in one part, and large ones in another."""
     part, ratio, stretch = c.patches(c.spread(1.5, 3), 0.5), c.spread(1.2, 1.9), 1 + c.spread(0.05, 1)
     small, large = scatter(c, 1, 0.2, stretch, part, 1 / ratio), scatter(c, 1, 0.2, stretch, 1 - part, ratio)
-    both = Bodies(
-        np.r_[small.centres, large.centres],
-        np.r_[small.angles, large.angles],
-        np.r_[small.length, large.length],
-        np.r_[small.width, large.width],
-    )
-    return sheet(c, both, confluent=True)
+    return sheet(c, small + large, confluent=True)
+
+
+def pavement(c: Canvas) -> Ints:
+    """The jigsaw of a leaf's skin: lobed cells, with small smooth ones among them."""
+    bodies = scatter(c, 1, c.between(0.25, 0.55), 1 + c.spread(0.1, 1))
+    settle(bodies, 8)
+    labels = _filled(painted(c, bodies, 0.45))
+    lobe, slope = c.between(0.1, 0.2), c.between(0.3, 0.65)
+    for _ in range(4):  # small warps, one upon another, make lobes without tearing
+        labels = warped(c, labels, (lobe, slope))
+    guards = scatter(c, c.sometimes(0.6, 0.02, 0.1), 0.1, 1.4, size=c.between(0.45, 0.7))
+    return _laid_over(_divided(c, painted(c, guards, 0), 0.7), labels)
 
 
 def tissue_piece(c: Canvas) -> Ints:
@@ -134,6 +145,12 @@ def honeycomb(c: Canvas) -> Ints:
     return sheet(c, Bodies(centres, np.zeros(len(radii)), radii, radii), confluent=True)
 
 
+def _in_steps(c: Canvas, positions: Floats, variety: float) -> Ints:
+    """Number the positions by uneven steps of about 1."""
+    ends = np.cumsum(np.exp(c.rng.normal(0, variety, 2 * int(np.ptp(positions)) + 9)))
+    return np.asarray(np.searchsorted(ends, positions - positions.min() + c.between(0, 1)), np.int32)
+
+
 def cell_files(c: Canvas) -> Ints:
     """Rows of bricks, as in a root."""
     angle, aspect, variety = c.between(0, np.pi), c.spread(0.7, 2), c.between(0.1, 0.5)
@@ -142,26 +159,16 @@ def cell_files(c: Canvas) -> Ints:
         (y * np.sin(angle) + x * np.cos(angle)) / aspect,
         (y * np.cos(angle) - x * np.sin(angle)) * aspect,
     )
-
-    def parts(positions: Floats) -> Ints:
-        ends = np.cumsum(np.exp(c.rng.normal(0, variety, 2 * int(np.ptp(positions)) + 9)))
-        return np.asarray(np.searchsorted(ends, positions - positions.min() + c.between(0, 1)))
-
-    rows = parts(across)
-    bricks = parts(along + rows * (np.ptp(along) + c.between(4, 5))) + 1
-    return warped(c, bricks.astype(np.int32), (2, c.between(0, 0.3)), (0.3, c.between(0.02, 0.15)))
+    rows = _in_steps(c, across, variety)
+    bricks = _in_steps(c, along + rows * (np.ptp(along) + c.between(4, 5)), variety) + 1
+    return warped(c, bricks, (2, c.between(0, 0.3)), (0.3, c.between(0.02, 0.15)))
 
 
 def lattice(c: Canvas) -> Ints:
     """Rectangles in line with the picture's sides, as in a drawing or a patterned dish."""
     aspect, variety = c.spread(0.8, 1.25), c.sometimes(0.4, 0.05, 0.3)
-
-    def parts(length: int, side: float) -> Ints:
-        ends = np.cumsum(side * np.exp(c.rng.normal(0, variety, 2 * int(length / side) + 9)))
-        return np.asarray(np.searchsorted(ends, np.arange(length) + c.between(0, side)), np.int32)
-
-    side = 0.89 * c.diameter * ZOOM
-    rows, columns = parts(ZOOM * c.shape[0], side * aspect), parts(ZOOM * c.shape[1], side / aspect)
+    y, x = (np.arange(ZOOM * length) / (0.89 * c.diameter * ZOOM) for length in c.shape)
+    rows, columns = _in_steps(c, y / aspect, variety), _in_steps(c, x * aspect, variety)
     return np.asarray(rows[:, None] * (columns.max() + 1) + columns + 1)
 
 
@@ -176,7 +183,7 @@ def neurites(c: Canvas) -> Ints:
         bodies, outline=lobes(c.rng, count, c.between(0.03, 0.12)), rank=c.rng.random(count) * 0.5
     )
     return warped(
-        c, _filled(_painted(c, bodies, 0.12)), (0.5, c.between(0.1, 0.3)), (0.12, c.between(0, 0.25))
+        c, _filled(painted(c, bodies, 0.12)), (0.5, c.between(0.1, 0.3)), (0.12, c.between(0, 0.25))
     )
 
 
@@ -195,7 +202,7 @@ def ragged_grains(c: Canvas) -> Ints:
     settle(bodies, 3)
     count = len(bodies.centres)
     bodies.outline, bodies.rank = lobes(c.rng, count, c.between(0.05, 0.2)), c.rng.random(count)
-    labels = _coalesced(c, _filled(_painted(c, bodies, 0.12)), c.between(0.03, 0.25))
+    labels = _coalesced(c, _filled(painted(c, bodies, 0.12)), c.between(0.03, 0.25))
     return warped(c, labels, (0.4, c.between(0.1, 0.35)), (0.12, c.between(0.1, 0.45)))
 
 
@@ -206,8 +213,7 @@ def fallen_leaves(c: Canvas) -> Ints:
         where = c.patches(3, c.between(0.2, 0.9), 0.1)
         leaves = scatter(c, c.between(0.2, 0.9), 0.3, c.spread(1.3, 6), where, max(size, 4 / c.diameter))
         leaves.outline = lobes(c.rng, len(leaves.centres), c.between(0.05, 0.25))
-        layer = _painted(c, leaves, 0)
-        labels = np.where(layer > 0, layer + labels.max(), labels)
+        labels = _laid_over(painted(c, leaves, 0), labels)
     return warped(c, labels, (0.15, c.between(0, 0.5)))
 
 
@@ -215,7 +221,7 @@ def round_cells(c: Canvas) -> Ints:
     """Yeast, blood or cells in suspension: round, and touching without being much flattened."""
     bodies = scatter(c, c.spread(0.2, 1), c.spread(0.06, 0.35), 1 + c.spread(0.03, 0.5), colonies(c))
     settle(bodies, 12, c.between(0.85, 1.05))
-    return _painted(c, replace(bodies, outline=lobes(c.rng, len(bodies.centres), c.spread(0.005, 0.05))), 0)
+    return painted(c, replace(bodies, outline=lobes(c.rng, len(bodies.centres), c.spread(0.005, 0.05))), 0)
 
 
 def ovals(c: Canvas) -> Ints:
@@ -229,7 +235,7 @@ def ovals(c: Canvas) -> Ints:
         c.rng.normal(0, c.spread(0.02, 0.2), count),
     )
     bodies.rank = c.rng.random(count) * c.sometimes(0.4, 0.3, 2)
-    return _painted(c, bodies, 0)
+    return painted(c, bodies, 0)
 
 
 def spaced_nuclei(c: Canvas) -> Ints:
@@ -238,7 +244,7 @@ def spaced_nuclei(c: Canvas) -> Ints:
     bodies = scatter(c, c.between(0.75, 1) / room**2, c.spread(0.04, 0.25), 1 + c.spread(0.02, 0.8))
     settle(bodies, 12, room)
     bodies.outline = lobes(c.rng, len(bodies.centres), c.spread(0.005, 0.05))
-    return _painted(c, bodies, 0)
+    return painted(c, bodies, 0)
 
 
 def sectioned_nuclei(c: Canvas) -> Ints:
@@ -249,19 +255,21 @@ def sectioned_nuclei(c: Canvas) -> Ints:
     bodies.length, bodies.width = bodies.length * spindly**0.5, bodies.width / spindly
     settle(bodies, 6, c.between(0.85, 1.25))
     bodies.outline, bodies.bend = lobes(c.rng, count, c.between(0.02, 0.09)), c.rng.normal(0, 0.12, count)
-    return warped(c, _painted(c, bodies, 0), (0.1, c.between(0.05, 0.3)))
+    return warped(c, painted(c, bodies, 0), (0.1, c.between(0.05, 0.3)))
 
 
 def spread_cells(c: Canvas) -> Ints:
-    """Cultured cells: polygons, spindles and stars, alone or in colonies."""
+    """Cultured cells: polygons, spindles and stars, alone or in colonies. Some have rounded up to divide."""
     cover = c.spread(0.08, 0.6) if c.maybe(0.3) else c.between(0.6, 1.2)
     bodies = scatter(c, cover, c.between(0.1, 0.42), 1 + c.spread(0.2, 2.5), colonies(c))
     settle(bodies, 8, c.between(0.8, 1))
     count = len(bodies.centres)
     bodies.outline = lobes(c.rng, count, c.between(0.02, 0.12)) * spikes(c.rng, count, c.spread(0.2, 2))
     bodies.bend, bodies.pointed = c.rng.normal(0, 0.12, count), c.between(0, 0.8)
-    labels = _painted(c, bodies, c.sometimes(0.6, 0.03, 0.15))
-    return warped(c, labels, (0.4, c.between(0, 0.25)), (0.07, c.between(0, 0.35)))
+    labels = painted(c, bodies, c.sometimes(0.6, 0.03, 0.15))
+    mitotic = scatter(c, cover * c.sometimes(0.4, 0.01, 0.06), 0.12, 1.08, size=c.between(0.5, 0.75))
+    labels = warped(c, labels, (0.4, c.between(0, 0.25)), (0.07, c.between(0, 0.35)))
+    return _laid_over(painted(c, mitotic, 0), labels)
 
 
 def branched_cells(c: Canvas) -> Ints:
@@ -270,7 +278,7 @@ def branched_cells(c: Canvas) -> Ints:
     settle(bodies, 8)
     count = len(bodies.centres)
     bodies.outline = lobes(c.rng, count, 0.1) * spikes(c.rng, count, c.between(0.8, 2.5))
-    labels = _painted(c, bodies, 0)
+    labels = painted(c, bodies, 0)
     for _ in range(c.choose({1: 1, 2: 1, 3: 1})):
         angles = bodies.angles + c.rng.normal(0, 0.8, count) + np.pi * c.rng.integers(2, size=count)
         length = c.diameter * c.rng.uniform(0.3, 1.1, count)
@@ -278,76 +286,10 @@ def branched_cells(c: Canvas) -> Ints:
             bodies.centres, angles, length, c.diameter * c.rng.uniform(0.06, 0.14, count), pointed=0.5
         )
         arms.centres = bodies.centres + 0.8 * length[:, None] * arms.axes
-        labels = np.where(labels, labels, _painted(c, arms, 0))
+        labels = np.where(labels, labels, painted(c, arms, 0))
     pieces = label(labels, connectivity=1)
     whole = np.bincount(pieces.ravel())[pieces] > np.bincount(labels.ravel())[labels] / 2
     return warped(c, labels * whole, (0.4, c.between(0.1, 0.3)), (0.07, c.between(0, 0.3)))
-
-
-def _pinched(c: Canvas, bodies: Bodies) -> tuple[Bodies, Ints]:
-    """Each rod as two halves end to end, and the cell that each half belongs to.
-
-    The longer a rod, the deeper its waist. The longest have become two cells.
-    """
-    count, usual = len(bodies.length), np.median(bodies.length)
-    waist = (bodies.length / usual * c.between(0.8, 1.3) + c.rng.normal(0, 0.12, count) - 0.85).clip(
-        0, 0.5
-    ) * 2
-    half = np.maximum((bodies.length + bodies.width * (1.05 - 0.85 * waist)) / 2, 1.05 * bodies.width)
-    shift, turn = (bodies.length - half)[:, None] * bodies.axes, c.rng.normal(0, 0.06, count) * waist
-    centres, angles = (
-        np.r_[bodies.centres - shift, bodies.centres + shift],
-        bodies.angles + np.outer([1, -1], turn),
-    )
-    halves = Bodies(centres, angles.ravel(), np.tile(half, 2), np.tile(bodies.width, 2), straight=1)
-    numbers = np.arange(1, count + 1)
-    return halves, np.r_[0, numbers, numbers + count * (waist > 0.8)]
-
-
-def rods(c: Canvas) -> Ints:
-    """Bacteria of one width, alone or packed side by side, and some of them dividing."""
-    stretch, packed = c.spread(2.2, 7), c.maybe(0.75)
-    where = c.territory(c.spread(1, 3), c.between(0.25, 0.98)) if packed else None
-    bodies = scatter(c, c.between(0.65, 1.05) if packed else c.spread(0.06, 0.5), 0, stretch, where)
-    if not (count := len(bodies.centres)):
-        return nothing(c)
-    bodies.width = 0.46 * c.diameter / np.sqrt(stretch) * np.exp(c.rng.normal(0, 0.05, count))
-    lengths = stretch * np.exp(c.rng.normal(0, c.between(0.15, 0.45), count))
-    bodies.length = bodies.width * np.maximum(lengths, 1.2)
-    settle(bodies, 50, c.between(1, 1.35))
-    if c.maybe(0.35):
-        bodies.straight, bodies.bend = c.between(0.8, 1), c.rng.normal(0, c.spread(0.01, 0.12), count)
-        return _painted(c, bodies, 0)
-    halves, cells = _pinched(c, bodies)
-    return warped(c, cells[_painted(c, halves, 0)], (0.8, c.between(0, 0.2)))
-
-
-def _grown(c: Canvas, rods: Bodies, longest: float) -> Bodies:
-    """A little later: all are longer, have drawn together and jostled, and the longest have divided."""
-    rods.length = rods.length * c.rng.uniform(1.15, 1.35, len(rods.length))
-    near = KDTree(rods.centres).query(rods.centres, min(len(rods.length), 7))[1].reshape(len(rods.length), -1)
-    rods.centres += 0.2 * (rods.centres[near].mean(1) - rods.centres)
-    parents = np.repeat(np.arange(len(near)), 1 + (divides := rods.length > longest))
-    side = np.where(np.diff(parents, prepend=-1), -1, 1) * divides[parents]
-    length = rods.length[parents] / (1 + divides[parents])
-    centres = rods.centres[parents] + (side * length)[:, None] * rods.axes[parents]
-    angles = rods.angles[parents] + c.rng.normal(0, 0.12, len(parents))
-    settle(rods := Bodies(centres, angles, length, rods.width[parents]), 8, 1.05)
-    return rods
-
-
-def microcolonies(c: Canvas) -> Ints:
-    """Rafts of rods, each grown from one cell beneath a pad of agar."""
-    stretch, steps = c.spread(2.5, 6), int(c.between(8, 17))
-    founders = max(int(c.between(0.2, 0.8) * np.prod(c.shape) / c.diameter**2 / 1.25**steps), 1)
-    width = 0.46 * c.diameter / np.sqrt(stretch) * np.exp(c.rng.normal(0, 0.03, founders))
-    lengths = width * stretch * c.rng.uniform(0.7, 1.3, founders)
-    rods = Bodies(c.rng.random((founders, 2)) * c.shape, c.rng.uniform(0, np.pi, founders), lengths, width)
-    for _ in range(steps):
-        rods = _grown(c, rods, 1.4 * stretch * width.mean())
-    settle(rods, 20, c.between(1, 1.25))
-    halves, cells = _pinched(c, rods)
-    return warped(c, cells[_painted(c, halves, 0)], (0.8, c.between(0.05, 0.3)))
 
 
 def nothing(c: Canvas) -> Ints:

@@ -48,6 +48,10 @@ def _red_cells(c: Canvas) -> Floats:
 def histology(c: Canvas, cells: Cells) -> Floats:
     """Nuclei from dense to hollow in a stained section, or on a clean slide."""
     hollow = cells.some_cells(c.sometimes(0.65, 0.1, 1)) * c.between(0.3, 0.75)
+    if c.maybe(0.4):  # the same chromatin is spread thin in a large nucleus
+        hollow = (
+            cells.inside * c.between(0.5, 0.85) * ramp(cells.radius / c.diameter - c.between(0.35, 0.55), 0.2)
+        )
     rim = bell(cells.to_wall, c.between(0.05, 0.1) * c.diameter) * c.uneven(0.12, 0.4)
     nucleoli = clutter.specks(c, c.between(1, 4), c.between(0.05, 0.09))
     nuclei = fluorescence.chromatin(c, cells) ** 0.7 * (1 - hollow) + hollow * (0.7 * rim + nucleoli)

@@ -41,6 +41,8 @@ def adherent_delay(c: Canvas, cells: Cells) -> Floats:
     ruffles = bell(cells.to_wall, 0.025 * c.diameter) * c.patches(0.15, 0.3) * c.sometimes(0.5, 0.05, 0.3)
     delay = body + valleys + rough + ruffles + c.between(-0.15, 0.1) * nuclei + c.between(0.1, 0.5) * nucleoli
     delay += c.between(-0.15, 0.45) * granules + c.between(0.5, 2) * cells.some_cells(0.04) * cells.dome
+    balls = cells.some_cells(0.8) & (cells.roundness > 0.75) & (cells.radius < 0.42 * c.diameter)
+    delay = np.where(balls, c.between(2, 5) * cells.dome, delay)
     return np.asarray(delay * cells.inside + c.spread(0.03, 0.15) * cells.inside)
 
 

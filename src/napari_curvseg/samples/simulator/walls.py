@@ -67,6 +67,13 @@ def _contents(c: Canvas, cells: Cells) -> Floats:
     return np.asarray(fill * cells.inside)
 
 
+def _fading(c: Canvas, cells: Cells, picture: Floats) -> Floats:
+    """A sheet that bends out of the focus leaves a mottled haze beyond its last sharp cells."""
+    reach = np.exp(-cells.to_wall / (c.spread(0.3, 1.5) * c.diameter)) * (1 - cells.inside)
+    haze = c.blur(picture, 0.3) / (c.blur(cells.inside, 0.3) + 0.02)
+    return np.asarray(c.blur(reach, 0.05) * c.blur(haze, 0.5) * clutter.mottle(c, 0.06, 0.5, 0.4))
+
+
 def bright_walls(c: Canvas, cells: Cells) -> Floats:
     """A fluorescent marker of membranes or junctions."""
     rim = np.where(cells.contact, 1, c.sometimes(0.85, 0.3, 1.3)).astype(np.float32)
@@ -75,6 +82,8 @@ def bright_walls(c: Canvas, cells: Cells) -> Floats:
     picture += c.sometimes(0.4, 0.3, 2) * c.blur(picture, c.spread(0.1, 0.5))
     if c.maybe(0.2):
         picture += c.spread(0.1, 0.6) * clutter.other_layer(c) * c.blur(cells.inside, 0.2)
+    if c.maybe(0.3) and not cells.labels.all():
+        picture += c.between(0.4, 1.3) * _fading(c, cells, picture)
     if c.maybe(0.2):
         picture += c.spread(0.5, 4) * clutter.debris(c)
     return np.asarray(picture * c.uneven(c.spread(0.8, 2), 0.5))
@@ -90,7 +99,7 @@ def wall_map(c: Canvas, cells: Cells) -> Floats:
 
 def drawn_walls(c: Canvas, cells: Cells) -> Floats:
     """Even lines on nothing."""
-    return ramp(max(c.spread(0.02, 0.07) * c.diameter, 0.8) - cells.to_wall, c.between(0.3, 1.2))
+    return ramp(max(c.spread(0.012, 0.07) * c.diameter, 0.45) - cells.to_wall, c.between(0.3, 1.2))
 
 
 def _starch(c: Canvas) -> Floats:
