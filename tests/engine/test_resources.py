@@ -60,7 +60,7 @@ def test_ulimit_and_affinity_hold():
 
 def test_kernels_run_where_no_folder_can_be_written(tmp_path):
     (tmp_path / "loop.py").write_text(
-        "from napari_curvseg.engine.parallel import kernel\nassert kernel(lambda n: n + 1)(1) == 2"
+        "from napari_curvseg.engine.compiling import kernel\nassert kernel(lambda n: n + 1)(1) == 2"
     )
     for blocked in ("__pycache__", "home"):
         (tmp_path / blocked).touch()

@@ -16,9 +16,9 @@ from napari_curvseg.engine.cut.hierarchy import NO_FILTERS
 from napari_curvseg.engine.cut.split import best_split, normalized_cut
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window
+from napari_curvseg.engine.windows import Point, between, shape_of, widened, within
 from napari_curvseg.stacks.layout import Index
 from napari_curvseg.stacks.result import Result
-from napari_curvseg.stacks.windows import Point, between, shape_of, widened, within
 
 MOST_GROUPS = 1000  # a cell of more nodes is first coarsened along the hierarchy
 THRESHOLDS = 60

@@ -10,7 +10,7 @@ from napari_curvseg.edits.frame import EditedFrame, among
 from napari_curvseg.engine.arrays import Ints, Mask
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window
-from napari_curvseg.stacks.windows import between, widened
+from napari_curvseg.engine.windows import between, widened
 
 Reason = Literal["level", "edit", "seed", "wall", "background"]
 

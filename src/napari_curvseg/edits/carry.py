@@ -9,8 +9,8 @@ from napari_curvseg.edits.frame import among
 from napari_curvseg.edits.positions import in_labels, innermost
 from napari_curvseg.engine.arrays import Ints, Mask
 from napari_curvseg.engine.progress import report
+from napari_curvseg.engine.windows import between, corner
 from napari_curvseg.stacks.layout import Index
-from napari_curvseg.stacks.windows import between, corner
 
 if TYPE_CHECKING:
     from napari_curvseg.edits.corrections import Corrections

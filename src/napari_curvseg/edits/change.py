@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from napari_curvseg.engine.parallel import Window
-from napari_curvseg.stacks.windows import around
+from napari_curvseg.engine.windows import around
 
 
 class Change(NamedTuple):

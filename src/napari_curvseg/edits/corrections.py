@@ -31,9 +31,9 @@ from napari_curvseg.edits.positions import (
 from napari_curvseg.engine.arrays import Ints, Mask
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window
+from napari_curvseg.engine.windows import around, between, corner, widened, within
 from napari_curvseg.stacks.layout import Index
 from napari_curvseg.stacks.stages import HIGHEST_ID
-from napari_curvseg.stacks.windows import around, between, corner, widened, within
 
 CARRIED = ("merge", "split", "part", "delete", "paint", "keep")
 

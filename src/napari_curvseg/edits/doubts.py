@@ -14,7 +14,7 @@ from napari_curvseg.edits.positions import innermost
 from napari_curvseg.engine.affinity.pairs import sum_pairs
 from napari_curvseg.engine.arrays import Floats, Ints, Mask
 from napari_curvseg.engine.parallel import Window
-from napari_curvseg.stacks.windows import Point, corner
+from napari_curvseg.engine.windows import Point, corner
 
 # Scores are in the units of a merge's cost: the logit of its level.
 STRENGTH_WEIGHT = 0.4

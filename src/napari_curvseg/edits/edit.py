@@ -9,8 +9,8 @@ import numpy as np
 
 from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.engine.parallel import Window
+from napari_curvseg.engine.windows import Point, between, overlap, within
 from napari_curvseg.stacks.layout import Index, Layout
-from napari_curvseg.stacks.windows import Point, between, overlap, within
 
 Kind = Literal[
     "merge", "split", "part", "delete", "paint", "keep", "release", "dismiss", "link", "unlink", "divide"

@@ -12,10 +12,10 @@ from napari_curvseg.edits.remnants import divide
 from napari_curvseg.engine.arrays import Ints, Mask
 from napari_curvseg.engine.cut.hierarchy import look_up
 from napari_curvseg.engine.parallel import Window
+from napari_curvseg.engine.windows import Point
 from napari_curvseg.stacks.drawing import FrameLabels
 from napari_curvseg.stacks.layout import Index
 from napari_curvseg.stacks.result import Result
-from napari_curvseg.stacks.windows import Point
 
 
 class FrameState(NamedTuple):

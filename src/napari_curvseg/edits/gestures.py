@@ -13,7 +13,7 @@ from napari_curvseg.edits.snapping import REACH, Ground, parts_beside, snapped_l
 from napari_curvseg.engine.arrays import Array, Ints, Mask
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window
-from napari_curvseg.stacks.windows import around, between, corner, shape_of, widened, within
+from napari_curvseg.engine.windows import around, between, corner, shape_of, widened, within
 
 SHORT_BY = 0.3  # diameters by which a line may stop short of a cell's rim
 WIDEST_STROKE = 0.4  # diameters; a wider stroke of the eraser means to erase

@@ -27,10 +27,10 @@ from napari_curvseg.engine.cut.hierarchy import NO_FILTERS
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import each
 from napari_curvseg.engine.recipe import use
+from napari_curvseg.engine.windows import around
 from napari_curvseg.stacks.drawing import FrameLabels, draw
 from napari_curvseg.stacks.layout import Index, Layout
 from napari_curvseg.stacks.result import Result
-from napari_curvseg.stacks.windows import around
 
 VIEWED_SIDE = 1024  # pixels along Y and X in a chunk of `thinned`
 MOST_DRAWN = 2**27  # pixels; larger labels are drawn only by windows

@@ -17,9 +17,9 @@ from napari_curvseg.edits.tracked import TrackedHistory
 from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import each
+from napari_curvseg.engine.windows import between, widened
 from napari_curvseg.stacks.drawing import FrameLabels
 from napari_curvseg.stacks.layout import Index
-from napari_curvseg.stacks.windows import between, widened
 
 NEARBY = 1024  # pixels around a point of a tiled frame, in which its doubts are sought
 ANSWERS = ("merge", "split", "part", "dismiss")  # the edits that say whether two sides are one cell

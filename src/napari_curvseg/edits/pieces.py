@@ -8,11 +8,12 @@ from skimage.measure import label
 
 from napari_curvseg.engine.affinity.borders import Borders, find_borders
 from napari_curvseg.engine.arrays import Array, Floats, Ints, Mask, Spacing
+from napari_curvseg.engine.compiling import kernel
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.engine.parallel import Window, kernel
+from napari_curvseg.engine.parallel import Window
+from napari_curvseg.engine.windows import Point, around, between, corner, overlap, shape_of, widened, within
 from napari_curvseg.stacks.drawing import Patch
 from napari_curvseg.stacks.graph import Extents, RegionGraph, extents_of
-from napari_curvseg.stacks.windows import Point, around, between, corner, overlap, shape_of, widened, within
 
 LARGEST_EDIT = 2**27  # pixels in the box of one correction
 BLOCK = 256  # points are looked up in blocks of this side, so that a long line reads few pixels

@@ -9,8 +9,8 @@ from napari_curvseg.edits.edit import Edit, pins_in, z_reading
 from napari_curvseg.edits.positions import frame_view
 from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.engine.cut.hierarchy import DEFAULT_LEVEL
+from napari_curvseg.engine.windows import between
 from napari_curvseg.stacks.pipeline import Pipeline
-from napari_curvseg.stacks.windows import between
 
 
 def on_stored_labels(corrections: Corrections, stored: Ints) -> Corrections | None:

@@ -4,8 +4,8 @@ import numpy as np
 
 from napari_curvseg.edits.pieces import Pieces
 from napari_curvseg.engine.arrays import Floats, Ints, Mask
+from napari_curvseg.engine.compiling import kernel
 from napari_curvseg.engine.cut.hierarchy import find_root, look_up, same_seed_pairs
-from napari_curvseg.engine.parallel import kernel
 
 THINNEST = 0.15  # diameters; a thinner remnant is a sliver of the pinned cell beside it
 

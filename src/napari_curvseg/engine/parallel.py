@@ -5,52 +5,21 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, TypeVar
 
-import numba
 import numpy as np
-from numba.core import event
 from numpy.typing import NDArray
 
+from napari_curvseg.engine.compiling import compilation
 from napari_curvseg.engine.progress import is_watched, report, step
 from napari_curvseg.engine.resources import cores
 
-P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
 Window = tuple[slice, ...]
 
 CHUNK = 1 << 17  # pixels in one short step
 _thread = threading.local()
-
-
-def kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile a loop. Never with `parallel=True`: a second parallel caller can abort napari."""
-    try:
-        compiled = numba.njit(function, nogil=True, cache=True, error_model="numpy")
-    except RuntimeError:  # no folder can be written, so each process compiles anew
-        compiled = numba.njit(function, nogil=True, error_model="numpy")
-    return cast(Callable[P, R], compiled)
-
-
-class _Compilation(event.Listener):
-    """Knows while one of our kernels is being compiled, which takes seconds on the first run."""
-
-    depth = 0
-
-    def _count(self, compilation: Any, change: int) -> None:
-        module = compilation.data["dispatcher"].py_func.__module__ or ""  # None for one that exec made
-        self.depth += change * module.startswith("napari_curvseg")
-
-    def on_start(self, compilation: Any) -> None:
-        self._count(compilation, 1)
-
-    def on_end(self, compilation: Any) -> None:
-        self._count(compilation, -1)
-
-
-_compilation = _Compilation()
-event.register("numba:compile", _compilation)
 
 
 def _start_pool() -> None:
@@ -73,7 +42,7 @@ def parallel_map(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     try:
         for index, future in enumerate(futures):
             while not wait([future], timeout=0.1).done:
-                report(index / len(futures), "Compiling, once after installing" if _compilation.depth else "")
+                report(index / len(futures), "Compiling, once after installing" if compilation.depth else "")
             future.result()
             report((index + 1) / len(futures))
         return [future.result() for future in futures]

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_curvseg.engine.arrays import Array, Floats, Ints, Spacing
-from napari_curvseg.engine.parallel import CHUNK, kernel, quietly, spans
+from napari_curvseg.engine.compiling import kernel
+from napari_curvseg.engine.parallel import CHUNK, quietly, spans
 
 
 @kernel

@@ -10,9 +10,9 @@ import PIL.Image
 from PIL.PngImagePlugin import PngInfo
 
 from napari_curvseg.engine.parallel import in_background
+from napari_curvseg.engine.windows import middle
 from napari_curvseg.io.atomic import atomic_write
 from napari_curvseg.stacks.result import Result
-from napari_curvseg.stacks.windows import middle
 
 LARGEST, SMALLEST = 4096, 1000  # pixels a side; a larger plane shows its centre, and a smaller is enlarged
 THUMBNAIL_SIDE, THUMBNAIL_CELLS = 480, 40  # pixels, and the most cells, along a side

@@ -13,6 +13,7 @@ from napari_curvseg.edits.history import HistoryState
 from napari_curvseg.edits.pieces import Cuts
 from napari_curvseg.edits.positions import extent
 from napari_curvseg.engine.arrays import Array, Ints
+from napari_curvseg.engine.windows import between, corner
 from napari_curvseg.io.corrections import EditEntry
 from napari_curvseg.io.images import LAZY_BYTES
 from napari_curvseg.project.archive import expect
@@ -25,7 +26,6 @@ from napari_curvseg.stacks.packed import Packed
 from napari_curvseg.stacks.result import Result
 from napari_curvseg.stacks.stages import Steering
 from napari_curvseg.stacks.tiles.plan import require, untiled
-from napari_curvseg.stacks.windows import between, corner
 
 Arrays = Mapping[str, Packed]
 

@@ -9,13 +9,13 @@ from skimage.measure import label
 from napari_curvseg.engine.cut.hierarchy import DEFAULT_LEVEL
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.recipe import LARGEST_DIAMETER, SMALLEST_DIAMETER, Recipe
+from napari_curvseg.engine.windows import middle
 from napari_curvseg.io.images import read_stored
 from napari_curvseg.stacks.axes import in_order
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.layout import Layout
 from napari_curvseg.stacks.matching import label_layout
 from napari_curvseg.stacks.stages import HIGHEST_ID, Steering
-from napari_curvseg.stacks.windows import middle
 
 AS_GIVEN = {"level": DEFAULT_LEVEL, "min_diameter": 0, "max_diameter": None, "drop_border": False}
 """The values under which labels from elsewhere come back unchanged."""

@@ -11,10 +11,10 @@ from napari_curvseg.engine.arrays import Array, Ints
 from napari_curvseg.engine.cut.hierarchy import look_up
 from napari_curvseg.engine.parallel import Window
 from napari_curvseg.engine.progress import report
+from napari_curvseg.engine.windows import sampled, spelt_out, tiled
 from napari_curvseg.stacks.axes import in_order
 from napari_curvseg.stacks.graph import RegionGraph
 from napari_curvseg.stacks.layout import Index, Layout
-from napari_curvseg.stacks.windows import sampled, spelt_out, tiled
 
 Read = Callable[[Index, Window], Array]
 """Gives a window, which may have steps, of the frame at an index."""

@@ -9,10 +9,11 @@ import numpy as np
 
 from napari_curvseg.engine.affinity.borders import Borders
 from napari_curvseg.engine.arrays import Array, Ints, Mask
+from napari_curvseg.engine.compiling import kernel
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.cut.hierarchy import NO_FILTERS, Filters, Hierarchy
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.engine.parallel import Window, in_background, kernel
+from napari_curvseg.engine.parallel import Window, in_background
 from napari_curvseg.engine.progress import step
 from napari_curvseg.stacks.packed import Packed, pack
 

@@ -14,7 +14,7 @@ from napari_curvseg.engine.arrays import Array
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window
 from napari_curvseg.engine.progress import each
-from napari_curvseg.stacks.windows import between, sampled, shape_of, spelt_out, tiled
+from napari_curvseg.engine.windows import between, sampled, shape_of, spelt_out, tiled
 
 SIDE = 2048  # a chunk from `pack` holds at most the square of this
 CACHED = 200e6  # bytes of chunks that stay unpacked, over all arrays

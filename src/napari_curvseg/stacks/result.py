@@ -20,6 +20,7 @@ from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.parallel import Window
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.windows import shape_of, widened, within
 from napari_curvseg.stacks.drawing import FrameLabels, Read, draw
 from napari_curvseg.stacks.given import given_ids
 from napari_curvseg.stacks.graph import RegionGraph
@@ -27,7 +28,6 @@ from napari_curvseg.stacks.layout import Index, Layout
 from napari_curvseg.stacks.movie import mended, tracks_of
 from napari_curvseg.stacks.stages import Stages, Steering
 from napari_curvseg.stacks.tiles.plan import Tiling, require, working_memory
-from napari_curvseg.stacks.windows import shape_of, widened, within
 
 if TYPE_CHECKING:
     from napari_curvseg.tracking.tracks import Tracks

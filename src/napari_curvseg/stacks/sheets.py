@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.windows import middle
 from napari_curvseg.stacks.image import Image
 from napari_curvseg.stacks.layout import Layout
-from napari_curvseg.stacks.windows import middle
 
 JUNCTIONS = ("bright-membranes", "dark-membranes", "boundary-map")  # the presets for which a sheet is sought
 MOST_FRAMES = 3

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from napari_curvseg.engine.arrays import Array, Floats, Ints
-from napari_curvseg.engine.parallel import kernel
+from napari_curvseg.engine.compiling import kernel
 from napari_curvseg.engine.progress import each, step
 
 BLOCK = 8  # pixels a side, and more in an image of over MOST_BLOCKS of them

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_curvseg.engine.arrays import Floats, Ints, Mask
-from napari_curvseg.engine.parallel import kernel
+from napari_curvseg.engine.compiling import kernel
 
 SWEEPS = 25
 SETTLED = 0.02  # a mother is passed over while no reply to her has changed by this share

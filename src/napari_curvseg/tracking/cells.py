@@ -11,8 +11,8 @@ from scipy.spatial import KDTree
 
 from napari_curvseg.engine.affinity.pairs import sum_pairs
 from napari_curvseg.engine.arrays import Array, Floats, Ints, Mask, Spacing
+from napari_curvseg.engine.compiling import kernel
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.engine.parallel import kernel
 
 WIDEST_LINE = 4  # pixels along X: cells with no more background between them touch, as across a drawn outline
 ENCLOSED = 0.8  # a cell with this share of its outline against other cells lies inside a tissue

@@ -16,8 +16,8 @@ from scipy.spatial import KDTree
 
 from napari_curvseg.engine.affinity.pairs import sum_pairs
 from napari_curvseg.engine.arrays import Floats, Ints, Mask, Spacing
+from napari_curvseg.engine.compiling import kernel
 from napari_curvseg.engine.cut.hierarchy import Hierarchy, look_up
-from napari_curvseg.engine.parallel import kernel
 from napari_curvseg.engine.progress import each
 from napari_curvseg.tracking.cells import Seen, describe
 from napari_curvseg.tracking.flow import Smoother, first_flow

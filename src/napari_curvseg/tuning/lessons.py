@@ -9,11 +9,11 @@ from skimage.measure import label
 from skimage.segmentation import find_boundaries
 
 from napari_curvseg.engine.arrays import Floats, Ints
+from napari_curvseg.engine.compiling import kernel
 from napari_curvseg.engine.network.layers import DIAMETER, MAPS
-from napari_curvseg.engine.network.maps import Shown
-from napari_curvseg.engine.network.planes import as_numbers
+from napari_curvseg.engine.network.planes import as_numbers, network_input
 from napari_curvseg.engine.network.resampling import Resampling
-from napari_curvseg.engine.parallel import kernel
+from napari_curvseg.engine.network.shown import Shown
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.smoothing import blur, enlarge
 from napari_curvseg.samples.simulator.canvas import bell
@@ -141,5 +141,5 @@ class Lessons:
         )
         targets[..., MAPS.boundary] = bell(targets[..., MAPS.boundary] / scale, 1)
         nuclei = _exposed(rng, stains[-1:])[0] if len(stains) > sheet.stains else None
-        planes = Shown(_exposed(rng, stains[: sheet.stains]), nuclei).planes(None)[0]
+        planes = network_input(*Shown(_exposed(rng, stains[: sheet.stains]), nuclei).as_stack())[0]
         return np.dstack([as_numbers(planes[RIM:-RIM, RIM:-RIM]), targets])

@@ -11,7 +11,7 @@ import napari_curvseg as cs
 from napari_curvseg.engine.edges.filters import normals
 from napari_curvseg.engine.edges.network import ridge_direction
 from napari_curvseg.engine.network import maps
-from napari_curvseg.engine.network.planes import _pack, as_numbers, network_input
+from napari_curvseg.engine.network.planes import as_numbers, network_input
 from napari_curvseg.engine.network.resampling import Resampling
 from napari_curvseg.engine.network.runtime import Network, network
 from napari_curvseg.engine.network.weights import LATEST, STEP, load_weights, packed_changes
@@ -61,17 +61,18 @@ def test_segmenting_loads_no_training_framework():
     )
 
 
-def test_the_kernels_around_the_network_compile_for_one_layout():
-    colours = np.random.default_rng(0).random((400, 90, 3))
-    cs.segment(colours, "histology-nuclei", 21, axes="YXC")
-    assert len(maps._look_up.signatures) == len(_pack.signatures) == 1
+@pytest.mark.parametrize(("diameter", "scales", "rounding"), [(24, 1, 0), (12, 3, 1e-3), (34, 3, 1e-3)])
+def test_blocks_leave_no_seams(monkeypatch, diameter, scales, rounding):
+    image = epithelium((100, 600), diameter)[0]
 
+    def energy():
+        return cs.detect_edges(
+            image, preset="bright-membranes", diameter=diameter, network_scales=scales
+        ).energy
 
-def test_blocks_leave_no_seams(monkeypatch):
-    stack = maps.Shown(epithelium((100, 600), 24)[0][None, None], None)
-    whole = maps.plane_maps(network(LATEST, 0), stack)
+    whole = energy()
     monkeypatch.setattr(maps, "BLOCK", 128)
-    np.testing.assert_array_equal(maps.plane_maps(network(LATEST, 0), stack), whole)
+    np.testing.assert_allclose(energy(), whole, rtol=0, atol=rounding)
 
 
 @pytest.mark.parametrize("factor", [0.4, 1, 1.19, 3.4])

@@ -1,11 +1,14 @@
 """What is tiled, and what is refused."""
 
+import tracemalloc
+
 import dask.array as da
 import numpy as np
 import pytest
 
 import napari_curvseg as cs
 from napari_curvseg.engine.frame import intensity_limits
+from napari_curvseg.engine.network import maps
 from napari_curvseg.samples.tissue import epithelium
 from napari_curvseg.stacks.layout import Layout
 from napari_curvseg.stacks.pipeline import Pipeline
@@ -48,7 +51,7 @@ def test_cores_cover_a_large_frame_once_and_their_windows_fit(shape):
 def test_an_array_in_memory_is_tiled_only_if_it_must_be(monkeypatch):
     image = epithelium((500, 500), 12)[0]
     assert not cs.segment(image, "bright-membranes", 12).tiled
-    monkeypatch.setattr(plan, "free_memory", lambda: 4e7)
+    monkeypatch.setattr(plan, "free_memory", lambda: 2.4e7)
     result = cs.segment(image, "bright-membranes", 12)
     assert result.tiled and isinstance(result.labels, da.Array)
 
@@ -103,7 +106,13 @@ def test_tiles_share_the_intensity_limits_of_the_whole():
     np.testing.assert_array_equal(layout.limits(samples), intensity_limits(pixels, mask))
 
 
-def test_small_cells_need_the_memory_of_the_network_s_enlarged_picture():
-    image = cs.Image(Unreadable(1000, 1000), "YX")
-    small, large = (plan.working_memory(Layout(image, RECIPE.replace(diameter=d)), 1) for d in (10, 30))
-    assert small > 240 > 2 * large
+def test_small_cells_at_several_scales_stay_within_the_planned_memory(monkeypatch):
+    monkeypatch.setattr(maps, "BLOCK", 256)
+    image = np.tile(epithelium((256, 256), 10)[0], (3, 3))
+    recipe = RECIPE.replace(diameter=10, network_scales=3)
+    cs.segment(image[:99, :99], recipe=recipe)
+    tracemalloc.start()
+    cs.segment(image, recipe=recipe)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < plan.working_memory(Layout(cs.Image(image, "YX"), recipe), image.size)

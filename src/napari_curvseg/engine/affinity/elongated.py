@@ -10,7 +10,8 @@ import numpy as np
 
 from napari_curvseg.engine.affinity.intervening import intervening_contour
 from napari_curvseg.engine.arrays import Floats, Ints
-from napari_curvseg.engine.parallel import Window, kernel, parallel_map
+from napari_curvseg.engine.compiling import kernel
+from napari_curvseg.engine.parallel import Window, parallel_map
 
 DIRECTIONS = np.array([(0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1)])
 

@@ -3,11 +3,11 @@
 import numpy as np
 
 from napari_curvseg.engine.arrays import Floats, Ints, Spacing
+from napari_curvseg.engine.compiling import kernel
 from napari_curvseg.engine.parallel import (
     Window,
     flat_strides,
     in_background,
-    kernel,
     padded,
     parallel_map,
     quietly,

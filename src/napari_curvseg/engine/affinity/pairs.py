@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_curvseg.engine.arrays import Array, Floats, Ints
-from napari_curvseg.engine.parallel import Window, in_background, kernel, parallel_map, slabs
+from napari_curvseg.engine.compiling import kernel
+from napari_curvseg.engine.parallel import Window, in_background, parallel_map, slabs
 
 
 class PairSums(NamedTuple):

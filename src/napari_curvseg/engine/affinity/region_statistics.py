@@ -7,10 +7,11 @@ import numpy as np
 from napari_curvseg.engine.affinity import Affinity, RegionStatistics
 from napari_curvseg.engine.affinity.graph import contour_affinity
 from napari_curvseg.engine.arrays import Floats, Ints
+from napari_curvseg.engine.compiling import kernel
 from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.edges.appearance import appearance, dot, slopes
 from napari_curvseg.engine.edges.grid import Grid
-from napari_curvseg.engine.parallel import by_slabs, kernel, slabs
+from napari_curvseg.engine.parallel import by_slabs, slabs
 from napari_curvseg.engine.progress import report, step
 from napari_curvseg.engine.recipe.links import StatisticsParameters
 

@@ -8,10 +8,11 @@ cost rises with the strength of those borders nearby.
 import numpy as np
 
 from napari_curvseg.engine.arrays import Floats, Ints
+from napari_curvseg.engine.compiling import kernel
 from napari_curvseg.engine.cut.merge import Merges, nest
 from napari_curvseg.engine.edges.brightness import NEIGHBOURHOOD
 from napari_curvseg.engine.edges.grid import Grid
-from napari_curvseg.engine.parallel import in_background, kernel
+from napari_curvseg.engine.parallel import in_background
 
 # Fitted to labelled images:
 NEAR = 0.27  # how far from the threshold a merge's cost still counts

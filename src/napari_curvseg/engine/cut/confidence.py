@@ -5,12 +5,13 @@ from scipy.special import expit
 
 from napari_curvseg.engine.affinity import Affinity
 from napari_curvseg.engine.arrays import Floats, Ints
+from napari_curvseg.engine.compiling import kernel
 from napari_curvseg.engine.cut.hierarchy import NO_FILTERS, Hierarchy
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.network.impression import impression
 from napari_curvseg.engine.network.layers import UNKNOWN
-from napari_curvseg.engine.network.maps import Shown
-from napari_curvseg.engine.parallel import flat_strides, kernel, parallel_map, spans
+from napari_curvseg.engine.network.shown import Shown
+from napari_curvseg.engine.parallel import flat_strides, parallel_map, spans
 from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
 

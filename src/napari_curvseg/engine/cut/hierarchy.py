@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_curvseg.engine.arrays import Floats, Ints, Mask, Node
+from napari_curvseg.engine.compiling import kernel
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.engine.parallel import in_background, kernel, parallel_map, spans
+from napari_curvseg.engine.parallel import in_background, parallel_map, spans
 
 DEFAULT_LEVEL = 0.5
 

@@ -11,8 +11,9 @@ import numpy as np
 from napari_curvseg.engine.affinity.borders import Borders
 from napari_curvseg.engine.affinity.pairs import PairSums, sum_pairs
 from napari_curvseg.engine.arrays import Array, Floats, Ints, Mask, Node
+from napari_curvseg.engine.compiling import kernel
 from napari_curvseg.engine.cut.hierarchy import find_root, same_seed_pairs
-from napari_curvseg.engine.parallel import in_background, kernel, parallel_map, spans
+from napari_curvseg.engine.parallel import in_background, parallel_map, spans
 from napari_curvseg.engine.progress import report, step
 
 Cost = np.float32

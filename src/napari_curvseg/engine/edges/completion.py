@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from napari_curvseg.engine.arrays import Floats, Ints, Spacing
+from napari_curvseg.engine.compiling import kernel
 from napari_curvseg.engine.edges.filters import normals
-from napari_curvseg.engine.parallel import Window, blocks, core, flat_strides, kernel, padded, parallel_map
+from napari_curvseg.engine.parallel import Window, blocks, core, flat_strides, padded, parallel_map
 
 NEGLIGIBLE = 0.15  # a site is not heard where eq. 4 falls below this
 BLOCK = {2: 288, 3: 104}

@@ -12,7 +12,8 @@ import numpy as np
 from scipy import fft
 
 from napari_curvseg.engine.arrays import Array, Floats, Ints, Mask, Spacing
-from napari_curvseg.engine.parallel import Window, blocks, core, kernel, padded, parallel_map
+from napari_curvseg.engine.compiling import kernel
+from napari_curvseg.engine.parallel import Window, blocks, core, padded, parallel_map
 
 NARROWEST = 0.85  # pixels; a narrower filter would not fit below the Nyquist frequency
 BLOCK = {2: 288, 3: 104}

@@ -6,15 +6,16 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from napari_curvseg.engine.arrays import Floats, Ints, Mask
+from napari_curvseg.engine.compiling import kernel
 from napari_curvseg.engine.edges import Edges
 from napari_curvseg.engine.edges.contours import DRAWN, find_contours, propagated
 from napari_curvseg.engine.edges.filters import normals
 from napari_curvseg.engine.edges.grid import Grid, with_valid
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.network.layers import KINDS
-from napari_curvseg.engine.network.maps import Shown, Working, network_maps
+from napari_curvseg.engine.network.maps import Working, network_maps
 from napari_curvseg.engine.network.runtime import network
-from napari_curvseg.engine.parallel import by_slabs, flat_strides, in_background, kernel, quietly, spans
+from napari_curvseg.engine.parallel import by_slabs, flat_strides, in_background, quietly, spans
 from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe.edges import MixedParameters, NetworkParameters
 from napari_curvseg.engine.smoothing import blur
@@ -105,7 +106,7 @@ def find_network_contours(frame: Frame, diameter: float, parameters: NetworkPara
     grid, threshold = working.grid, parameters.foreground_threshold
     with step(0, 0.8):
         trained = network(parameters.weights, KINDS.index(parameters.network_kind), parameters.taught)
-        boundary, depth, foreground = network_maps(trained, Shown.of(frame).onto(grid), working)
+        boundary, depth, foreground = network_maps(trained, frame, working)
     ridges = boundary
     if frame.walls is not None:
         drawn = blur((grid.onto(frame.walls.astype(np.float32)) > 0.1).astype(np.float32), 1)

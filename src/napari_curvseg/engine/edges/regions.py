@@ -25,7 +25,7 @@ from napari_curvseg.engine.edges.palette import (
 from napari_curvseg.engine.edges.texture_areas import texture_areas
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.network.layers import KINDS, MAPS
-from napari_curvseg.engine.network.maps import Shown, Working, network_maps
+from napari_curvseg.engine.network.maps import Working, network_maps
 from napari_curvseg.engine.network.runtime import network
 from napari_curvseg.engine.parallel import Window, by_slabs
 from napari_curvseg.engine.progress import step
@@ -98,7 +98,7 @@ class Cues(NamedTuple):
             self.frame, self.grid.diameter * self.grid.factors[-1], self.parameters.network_scales
         )
         trained = network(self.parameters.weights, KINDS.index("regions"))
-        maps = network_maps(trained, Shown.of(self.frame).onto(working.grid), working)
+        maps = network_maps(trained, self.frame, working)
         return _evidence(self.grid.shrink(working.grid.back(maps[MAPS.boundary])), NETWORK_FLOOR)
 
     def hue(self) -> Floats:

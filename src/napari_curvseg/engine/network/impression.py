@@ -12,9 +12,10 @@ from scipy.special import softmax
 
 from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.network.layers import DIAMETER, SIZES, UNKNOWN
-from napari_curvseg.engine.network.maps import Shown
+from napari_curvseg.engine.network.planes import network_input
 from napari_curvseg.engine.network.resampling import Resampling
 from napari_curvseg.engine.network.runtime import network
+from napari_curvseg.engine.network.shown import Shown
 from napari_curvseg.engine.network.weights import LATEST
 from napari_curvseg.engine.parallel import Window, blocks, quietly
 from napari_curvseg.engine.smoothing import shrink
@@ -51,7 +52,7 @@ def glances(pictures: Sequence[Shown]) -> list[tuple[Floats, Floats]]:
         for k, shown in enumerate(pictures)
         for w in lively_windows(shown.channels.mean(0), CROP, MOST_CROPS)
     ]
-    found = quietly(lambda crop: survey(pictures[crop[0]].planes(None, *crop[1])), crops)
+    found = quietly(lambda crop: survey(network_input(*pictures[crop[0]].part(*crop[1]).as_stack())), crops)
 
     def pooled(number: int) -> tuple[Floats, Floats]:
         own = [
@@ -67,11 +68,10 @@ def glances(pictures: Sequence[Shown]) -> list[tuple[Floats, Floats]]:
 def _pyramid(shown: Shown) -> dict[float, Shown]:
     """The picture, shrunk by each power of two, and its liveliest part at twice the size."""
     (window,) = lively_windows(shown.channels.mean(0), ENLARGED, 1)
-    part = Shown(shown.channels[:, *window], None if shown.nuclei is None else shown.nuclei[window])
+    part = shown.part(*window)
     levels, factor = {0.5: part.onto(Resampling(part.channels.shape[1:], (0, 0), (0.5, 0.5))), 1: shown}, 1
     while min(shown.channels.shape[1:]) >= 2 * SMALLEST_LEVEL and factor * DIAMETER < DIAMETERS[-1]:
-        nuclei = None if shown.nuclei is None else shrink(shown.nuclei, (2, 2))
-        shown, factor = Shown(shrink(shown.channels, (1, 2, 2)), nuclei), 2 * factor
+        shown, factor = shown.changed(lambda array: shrink(array, (1, 2, 2)[-array.ndim :])), 2 * factor
         levels[factor] = shown
     return levels
 

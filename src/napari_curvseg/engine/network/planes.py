@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from napari_curvseg.engine.arrays import Floats
+from napari_curvseg.engine.compiling import kernel
 from napari_curvseg.engine.network.layers import PLANES
-from napari_curvseg.engine.parallel import kernel
 from napari_curvseg.engine.smoothing import blur, enlarge, shrink
 
 Bytes = NDArray[np.uint8]

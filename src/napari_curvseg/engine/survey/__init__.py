@@ -12,7 +12,7 @@ import numpy as np
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.network.impression import Impression, impression
 from napari_curvseg.engine.network.layers import KINDS, UNKNOWN
-from napari_curvseg.engine.network.maps import Shown, mirror_images
+from napari_curvseg.engine.network.shown import Shown, mirror_images
 from napari_curvseg.engine.survey.regions import REGION_KINDS, choose_regions
 from napari_curvseg.engine.survey.trials import SMALLEST, Trial, trial
 from napari_curvseg.engine.survey.variants import is_computed_map

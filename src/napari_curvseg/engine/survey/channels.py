@@ -8,7 +8,7 @@ import numpy as np
 from napari_curvseg.engine.frame import Frame, intensity_limits
 from napari_curvseg.engine.network.impression import impression
 from napari_curvseg.engine.network.layers import KINDS
-from napari_curvseg.engine.network.maps import Shown
+from napari_curvseg.engine.network.shown import Shown
 
 FLUORESCENT = [KINDS.index(kind) for kind in ("bright-membranes", "nuclei", "cytoplasm")]
 WITH_CELLS = [KINDS.index(kind) for kind in ("bright-membranes", "cytoplasm", "transmitted-light")]

@@ -11,7 +11,7 @@ from napari_curvseg.engine.edges.appearance import SHADE, colours, slopes
 from napari_curvseg.engine.edges.texture_areas import LEAST_DIAMETER, WORKING_DIAMETER, texture_areas
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.network.impression import impression
-from napari_curvseg.engine.network.maps import Shown
+from napari_curvseg.engine.network.shown import Shown
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.smoothing import blur
 from napari_curvseg.engine.survey.trials import SMALLEST, segment_widths, trial_cut

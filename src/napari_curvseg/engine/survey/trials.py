@@ -11,7 +11,7 @@ from napari_curvseg.engine.cut.confidence import cell_confidence, overall_confid
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.network.impression import lively_windows
 from napari_curvseg.engine.network.layers import DIAMETER
-from napari_curvseg.engine.network.maps import Shown
+from napari_curvseg.engine.network.shown import Shown
 from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.smoothing import shrink

@@ -6,7 +6,7 @@ from napari_curvseg.engine.edges.grid import Grid
 from napari_curvseg.engine.frame import Frame
 from napari_curvseg.engine.network.impression import impression
 from napari_curvseg.engine.network.layers import KINDS
-from napari_curvseg.engine.network.maps import Shown
+from napari_curvseg.engine.network.shown import Shown
 from napari_curvseg.engine.smoothing import blur, shrink
 
 SCALE = 26  # pixels a diameter, at which roughness is measured

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from napari_curvseg.engine.arrays import Floats, Ints
-from napari_curvseg.engine.parallel import kernel
+from napari_curvseg.engine.compiling import kernel
 
 DIRECTIONS = 48  # in which an outline's radius is given
 

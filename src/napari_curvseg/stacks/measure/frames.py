@@ -10,10 +10,10 @@ from napari_curvseg.engine.arrays import Array, Floats, Ints
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.parallel import Window, blocks, core, in_background, padded, parallel_map
 from napari_curvseg.engine.progress import each
+from napari_curvseg.engine.windows import between, corner, shape_of, widened, within
 from napari_curvseg.stacks.blocks import windows
 from napari_curvseg.stacks.layout import Index, Layout
 from napari_curvseg.stacks.measure.block import OUTSIDE, Block
-from napari_curvseg.stacks.windows import between, corner, shape_of, widened, within
 
 R = TypeVar("R")
 STEP = {2: (256, 1024), 3: (48, 64, 256)}  # the largest block that is measured at once

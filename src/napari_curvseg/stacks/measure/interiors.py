@@ -5,9 +5,10 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from napari_curvseg.engine.arrays import Array, Floats, Ints, Mask
-from napari_curvseg.engine.parallel import flat_strides, kernel
+from napari_curvseg.engine.compiling import kernel
+from napari_curvseg.engine.parallel import flat_strides
+from napari_curvseg.engine.windows import widened, within
 from napari_curvseg.stacks.measure.block import OUTSIDE, Block, Columns, grouped
-from napari_curvseg.stacks.windows import widened, within
 
 CACHED = 2048  # pixels that are worked on together, so that they stay in the processor's cache
 

@@ -7,7 +7,8 @@ counts by the cosine between it and the wall, whose direction is found by follow
 import numpy as np
 
 from napari_curvseg.engine.arrays import Array, Floats, Ints
-from napari_curvseg.engine.parallel import Window, flat_strides, kernel
+from napari_curvseg.engine.compiling import kernel
+from napari_curvseg.engine.parallel import Window, flat_strides
 from napari_curvseg.stacks.measure.block import OUTSIDE, Block, Columns, grouped
 
 PARTS = ("size", "z", "y", "x", "cos2", "sin2")

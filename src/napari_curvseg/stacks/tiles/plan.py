@@ -9,18 +9,16 @@ import numpy as np
 
 from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.engine.errors import CurvsegError
-from napari_curvseg.engine.network.maps import pixel_sizes
 from napari_curvseg.engine.parallel import Window
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.resources import cores, free_memory
+from napari_curvseg.engine.windows import tiled
 from napari_curvseg.stacks.layout import Layout
-from napari_curvseg.stacks.windows import tiled
 
 TileSize = int | Sequence[int] | None
 
 CONTEXT = {2: 3.0, 3: 1.2}  # diameters of halo for the local fits and the merges; in 3D it is dear
 NETWORK_CONTEXT = {2: 7.0, 3: 1.0}  # likewise; in 2D, enough for the network to round as it does in the whole
-NETWORK_BYTES = 45, 80  # for each of its own pixels, at one scale and at several
 WINDOW = {2: 3840**2, 3: 300**3}  # pixels of a tile with its halo, where the diameter allows
 CHUNK_SIDE = {2: 1024, 3: 128}  # of the compressed parts of a tile, one of which an edit has to unpack
 SMALLEST_TILE = 8
@@ -89,13 +87,7 @@ class Tiling:
 def working_memory(layout: Layout, pixels: int) -> float:
     """About the most bytes that the stages hold at once for so many pixels."""
     own = len(layout.channels) * layout.image.data.dtype.itemsize
-    each, recipe = float(layout.recipe.demands.bytes_per_pixel), layout.recipe
-    if recipe.applies("weights") and recipe.diameter:  # the network enlarges small cells
-        finest = pixel_sizes(
-            recipe.diameter_in_pixels(layout.pixel_size), recipe.network_scales, len(layout.space)
-        )[0]
-        each = max(each, NETWORK_BYTES[recipe.network_scales > 1] / finest**2)
-    return float(pixels * (each + own))
+    return float(pixels * (layout.recipe.demands.bytes_per_pixel + own))
 
 
 def require(memory: float, work: str, remedy: str) -> None:

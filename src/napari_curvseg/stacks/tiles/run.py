@@ -9,6 +9,7 @@ from typing import Any
 from napari_curvseg.engine.arrays import Floats
 from napari_curvseg.engine.parallel import Window
 from napari_curvseg.engine.progress import step
+from napari_curvseg.engine.windows import within
 from napari_curvseg.stacks.given import around_labels
 from napari_curvseg.stacks.graph import RegionGraph
 from napari_curvseg.stacks.layout import Index, Layout
@@ -19,7 +20,6 @@ from napari_curvseg.stacks.tiles.reading import LazyLayout
 from napari_curvseg.stacks.tiles.schedule import Task, Watch, computed
 from napari_curvseg.stacks.tiles.stitch import stitch
 from napari_curvseg.stacks.tiles.tile import background, segment_tile
-from napari_curvseg.stacks.windows import within
 
 
 def _by_frame(layout: Layout, tiling: Tiling, task: Any) -> Generator[list[Any], None, None]:

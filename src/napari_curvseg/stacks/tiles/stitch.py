@@ -10,11 +10,11 @@ from napari_curvseg.engine.arrays import Array, Floats, Ints, Spacing
 from napari_curvseg.engine.cut.hierarchy import Hierarchy
 from napari_curvseg.engine.parallel import in_background
 from napari_curvseg.engine.progress import report, step
+from napari_curvseg.engine.windows import corner, shape_of, tiled
 from napari_curvseg.stacks.graph import PER_NODE, PER_PIXEL, RegionGraph, merge_arrays
 from napari_curvseg.stacks.packed import Packed, pack
 from napari_curvseg.stacks.tiles.plan import Tiling
 from napari_curvseg.stacks.tiles.tile import Face, Tile
-from napari_curvseg.stacks.windows import corner, shape_of, tiled
 
 ABOVE_ZERO = 2e-9  # `Hierarchy.from_merges` raises levels to 1e-9, which here stands for 0
 

@@ -12,9 +12,9 @@ from qtpy.QtCore import QObject, QTimer, Signal  # type: ignore[attr-defined]
 from napari_curvseg.edits import Change, Corrections
 from napari_curvseg.edits.positions import in_one_frame
 from napari_curvseg.engine.errors import CurvsegError
+from napari_curvseg.engine.windows import between
 from napari_curvseg.project import Project
 from napari_curvseg.stacks.layout import Index
-from napari_curvseg.stacks.windows import between
 from napari_curvseg.widgets.layers.outputs import Outputs
 from napari_curvseg.widgets.layers.palette import NUCLEUS, OUTLINE, outlined_in
 from napari_curvseg.widgets.layers.provenance import image_file

@@ -4,7 +4,7 @@ import numpy as np
 
 from napari_curvseg.edits import Border
 from napari_curvseg.edits.positions import Position
-from napari_curvseg.stacks.windows import corner
+from napari_curvseg.engine.windows import corner
 from napari_curvseg.widgets.session import Session
 from napari_curvseg.widgets.tools.marker import mark
 
