@@ -298,6 +298,30 @@ def test_a_batch_that_is_cancelled_at_any_step_resumes(images, out, tmp_path):
         assert contents(out) == contents(tmp_path / "straight")
 
 
+def test_images_that_go_side_by_side_give_what_they_give_in_turn_and_can_be_cancelled(
+    images, out, tmp_path, monkeypatch
+):
+    for seed in range(2, 8):
+        save(images / f"{seed}.tif", cells(seed))
+    (images / "4.tif").write_bytes(b"damaged")
+    monkeypatch.setattr(run, "cores", lambda: 2)
+    told, in_turn = [], []
+
+    def cancel(done, name):
+        if name.startswith("5/"):
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        run_batch(images, out, RECIPE, progress=cancel)
+    assert not list(out.rglob("*.partial")) and 0 < len(list(out.rglob("*.curvseg"))) < 5
+    run_batch(images, out, RECIPE)
+    run_batch(images, tmp_path / "together", RECIPE, tell=told.append)
+    monkeypatch.setattr(run, "is_small", lambda memory: False)
+    run_batch(images, tmp_path / "in turn", RECIPE, tell=in_turn.append)
+    assert told == in_turn and contents(tmp_path / "together") == contents(tmp_path / "in turn")
+    assert counts(out) == counts(tmp_path / "in turn")
+
+
 KILLED = """
 import pathlib, sys
 from napari_curvseg.batch import run_batch

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from napari_curvseg.batch.choices import Plan, choice_text, with_choices
 from napari_curvseg.batch.entries import Entry, Mark
@@ -15,18 +15,31 @@ from napari_curvseg.batch.folder import Folder
 from napari_curvseg.batch.matching import Match
 from napari_curvseg.batch.reopening import Work, reopen
 from napari_curvseg.batch.saving import Saver
+from napari_curvseg.batch.schedule import is_small, side_by_side
 from napari_curvseg.batch.sources import new_project, read_source, run_again
 from napari_curvseg.batch.summary import Outcome, attempt
 from napari_curvseg.edits.positions import extent
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.progress import report, step, watching
 from napari_curvseg.engine.recipe import Recipe
+from napari_curvseg.engine.resources import cores
 from napari_curvseg.io.atomic import writing
 from napari_curvseg.io.corrections import SUFFIX as CORRECTIONS
 from napari_curvseg.io.records import Source
 from napari_curvseg.stacks.layout import Layout
+from napari_curvseg.stacks.tiles.plan import working_memory
 
-SAVED_IN_BACKGROUND = 2**24  # pixels; saving a larger image shows its progress, and can be cancelled
+
+class _Pending(NamedTuple):
+    """The bytes that an image needs, and how to get its project. That touches no other image's files."""
+
+    memory: float
+    work: Callable[[], Work]
+
+    @classmethod
+    def of(cls, work: Work) -> "_Pending":
+        layout = work.project.result.layout
+        return cls(working_memory(layout, math.prod(layout.shape)), lambda: work)
 
 
 @contextmanager
@@ -49,43 +62,46 @@ class BatchRun:
     say: Callable[[str], object]
 
     def run(self, matches: Sequence[Match]) -> list[Outcome]:
-        """Each image's results are saved while the next is segmented."""
         outcomes: list[Outcome] = []
-        saving: list[Future[Outcome]] = []
 
         def tell(outcome: Outcome) -> None:
             outcomes.append(outcome)
             choice = self.plan.per_file and outcome.recipe and choice_text(self.asked, outcome.recipe)
             self.say(f"{outcome} (with {choice})" if choice else str(outcome))
 
-        with ThreadPoolExecutor(1) as background:
+        with side_by_side(tell) as tasks:
             for done, match in enumerate(matches):
                 share, last = (done / len(matches), (done + 1) / len(matches)), done + 1 == len(matches)
                 with step(*share), _titled(f"{done + 1}/{len(matches)} {match.stem}"):
-                    with step(0, 0.75):
+                    with step(0, 0.1):
                         found = attempt(match.source, self._prepare, match)
-                    if saving:
-                        tell(saving.pop().result())
-                    if isinstance(found, Outcome):
-                        tell(found)
-                        continue
-                    save = partial(attempt, match.source, self.saver.save, found)
-                    if last or math.prod(found.project.result.layout.shape) > SAVED_IN_BACKGROUND:
-                        with step(0.75, 1):
-                            tell(save())
+                    task = partial(attempt, match.source, self._finish, found)
+                    small = isinstance(found, Outcome) or is_small(found.memory)
+                    if small and not last and len(matches) >= cores():
+                        tasks.start(task)
                     else:
-                        saving.append(background.submit(save))
+                        tasks.wait()
+                        with step(0.1, 1):
+                            tell(task())
         return outcomes
 
-    def _prepare(self, match: Match) -> Outcome | Work:
-        """The image's project, unless its outputs are up to date."""
+    def _finish(self, found: Outcome | _Pending) -> Outcome:
+        if isinstance(found, Outcome):
+            return found
+        with step(0, 0.75):
+            work = found.work()
+        with step(0.75, 1):
+            return self.saver.save(work)
+
+    def _prepare(self, match: Match) -> Outcome | _Pending:
+        """What is left to do, unless the image's outputs are up to date."""
         source, stem, entry = match
         entry = entry or self._corrected_by_hand(source, stem)
         if entry is None:
             if files := self._files(stem):
                 self._allow(f"{files[-1]} did not come from this input")
                 self._set_aside(files)
-            return self._segment(source, stem)
+            return self._pending(source, stem)
         changed = entry.source.checksum != source.checksum
         if entry.by_hand:
             same_input = not changed and source.spacing in (None, entry.source.spacing)
@@ -101,7 +117,8 @@ class BatchRun:
         if keep and moved == entry and stem == entry.stem and self.saver.is_current(entry):
             return self.saver.outcome(entry)
         old = self._reopen(moved, changed=changed)
-        return self._renamed(old if keep and old else self._segment(source, entry.stem, entry, old), stem)
+        pending = _Pending.of(old) if keep and old else self._pending(source, entry.stem, entry, old)
+        return pending if stem == entry.stem else _Pending.of(self._renamed(pending.work(), stem))
 
     def _corrected_by_hand(self, source: Source, stem: str) -> Entry | None:
         """Labels that record no input, but lie beside corrections, which know their image by its looks."""
@@ -126,14 +143,21 @@ class BatchRun:
         self._set_aside([project, own] if own else [project])
         return None
 
-    def _segment(
+    def _pending(
         self, source: Source, stem: str, entry: Entry | None = None, old: Work | None = None
-    ) -> Work:
+    ) -> _Pending:
         image, mask = read_source(source)
-        recipe = self.plan.recipe_for(image.pixel_size)
-        if old and extent(Layout(image, recipe)) != extent(old.project.result.layout):  # other axes
+        layout = Layout(image, self.plan.recipe_for(image.pixel_size))
+        if old and extent(layout) != extent(old.project.result.layout):  # other axes
             self._set_aside([self.folder.project(stem)])
             old = None
+        work = partial(self._segment, source, stem, layout, mask, entry, old)
+        return _Pending(working_memory(layout, math.prod(layout.shape)), work)
+
+    def _segment(
+        self, source: Source, stem: str, layout: Layout, mask: Any, entry: Entry | None, old: Work | None
+    ) -> Work:
+        image, recipe = layout.image, layout.recipe
         if old:
             steering = {"mask": mask} if source.mask or old.entry.source.mask else {}
             if old.entry.automatic:
@@ -151,8 +175,6 @@ class BatchRun:
     def _renamed(self, work: Work, stem: str) -> Work:
         """Outputs are named after their input, so they follow it to a new name."""
         entry, old = work.entry, work.entry.stem
-        if stem == old:
-            return work
         self.saver.store(work)
         self.saver.discard(old)
         self._set_aside(self._files(stem))

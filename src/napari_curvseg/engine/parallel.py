@@ -22,9 +22,14 @@ CHUNK = 1 << 17  # pixels in one short step
 _thread = threading.local()
 
 
+def workers(count: int) -> ThreadPoolExecutor:
+    """Threads that each take their short steps themselves, and so never queue behind another's."""
+    return ThreadPoolExecutor(count, "curvseg", lambda: setattr(_thread, "pooled", True))
+
+
 def _start_pool() -> None:
     global _pool
-    _pool = ThreadPoolExecutor(cores(), "curvseg", lambda: setattr(_thread, "pooled", True))
+    _pool = workers(cores())
 
 
 _pool: ThreadPoolExecutor
