@@ -16,7 +16,7 @@ from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.smoothing import shrink
 
-ACROSS = 10  # diameters along a trial's side, at most
+CELLS = 100  # square diameters in a trial for each of the preset's scales, so a like share of its time
 SMALLEST = 5.0  # pixels
 SETTLED, MOST_ROUNDS = 1.2, 3  # a trial is repeated until its diameter changes by less than this factor
 CUT_OFF = 0.1  # how much a cell counts that the rim cuts
@@ -47,12 +47,12 @@ def _typical_width(cut: Segmentation) -> float:
     return float(np.percentile(widths, TYPICAL, weights=weights, method="inverted_cdf"))
 
 
-def _sample(patch: Frame, diameter: float, factor: int) -> Frame:
+def _sample(patch: Frame, side: float, factor: int) -> Frame:
     """The liveliest part of a patch, shrunk. Its nuclei stay its last channel."""
     shown = Shown.of(patch)
     pixels = shown.channels if shown.nuclei is None else np.concatenate([shown.channels, shown.nuclei[None]])
     pixels = shrink(pixels, (1, factor, factor))
-    (window,) = lively_windows(pixels[0], int(ACROSS * diameter / factor), 1)
+    (window,) = lively_windows(pixels[0], int(side / factor), 1)
     inside = None if patch.valid is None else patch.valid[::factor, ::factor][window]
     return Frame(
         pixels[:, *window], np.tile([0.0, 1], (len(pixels), 1)), patch.spacing, patch.rgb, mask=inside
@@ -64,9 +64,10 @@ def trial(patch: Frame, kind: str, diameter: float) -> Trial:
     recipe = Recipe(
         preset=kind, network_scales=1, gap=0, nuclei_channel=patch.nuclei and 1, nuclei_method="none"
     )
+    across = (CELLS * Recipe(preset=kind).network_scales) ** 0.5
     for _ in range(MOST_ROUNDS):
         factor = max(int(diameter / DIAMETER), 1)
-        cut = trial_cut(_sample(patch, diameter, factor), recipe.replace(diameter=diameter / factor))
+        cut = trial_cut(_sample(patch, across * diameter, factor), recipe.replace(diameter=diameter / factor))
         before, diameter = (
             diameter,
             max(factor * _typical_width(cut), SMALLEST) if cut.table.any() else diameter,
