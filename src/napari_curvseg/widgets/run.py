@@ -18,6 +18,7 @@ from napari_curvseg.stacks.layout import Layout
 from napari_curvseg.stacks.pipeline import Pipeline
 from napari_curvseg.stacks.result import Result
 from napari_curvseg.stacks.tiles.plan import plan
+from napari_curvseg.widgets.layers.outlined import prepare_outlines
 from napari_curvseg.widgets.layers.outputs import pyramid, thinning_steps
 from napari_curvseg.widgets.layers.source import LayerSource
 from napari_curvseg.widgets.layers.views import VIEWS, offered, picture
@@ -99,6 +100,7 @@ def with_labels(run: Run, correct: Correct) -> Run:
     if run.result is None:
         return run
     with step(1, 1, "Drawing layers"):
+        prepare_outlines()
         if not run.source.whole:
             return replace(run, labels=np.asarray(run.result.labels))
         corrections = correct(run.result)

@@ -5,8 +5,21 @@ from typing import Any
 import napari.layers
 import numpy as np
 
-from napari_curvseg.engine.arrays import Array, Ints
+from napari_curvseg.engine.arrays import Array, Ints, Mask
+from napari_curvseg.engine.compiling import kernel
 from napari_curvseg.engine.parallel import Window
+
+
+@kernel
+def _draw_borders(labels: Array, width: int, is_marked: Mask, drawn: Array) -> None:
+    for y in range(len(labels)):
+        row, out = labels[y], drawn[y]
+        below = labels[y + width] if y + width < len(labels) else row
+        for beside in (below, row[width:]):
+            for x in range(len(beside)):
+                if row[x] != beside[x]:
+                    yields = row[x] == 0 or is_marked[np.uint64(min(beside[x], len(is_marked) - 1))]
+                    out[x] = beside[x] if yields else row[x]
 
 
 def outlines(labels: Array, width: int, marked: Ints, solid: Ints) -> Array:
@@ -14,19 +27,19 @@ def outlines(labels: Array, width: int, marked: Ints, solid: Ints) -> Array:
 
     A border takes the label of a `marked` cell beside it, or else of either cell. `solid` cells stay whole.
     """
-    drawn = np.where(np.isin(labels, solid), labels, 0) if len(solid) else np.zeros_like(labels)
-    flat, is_marked = labels.ravel(), np.zeros(int(np.max(marked, initial=0)) + 2, bool)
+    labels = np.ascontiguousarray(labels)
+    drawn = (
+        np.where(np.isin(labels, solid), labels, 0) if len(solid) else np.zeros(labels.shape, labels.dtype)
+    )
+    is_marked = np.zeros(int(np.max(marked, initial=0)) + 2, bool)
     is_marked.put(marked, True)
-    for here, there, shift in (
-        (np.s_[:-width], np.s_[width:], width * labels.shape[1]),
-        (np.s_[:, :-width], np.s_[:, width:], width),
-    ):
-        differs = np.zeros(labels.shape, bool)
-        differs[here] = labels[here] != labels[there]
-        border = np.flatnonzero(differs)
-        own, other = flat.take(border), flat[shift:].take(border)
-        drawn.put(border, np.where((own == 0) | is_marked.take(other, mode="clip"), other, own))
+    _draw_borders(labels, width, is_marked, drawn)
     return drawn
+
+
+def prepare_outlines() -> None:
+    """Compile or load the kernel, so that the main thread need not."""
+    outlines(np.zeros((2, 2), np.int32), 1, Labels.marked, Labels.solid)
 
 
 class Labels(napari.layers.Labels):  # type: ignore[misc]
