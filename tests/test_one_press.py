@@ -15,6 +15,7 @@ from napari_curvseg.engine.inspection import pictures
 from napari_curvseg.engine.margins import find_margin
 from napari_curvseg.engine.network.layers import KINDS
 from napari_curvseg.samples.simulator import simulate
+from napari_curvseg.samples.simulator.canvas import Canvas
 from napari_curvseg.samples.tissue import epithelium, nuclei
 
 TISSUE, CELLS = epithelium((220, 260), 26)
@@ -98,6 +99,22 @@ def blank_fields():
         ndi.median_filter(white, 3),
         np.array(PIL.Image.open(packed)),
     ]
+
+
+def test_auto_takes_the_one_channel_that_shows_cells():
+    rng = np.random.default_rng(0)
+    haze = Canvas(rng, NUCLEI.shape, 14).texture(0.1, 2)
+    puncta = ndi.gaussian_filter(1.0 * (rng.random(NUCLEI.shape) < 0.02), 1)
+    result = cs.segment(np.stack([haze, NUCLEI, puncta]), axes="CYX")
+    assert (result.recipe.preset, result.recipe.channel) == ("nuclei", 1)
+    assert object_f1(result.labels, DISCS) > 0.95
+
+
+def test_nuclei_beneath_other_cells_do_not_bend_clear_walls():
+    walls, truth = epithelium((220, 260), 26, broken=0)
+    both = np.stack([walls, np.roll(nuclei(truth, 14)[0], (9, 9), (0, 1))])
+    result = cs.segment(both, "bright-membranes", 26, axes="CYX", nuclei_channel=1)
+    assert object_f1(result.labels, truth) > 0.95
 
 
 @pytest.mark.parametrize("preset", ["auto", "nuclei", "bright-membranes", "cytoplasm", "transmitted-light"])

@@ -77,8 +77,9 @@ def choice_text(asked: Recipe, used: Recipe) -> str:
     parts = [f"preset {used.preset}"] if asked.preset != used.preset else []
     if asked.diameter is None and used.diameter:
         parts.append(f"diameter {used.diameter:.3g} {used.diameter_unit}")
-    if asked.nuclei_channel != used.nuclei_channel:
-        parts.append(f"channel {used.channel} with nuclei in channel {used.nuclei_channel}")
+    if asked.channel != used.channel:
+        nuclei = "" if used.nuclei_channel is None else f" with nuclei in channel {used.nuclei_channel}"
+        parts.append(f"channel {used.channel}{nuclei}")
     if asked.z != used.z == "surface":
         parts.append("z surface")
     return " and ".join(parts)

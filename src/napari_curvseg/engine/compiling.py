@@ -28,14 +28,14 @@ class _CheckedFiles(caching.IndexDataCacheFile):
 
 class _Cache(caching.FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        stamp = self._impl.locator.get_source_stamp()
-        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+        super().__init__(function)  # type: ignore[no-untyped-call]
+        place = self.cache_path, self._impl.filename_base, self._impl.locator.get_source_stamp()
+        self._cache_file = _CheckedFiles(*place)  # type: ignore[no-untyped-call]
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a loop. Never with `parallel=True`: a second parallel caller can abort napari."""
-    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    compiled: Any = numba.njit(function, nogil=True, error_model="numpy")
     with contextlib.suppress(RuntimeError):  # no folder can be written, so each process compiles anew
         compiled._cache = _Cache(function)
     return cast(Callable[P, R], compiled)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from napari_curvseg.engine.affinity import Affinity
-from napari_curvseg.engine.affinity.seeds import with_nuclei
+from napari_curvseg.engine.affinity.seeds import with_nuclei, within_walls
 from napari_curvseg.engine.arrays import Ints
 from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.cut.kway import MOST_WAYS, direct_cut
@@ -42,7 +42,9 @@ def _nuclei(frame: Frame, recipe: Recipe) -> Ints:
 
 def build_affinity(edges: Edges, recipe: Recipe, seeds: Ints | None = None) -> Affinity:
     if edges.frame.nuclei is not None and recipe.nuclei_method != "none":
-        seeds = with_nuclei(seeds, _nuclei(edges.frame.nuclei, recipe))
+        nuclei = _nuclei(edges.frame.nuclei, recipe)
+        learned = recipe.edge_method == "network"
+        seeds = with_nuclei(seeds, within_walls(nuclei, edges.energy) if learned else nuclei)
     affinity: Affinity = _run("affinity", recipe, edges.frame, edges, seeds)
     return affinity
 

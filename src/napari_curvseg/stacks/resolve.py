@@ -13,7 +13,7 @@ from napari_curvseg.engine.progress import report, step
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.recipe.presets import WITH_NETWORK
 from napari_curvseg.engine.survey import choose
-from napari_curvseg.engine.survey.channels import choose_channels
+from napari_curvseg.engine.survey.channels import WITH_NUCLEI, choose_channels
 from napari_curvseg.engine.survey.regions import REGION_KINDS
 from napari_curvseg.engine.survey.variants import has_dark_nuclei, is_computed_map
 from napari_curvseg.stacks.axes import as_image
@@ -23,7 +23,6 @@ from napari_curvseg.stacks.sheets import with_z
 SIDE = 1280  # pixels of a patch
 MOST_FRAMES = 5
 SECTION = 2 / 3**0.5  # a ball's diameter over that of its median section
-WITH_NUCLEI = "bright-membranes", "dark-membranes", "cytoplasm", "transmitted-light"
 FOR_FILTERS = set(KINDS) - {"cytoplasm", "transmitted-light"}
 
 
@@ -77,11 +76,11 @@ def _patches(layouts: Sequence[Layout], mask: Any, side: int, most: int) -> list
 
 
 def _with_channels(patches: Sequence[Frame], recipe: Recipe) -> Recipe:
-    """Under `auto`, an evident channel of nuclei steers the cells of another."""
+    """Under `auto`, the channel that shows the cells, and any that shows their nuclei."""
     unnamed = recipe.preset == "auto" and recipe.channel is None and recipe.nuclei_channel is None
     alike = len({(len(patch.pixels), patch.rgb) for patch in patches}) == 1
     if unnamed and alike and recipe.presets_of == "latest" and (found := choose_channels(patches)):
-        return recipe.replace(channel=found[0], nuclei_channel=found[1])
+        return recipe.replace(**found)
     return recipe
 
 
@@ -114,7 +113,7 @@ def _settled(patches: Sequence[Frame], recipe: Recipe, depth: float) -> Recipe:
     given = recipe.diameter or Recipe(preset=recipe.preset).diameter
     if recipe.preset != "auto" and given and not recipe.diameter:  # the papers' presets, in micrometres
         return recipe.replace(diameter=float(f"{given / np.median(units) / depth:.2g}"))
-    kind, diameters = choose(
+    kind, diameters, _ = choose(
         patches, _kinds(recipe), [given and given * unit for unit in units], recipe.presets_of
     )
     preset = (

@@ -48,6 +48,8 @@ def report(job: Job, run: Run, seconds: float, saved: Saved | None) -> str:
     choices = [used.preset] if used.preset != asked.preset else []
     if asked.diameter is None and used.diameter:
         choices.append(f"{used.diameter:g}{UNITS[used.diameter_unit]}")
+    if run.asked.channel != run.layout.recipe.channel:
+        choices.append(f"channel {used.channel}")
     notes += [f"Chose {' and '.join(choices)}." if choices else "", cue_weights(run)]
     if asked.z == "auto" and run.layout.z == "surface":
         notes.append(NOTICE)

@@ -1,9 +1,13 @@
 """Seeds: pixels that the user, or a nuclear channel, has assigned to objects."""
 
 import numpy as np
+from skimage.measure import label
 
-from napari_curvseg.engine.arrays import Ints
+from napari_curvseg.engine.arrays import Floats, Ints
 from napari_curvseg.engine.edges import Edges
+
+CLEAR_WALL = 0.9  # the network's energy
+ONE_SIDE = 0.85  # the share of a nucleus, walls aside, that must lie in one piece
 
 
 def zones(edges: Edges, seeds: Ints | None) -> Ints | None:
@@ -26,6 +30,18 @@ def node_seeds(nodes: Ints, seeds: Ints | None) -> Ints:
         table[nodes[seeded]] = seeds[seeded]
         table[0] = 0
     return table
+
+
+def within_walls(nuclei: Ints, energy: Floats) -> Ints:
+    """Without the nuclei that a clear wall crosses. They lie in another plane, or are two that touch."""
+    pieces = label(nuclei * (energy < CLEAR_WALL), connectivity=1)
+    inside = pieces > 0
+    sizes, owners = np.bincount(pieces[inside], minlength=1), np.zeros(pieces.max() + 1, np.int32)
+    owners[pieces[inside]] = nuclei[inside]
+    table = np.zeros(nuclei.max() + 1, np.int32)
+    whole = owners[sizes > ONE_SIDE * np.bincount(owners, sizes)[owners]]
+    table[whole] = whole
+    return table[nuclei]
 
 
 def with_nuclei(seeds: Ints | None, nuclei: Ints) -> Ints:

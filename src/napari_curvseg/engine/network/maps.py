@@ -1,6 +1,7 @@
 """The network's maps of a picture or a volume: block by block, at several scales, and from three sides."""
 
 import itertools
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -115,7 +116,7 @@ def plane_maps(network: Network, stack: Shown, grids: list[Resampling]) -> Float
             if weights is not None:
                 maps *= (weight := _sharpness(maps[MAPS.boundary], width))
                 weights[block] += near.back(weight)[:, *own]
-            sums[:, *block] += near.back(maps)[..., *own]
+            sums[:, *block] += near.back(maps)[:, :, *own]
 
         parallel_map(add, _blocks(sums.shape[1], grid))
 
@@ -123,12 +124,10 @@ def plane_maps(network: Network, stack: Shown, grids: list[Resampling]) -> Float
     return sums if weights is None else np.asarray(np.divide(sums, weights, out=sums))
 
 
-def _grids(working: Working, axes: list[int]) -> list[Resampling]:
+def _grids(working: Working, first: int, second: int) -> list[Resampling]:
     """For each scale, in the planes of two axes."""
-    shape, origin, spacing = (
-        tuple(values[axis] for axis in axes)
-        for values in (shape_of(working.grid.pixels), working.grid.start, working.spacing)
-    )
+    pick = itemgetter(first, second)
+    shape, origin, spacing = map(pick, (shape_of(working.grid.pixels), working.grid.start, working.spacing))
     return [
         Resampling(shape, origin, tuple(round(size / gap, 6) for gap in spacing)) for size in working.scales
     ]
@@ -140,7 +139,7 @@ def _side(network: Network, shown: Shown, working: Working, normal: int) -> Floa
     factors = tuple(gap if axis == normal else 1 for axis in range(3))
     planes = Resampling(shown.channels.shape[1:], working.grid.start, factors)
     stack = shown.onto(planes).changed(lambda array: np.moveaxis(array, normal - 3, -3))
-    maps = plane_maps(network, stack, _grids(working, [axis for axis in range(3) if axis != normal]))
+    maps = plane_maps(network, stack, _grids(working, *(axis for axis in range(3) if axis != normal)))
     return planes.back(np.moveaxis(maps, 1, normal + 1))
 
 
@@ -153,7 +152,7 @@ def network_maps(network: Network, frame: Frame, working: Working) -> Floats:
     shown = Shown.of(frame).onto(working.grid)
     if len(frame.shape) == 2:
         with step(0, 1, "Finding contours"):
-            return plane_maps(network, shown.as_stack(), _grids(working, [0, 1]))[:, 0]
+            return plane_maps(network, shown.as_stack(), _grids(working, 0, 1))[:, 0]
     sides = 1 if working.diameter < THINNEST * working.spacing[0] else 3
     with step(0, 1 / sides, "Finding contours"):
         maps = np.ascontiguousarray(_side(network, shown, working, 0))

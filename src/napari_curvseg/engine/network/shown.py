@@ -1,6 +1,7 @@
 """A frame as the network sees it."""
 
 from collections.abc import Callable
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +55,7 @@ class Shown(NamedTuple):
         return Shown(change(self.channels), None if self.nuclei is None else change(self.nuclei))
 
     def part(self, *window: slice) -> "Shown":
-        return self.changed(lambda array: array[..., *window])
+        return self.changed(itemgetter((..., *window)))
 
     def as_stack(self) -> "Shown":
         """A picture as a stack of one plane."""

@@ -27,10 +27,11 @@ BLANK_KIND = "nuclei"
 
 
 class Choice(NamedTuple):
-    """A kind, and for each patch the cells' diameter in its pixels."""
+    """A kind, for each patch the cells' diameter in its pixels, and the confidence of any trial's cells."""
 
     kind: str
     diameters: list[float]
+    confidence: float = 0
 
 
 def _surest(patch: Frame, kind: str, diameter: float) -> Trial:
@@ -42,13 +43,10 @@ def _surest(patch: Frame, kind: str, diameter: float) -> Trial:
     return finer if finer.confidence > first.confidence else first
 
 
-def _tried(
-    kind: str, patches: Sequence[Frame], seen: Sequence[Impression], fixed: bool
-) -> tuple[Choice, float]:
-    """The kind with its diameters, and the confidence of its cells."""
+def _tried(kind: str, patches: Sequence[Frame], seen: Sequence[Impression], fixed: bool) -> Choice:
     trials = [_surest(patch, kind, first.diameter) for patch, first in zip(patches, seen, strict=True)]
     diameters = [found.diameter for found in (seen if fixed else trials)]
-    return Choice(kind, diameters), float(np.mean([found.confidence for found in trials]))
+    return Choice(kind, diameters, float(np.mean([found.confidence for found in trials])))
 
 
 def choose(
@@ -76,4 +74,4 @@ def choose(
     if fixed and len(likely) == 1:
         return Choice(likely[0], [found.diameter for found in seen])
     trials = [_tried(kind, patches, seen, fixed) for kind in likely]
-    return max(trials, key=lambda tried: odds[tried[0].kind] * tried[1] ** CONFIDENCE_POWER)[0]
+    return max(trials, key=lambda tried: odds[tried.kind] * tried.confidence**CONFIDENCE_POWER)

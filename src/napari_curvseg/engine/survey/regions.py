@@ -14,12 +14,11 @@ from napari_curvseg.engine.network.impression import impression
 from napari_curvseg.engine.network.shown import Shown
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.engine.smoothing import blur
-from napari_curvseg.engine.survey.trials import SMALLEST, segment_widths, trial_cut
+from napari_curvseg.engine.survey.trials import SMALLEST, Trial, segment_widths, settled, trial_cut
 
 REGION_KINDS = "regions", "photographs"
 USUAL = 27  # pixels; suits pictures whose boundaries are a few pixels wide
 ACROSS, LEAST_SIDE = 12, 200  # diameters along a trial's side, and its least side in pixels
-SETTLED, MOST_ROUNDS = 1.2, 3  # a trial is repeated until its diameter changes by less than this factor
 TEXTURE_SIDE = 640  # pixels
 MOSAIC = 0.85  # share of a picture; if textures that meet fill more, they are its regions
 JUDGED_SIDE, BLOCK = 640, 32  # pixels of a picture that may be a photograph, and of its parts
@@ -89,17 +88,13 @@ def _widths(patch: Frame, diameter: float, across: int = ACROSS, presets_of: str
 
 def _grain_diameter(patch: Frame) -> float:
     """The network's estimate, corrected by trials. Their mean width is steadier than their median."""
-    diameter = START * impression(Shown.of(patch)).diameter
-    for _ in range(MOST_ROUNDS):
+
+    def measure(diameter: float) -> Trial:
         if len(widths := _widths(patch, diameter)) < 2:
-            break
-        before, diameter = (
-            diameter,
-            max(float(widths.mean() / (1 + SKEW * widths.std() / widths.mean())), SMALLEST),
-        )
-        if 1 / SETTLED < diameter / before < SETTLED:
-            break
-    return diameter
+            return Trial(diameter)
+        return Trial(float(widths.mean() / (1 + SKEW * widths.std() / widths.mean())))
+
+    return settled(measure, START * impression(Shown.of(patch)).diameter).diameter
 
 
 def _first_release_diameter(patch: Frame) -> float:

@@ -1,5 +1,6 @@
 """Trial segmentations of a few dozen cells."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ TYPICAL = 30  # percentile by width, which is about the median by count
 
 class Trial(NamedTuple):
     diameter: float
-    confidence: float
+    confidence: float = 0
 
 
 def trial_cut(frame: Frame, recipe: Recipe) -> Segmentation:
@@ -59,19 +60,25 @@ def _sample(patch: Frame, side: float, factor: int) -> Frame:
     )
 
 
-def trial(patch: Frame, kind: str, diameter: float) -> Trial:
-    """The median diameter of the cells that the network finds from this one, and their confidence."""
-    recipe = Recipe(
-        preset=kind, network_scales=1, gap=0, nuclei_channel=patch.nuclei and 1, nuclei_method="none"
-    )
-    across = (CELLS * Recipe(preset=kind).network_scales) ** 0.5
+def settled(measure: Callable[[float], Trial], diameter: float) -> Trial:
+    """Repeat a trial from the diameter that it finds."""
     for _ in range(MOST_ROUNDS):
-        factor = max(int(diameter / DIAMETER), 1)
-        cut = trial_cut(_sample(patch, across * diameter, factor), recipe.replace(diameter=diameter / factor))
-        before, diameter = (
-            diameter,
-            max(factor * _typical_width(cut), SMALLEST) if cut.table.any() else diameter,
-        )
+        found = measure(diameter)
+        before, diameter = diameter, max(found.diameter, SMALLEST)
         if 1 / SETTLED < diameter / before < SETTLED:
             break
-    return Trial(diameter, overall_confidence(cut.confidence, cut.table, cut.hierarchy.sizes))
+    return found._replace(diameter=diameter)
+
+
+def trial(patch: Frame, kind: str, diameter: float) -> Trial:
+    """The median diameter of the cells that the network finds from this one, and their confidence."""
+    recipe = Recipe(preset=kind, network_scales=1, gap=0, nuclei_channel=patch.nuclei and 1)
+    across = (CELLS * Recipe(preset=kind).network_scales) ** 0.5
+
+    def measure(diameter: float) -> Trial:
+        factor = max(int(diameter / DIAMETER), 1)
+        cut = trial_cut(_sample(patch, across * diameter, factor), recipe.replace(diameter=diameter / factor))
+        width = factor * _typical_width(cut) if cut.table.any() else diameter
+        return Trial(width, overall_confidence(cut.confidence, cut.table, cut.hierarchy.sizes))
+
+    return settled(measure, diameter)

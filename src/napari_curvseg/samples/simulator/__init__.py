@@ -60,6 +60,8 @@ def _filled_cells(c: Canvas, cells: Cells) -> Floats:
 
 def _outlined_cells(c: Canvas, cells: Cells) -> Floats:
     stain, nuclei = walls.bright_walls(c, cells), cells.nuclei(c.between(0.35, 0.75), c.between(0, 0.3))
+    if c.maybe(0.35):  # in a projection, they lie beneath other cells' junctions
+        nuclei = c.warp(nuclei, 3, c.between(0.1, 0.5))
     return np.stack([stain, fluorescence.counterstain(c, cells, nuclei, stain)])
 
 
@@ -101,10 +103,12 @@ CULTURES = (
 MICROBES = (
     (microbes.rods, 2),
     (microbes.microcolonies, 2),
+    (microbes.slender_microbes, 0.9),
     (shapes.round_cells, 1.2),
     (microbes.budding_yeast, 1.2),
 )
 NUCLEI = (shapes.ovals, 7), (shapes.spaced_nuclei, 2.5), (shapes.round_cells, 1)
+SECTIONS = (shapes.ovals, 1), (shapes.sectioned_nuclei, 3), (shapes.nests, 2)
 FOAMS = (shapes.epithelium, 3), (shapes.neurites, 1), (shapes.tissue_piece, 1)
 
 # The odds of each specimen, for each kind of image
@@ -141,7 +145,7 @@ SPECIMENS: dict[str, dict[Specimen, float]] = {
         Specimen(stains.smear, LOOSE, 0.15): 0.25,
     },
     "histology-nuclei": {
-        Specimen(stains.histology, ((shapes.ovals, 1), (shapes.sectioned_nuclei, 4)), 0.12): 12,
+        Specimen(stains.histology, SECTIONS, 0.12): 12,
         Specimen(_dark_nuclei, NUCLEI, 0.3): 3,
     },
     "regions": {

@@ -47,6 +47,18 @@ def rods(c: Canvas) -> Ints:
     return warped(c, cells[painted(c, halves, 0)], (0.8, c.between(0, 0.2)))
 
 
+def slender_microbes(c: Canvas) -> Ints:
+    """Crescents, spirals and filaments, mostly apart."""
+    stretch = c.spread(5, 16)
+    bodies = scatter(c, c.spread(0.04, 0.35), 0, stretch)
+    count = len(bodies.centres)
+    bodies.width = 0.46 * c.diameter / np.sqrt(stretch) * np.exp(c.rng.normal(0, 0.06, count))
+    bodies.length = bodies.width * stretch * np.exp(c.rng.normal(0, c.between(0.15, 0.4), count))
+    settle(bodies, 30, c.between(1.1, 2.5))
+    bodies.straight, bodies.bend = c.between(0.5, 1), c.rng.normal(0, c.spread(0.05, 0.35), count)
+    return warped(c, painted(c, bodies, 0), (c.spread(0.4, 1.2), c.between(0.1, 0.45)))
+
+
 def _grown(c: Canvas, rods: Bodies, longest: float) -> Bodies:
     """A little later: all are longer, have drawn together and jostled, and the longest have divided."""
     rods.length = rods.length * c.rng.uniform(1.15, 1.35, len(rods.length))

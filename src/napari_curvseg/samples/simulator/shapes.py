@@ -57,7 +57,7 @@ def painted(c: Canvas, bodies: Bodies, reach: float) -> Ints:
     return paint(bodies, c.shape, reach * c.diameter, ZOOM)[0]
 
 
-def _filled(labels: Ints) -> Ints:
+def filled(labels: Ints) -> Ints:
     if labels.all() or not labels.any():
         return labels
     return np.asarray(labels[tuple(ndi.distance_transform_edt(labels == 0, None, False, True))])
@@ -82,7 +82,7 @@ def sheet(c: Canvas, bodies: Bodies, *, confluent: bool) -> Ints:
     bodies.length, bodies.width = bodies.length * slivers**0.5, bodies.width / slivers
     settle(bodies, c.choose({2: 1, 5: 2, 15: 2}))
     labels = painted(c, bodies, 0.45 if confluent else c.between(0.08, 0.3))
-    labels = _filled(labels) if confluent else labels
+    labels = filled(labels) if confluent else labels
     labels = _divided(c, labels, c.between(0, 0.4)) if c.maybe(0.25) else labels
     ruffles = c.spread(0.04, 0.15), c.sometimes(0.45, 0.05, 0.45)
     return warped(c, labels, (c.spread(0.4, 1.5), c.between(0, 0.25)), ruffles)
@@ -108,7 +108,7 @@ def pavement(c: Canvas) -> Ints:
     """The jigsaw of a leaf's skin: lobed cells, with small smooth ones among them."""
     bodies = scatter(c, 1, c.between(0.25, 0.55), 1 + c.spread(0.1, 1))
     settle(bodies, 8)
-    labels = _filled(painted(c, bodies, 0.45))
+    labels = filled(painted(c, bodies, 0.45))
     lobe, slope = c.between(0.1, 0.2), c.between(0.3, 0.65)
     for _ in range(4):  # small warps, one upon another, make lobes without tearing
         labels = warped(c, labels, (lobe, slope))
@@ -123,7 +123,7 @@ def tissue_piece(c: Canvas) -> Ints:
     labels = sheet(c, bodies, confluent=False)
     pockets = label(labels == 0, connectivity=1)
     wide = np.bincount(pockets.ravel()) > 2 * (ZOOM * c.diameter) ** 2
-    return np.asarray(_filled(labels) * ~(wide[pockets] & (labels == 0)))
+    return np.asarray(filled(labels) * ~(wide[pockets] & (labels == 0)))
 
 
 def wounded_sheet(c: Canvas) -> Ints:
@@ -182,9 +182,7 @@ def neurites(c: Canvas) -> Ints:
     bodies = replace(
         bodies, outline=lobes(c.rng, count, c.between(0.03, 0.12)), rank=c.rng.random(count) * 0.5
     )
-    return warped(
-        c, _filled(painted(c, bodies, 0.12)), (0.5, c.between(0.1, 0.3)), (0.12, c.between(0, 0.25))
-    )
+    return warped(c, filled(painted(c, bodies, 0.12)), (0.5, c.between(0.1, 0.3)), (0.12, c.between(0, 0.25)))
 
 
 def _coalesced(c: Canvas, labels: Ints, share: float) -> Ints:
@@ -202,7 +200,7 @@ def ragged_grains(c: Canvas) -> Ints:
     settle(bodies, 3)
     count = len(bodies.centres)
     bodies.outline, bodies.rank = lobes(c.rng, count, c.between(0.05, 0.2)), c.rng.random(count)
-    labels = _coalesced(c, _filled(painted(c, bodies, 0.12)), c.between(0.03, 0.25))
+    labels = _coalesced(c, filled(painted(c, bodies, 0.12)), c.between(0.03, 0.25))
     return warped(c, labels, (0.4, c.between(0.1, 0.35)), (0.12, c.between(0.1, 0.45)))
 
 
@@ -256,6 +254,16 @@ def sectioned_nuclei(c: Canvas) -> Ints:
     settle(bodies, 6, c.between(0.85, 1.25))
     bodies.outline, bodies.bend = lobes(c.rng, count, c.between(0.02, 0.09)), c.rng.normal(0, 0.12, count)
     return warped(c, painted(c, bodies, 0), (0.1, c.between(0.05, 0.3)))
+
+
+def nests(c: Canvas) -> Ints:
+    """The large, well spaced nuclei of an epithelium or a tumour, in a stroma with small and spindly ones."""
+    nest, size = c.territory(c.spread(1.5, 5), c.between(0.2, 0.85)), c.between(1, 1.6)
+    large = scatter(c, c.between(0.2, 0.6), c.between(0.1, 0.25), c.between(1.2, 1.8), nest, size)
+    small = scatter(c, c.spread(0.025, 0.4), 0.2, c.spread(1.2, 3.5), 1 - nest, c.between(0.6, 0.85))
+    settle(both := large + small, 8, c.between(1, 1.35))
+    both.outline = lobes(c.rng, len(both.centres), c.between(0.02, 0.07))
+    return warped(c, painted(c, both, 0), (0.1, c.between(0.05, 0.25)))
 
 
 def spread_cells(c: Canvas) -> Ints:

@@ -1,9 +1,10 @@
 """Dyes that absorb light, in sections and smears."""
 
 import numpy as np
+from skimage.segmentation import find_boundaries
 
 from napari_curvseg.engine.arrays import Floats
-from napari_curvseg.samples.simulator import clutter, fluorescence
+from napari_curvseg.samples.simulator import clutter, fluorescence, shapes
 from napari_curvseg.samples.simulator.canvas import Canvas, bell, ramp
 from napari_curvseg.samples.simulator.cells import Cells
 
@@ -30,7 +31,7 @@ def stained(c: Canvas, haematoxylin: Floats, eosin: Floats, dab: Floats | None =
 
 def _stroma(c: Canvas, cells: Cells) -> Floats:
     """Wavy collagen and foamy cytoplasm, with clefts and clear haloes round some nuclei."""
-    collagen = c.warp(c.streaks(c.spread(0.03, 0.1), c.spread(0.3, 1.2), c.between(0, np.pi)), 0.9, 0.35)
+    collagen = c.warp(c.streaks(c.spread(0.03, 0.2), c.spread(0.4, 1.5), c.between(0, np.pi)), 0.9, 0.35)
     share = c.patches(2, c.between(0.1, 0.9))
     pattern = share * collagen + (1.3 - share) * c.texture(c.spread(0.03, 0.1), 0.4)
     pattern += c.sometimes(0.5, 0.7, 2.5) * (clutter.meshwork(c, c.spread(0.12, 0.4)) - 0.15)
@@ -45,29 +46,56 @@ def _red_cells(c: Canvas) -> Floats:
     return ramp(1 - clutter.globules(c, 0.5, c.between(0.5, 0.8), c.patches(0.7, 0.1), 1.6), 0.2)
 
 
-def histology(c: Canvas, cells: Cells) -> Floats:
-    """Nuclei from dense to hollow in a stained section, or on a clean slide."""
+def _epithelium(c: Canvas, cells: Cells) -> Floats:
+    """1 where the nuclei are plump and many, and 0 in the stroma between."""
+    crowding = c.blur(cells.inside * cells.radius, c.between(0.5, 1))
+    rim = np.quantile(crowding, c.between(0.2, 0.8))
+    return ramp((crowding - rim) / (rim + 1e-3) + 0.1 * c.noise(0.2), c.spread(0.05, 0.5))
+
+
+def _membranes(c: Canvas, cells: Cells) -> Floats:
+    """The outlines of the cells that the nuclei belong to."""
+    walls = find_boundaries(shapes.filled(cells.labels), mode="inner").astype(np.float32)
+    width = c.spread(0.03, 0.08)
+    lines = c.blur(c.warp(walls, 0.4, 0.08), width) * width * c.diameter
+    return np.asarray(lines * c.uneven(0.4, 0.7) * (1 - cells.inside))
+
+
+def _stained_nuclei(c: Canvas, cells: Cells) -> Floats:
+    """From dense to hollow, with a dark rim, clumps and nucleoli."""
     hollow = cells.some_cells(c.sometimes(0.65, 0.1, 1)) * c.between(0.3, 0.75)
-    if c.maybe(0.4):  # the same chromatin is spread thin in a large nucleus
-        hollow = (
-            cells.inside * c.between(0.5, 0.85) * ramp(cells.radius / c.diameter - c.between(0.35, 0.55), 0.2)
-        )
-    rim = bell(cells.to_wall, c.between(0.05, 0.1) * c.diameter) * c.uneven(0.12, 0.4)
-    nucleoli = clutter.specks(c, c.between(1, 4), c.between(0.05, 0.09))
-    nuclei = fluorescence.chromatin(c, cells) ** 0.7 * (1 - hollow) + hollow * (0.7 * rim + nucleoli)
+    if c.maybe(0.55):  # the same chromatin is spread thin in a large nucleus
+        large = ramp(cells.radius / c.diameter - c.between(0.35, 0.55), 0.2)
+        hollow = cells.inside * c.between(0.5, 0.88) * large
+    rim = bell(cells.to_wall, max(c.spread(0.035, 0.1) * c.diameter, 0.6)) * c.uneven(0.12, 0.4)
+    clumps = clutter.specks(c, c.between(0.7, 4), c.between(0.05, 0.1))
+    clumps += c.sometimes(0.5, 0.15, 0.5) * clutter.specks(c, c.spread(5, 25), c.between(0.025, 0.04))
+    nuclei = fluorescence.chromatin(c, cells) ** 0.7 * (1 - hollow) + hollow * (0.7 * rim + clumps)
     nuclei *= cells.inside * cells.each_cell(c.between(0.1, 0.35)) * cells.dome ** c.between(0, 0.4)
-    nuclei = c.blur(nuclei, c.spread(0.01, 0.05)) * c.spread(0.9, 3)
-    stroma = _stroma(c, cells) * (1 - c.between(0.3, 1) * cells.inside) * c.maybe(0.88)
+    return c.blur(nuclei, c.spread(0.01, 0.05)) * c.spread(0.9, 3)
+
+
+def histology(c: Canvas, cells: Cells) -> Floats:
+    """Nuclei in a stained section, or on a clean slide."""
+    nuclei, epithelium = _stained_nuclei(c, cells), _epithelium(c, cells) * c.maybe(0.55)
+    cytoplasm = c.between(0.6, 1.3) * clutter.mottle(c, 0.04, 0.8, 0.4) * c.uneven(0.6, 0.3)
+    stroma = _stroma(c, cells) * (1 - epithelium) + cytoplasm * epithelium
+    stroma *= (1 - c.between(0.3, 1) * cells.inside) * c.maybe(0.88)
     basophil = c.between(0.1, 0.7) * (0.4 + c.blur(cells.inside, 0.5) + c.patches(c.spread(0.3, 1.2), 0.3))
+    basophil *= 1 - c.between(0, 0.8) * (1 - epithelium) * epithelium.max()
     shavings = clutter.specks(c, c.spread(0.1, 1), c.between(0.1, 0.22)) * clutter.mottle(c, 0.05, 0.2, 0.6)
     basophil += c.sometimes(0.7, 0.15, 0.5) * shavings
     haematoxylin = nuclei + stroma * basophil + c.sometimes(0.6, 0.2, 0.8) * clutter.debris(c)
-    if c.maybe(0.15):
-        positive = cells.some_cells(c.between(0, 0.7))
-        brown = 1.3 * nuclei * positive + stroma * c.patches(1, 0.4) * c.sometimes(0.5, 0.1, 0.8)
-        return stained(c, 0.6 * haematoxylin * (1 - 0.6 * positive), 0.05 * stroma, brown)
+    if c.maybe(0.2):  # an antibody, in nuclei, cytoplasm or membranes
+        positive = cells.some_cells(c.between(0, 0.7) * c.maybe(0.6))
+        marked = epithelium if epithelium.any() else c.patches(1, 0.4)
+        around = stroma * c.sometimes(0.7, 0.1, 1.2) + c.sometimes(0.6, 0.8, 3) * _membranes(c, cells)
+        blue = c.between(0.3, 0.7) * haematoxylin * (1 - 0.6 * positive)
+        return stained(c, blue, 0.05 * stroma, 1.3 * nuclei * positive + marked * around)
     blood = c.sometimes(0.25, 0.7, 2) * _red_cells(c) * (1 - cells.inside)
     eosin = stroma * c.spread(0.2, 1.3) + blood + c.between(0, 0.4) * nuclei
+    if c.maybe(0.25):
+        eosin = (eosin * (1 + c.between(-1, 1) * _membranes(c, cells))).clip(0)
     glare = c.spread(0.01, 0.2)  # stray light, which flattens the darkest parts
     return stained(c, haematoxylin, eosin) + glare
 

@@ -100,8 +100,9 @@ def transmitted(c: Canvas, delay: Floats, phase: float) -> Floats:
         + c.sometimes(0.6, 0.1, 1) * clutter.debris(c)
         + c.sometimes(0.5, 0.002, 0.04) * c.texture(c.spread(0.02, 0.1), 0.3)
     )
-    if c.maybe(0.1):
-        delay += c.spread(0.05, 0.4) * clutter.fibres(c, c.spread(0.01, 0.1), 5, 0.03)
+    if c.maybe(0.14):  # scratches, stalks and processes
+        threads = clutter.fibres(c, c.spread(0.01, 0.15), c.spread(4, 10), 0.03)
+        delay += c.spread(0.05, 0.4) * c.warp(threads, 1.2, c.between(0, 0.5))
     picture = c.choose({phase_contrast: phase, bright_field: 4, interference_contrast: 2})(c, delay)
     dust = c.sometimes(0.3, 0.02, 0.15) * clutter.specks(c, 0.04, c.spread(0.15, 0.6))
     return np.asarray((picture + c.sometimes(0.5, 0.1, 1)) * np.exp(-dust))
