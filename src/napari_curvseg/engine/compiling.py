@@ -19,10 +19,10 @@ class _CheckedFiles(caching.IndexDataCacheFile):
     """
 
     def save(self, key: Any, data: Any) -> None:
-        super().save(key, (key, self._source_stamp, data))
+        super().save(key, (key, self._source_stamp, data))  # type: ignore[no-untyped-call]
 
     def load(self, key: Any) -> Any:
-        stored = super().load(key)
+        stored = super().load(key)  # type: ignore[no-untyped-call]
         return stored[2] if stored and stored[:2] == (key, self._source_stamp) else None
 
 

@@ -22,6 +22,7 @@ from napari_curvseg.stacks.sheets import with_z
 
 SIDE = 1280  # pixels of a patch
 MOST_FRAMES = 5
+FAINTEST = {2: 0.5, 3: 0.2}  # share of the best patch's contrast; planes dim with depth
 SECTION = 2 / 3**0.5  # a ball's diameter over that of its median section
 FOR_FILTERS = set(KINDS) - {"cytoplasm", "transmitted-light"}
 
@@ -59,7 +60,7 @@ def _squares(layout: Layout, index: Index, mask: Any, side: int, most: int) -> l
 
     frames = list(map(read, places[: most * most]))
     contrasts = np.array(list(map(_contrast, frames)))
-    return [frames[k] for k in np.flatnonzero(contrasts >= contrasts.max() / 2)]
+    return [frames[k] for k in np.flatnonzero(contrasts >= FAINTEST[len(shape)] * contrasts.max())]
 
 
 def _patches(layouts: Sequence[Layout], mask: Any, side: int, most: int) -> list[Frame]:

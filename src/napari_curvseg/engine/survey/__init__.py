@@ -20,6 +20,7 @@ from napari_curvseg.engine.survey.variants import is_computed_map
 LIKELY = 0.12  # a kind is tried if its chance is this share of the likeliest one's
 MOST_TRIED = 3
 CONFIDENCE_POWER = 5  # how much a trial's confidence counts beside the chance of its kind
+DOUBTS = 2  # cells of even odds that join a trial's, so that one sure blob does not outdo a tissue
 WITH_MICROBES = "transmitted-light", "cytoplasm"
 SURE, COLONY = 0.8, 2.5  # below this confidence, a second trial starts so many times smaller
 BLANK = 0.8  # chance of no cells, from which nothing is tried
@@ -46,7 +47,9 @@ def _surest(patch: Frame, kind: str, diameter: float) -> Trial:
 def _tried(kind: str, patches: Sequence[Frame], seen: Sequence[Impression], fixed: bool) -> Choice:
     trials = [_surest(patch, kind, first.diameter) for patch, first in zip(patches, seen, strict=True)]
     diameters = [found.diameter for found in (seen if fixed else trials)]
-    return Choice(kind, diameters, float(np.mean([found.confidence for found in trials])))
+    count = sum(found.count for found in trials)
+    confidence = (count * np.mean([found.confidence for found in trials]) + DOUBTS / 2) / (count + DOUBTS)
+    return Choice(kind, diameters, float(confidence))
 
 
 def choose(

@@ -27,6 +27,7 @@ TYPICAL = 30  # percentile by width, which is about the median by count
 class Trial(NamedTuple):
     diameter: float
     confidence: float = 0
+    count: int = 0
 
 
 def trial_cut(frame: Frame, recipe: Recipe) -> Segmentation:
@@ -79,6 +80,8 @@ def trial(patch: Frame, kind: str, diameter: float) -> Trial:
         factor = max(int(diameter / DIAMETER), 1)
         cut = trial_cut(_sample(patch, across * diameter, factor), recipe.replace(diameter=diameter / factor))
         width = factor * _typical_width(cut) if cut.table.any() else diameter
-        return Trial(width, overall_confidence(cut.confidence, cut.table, cut.hierarchy.sizes))
+        return Trial(
+            width, overall_confidence(cut.confidence, cut.table, cut.hierarchy.sizes), int(cut.table.max())
+        )
 
     return settled(measure, diameter)
