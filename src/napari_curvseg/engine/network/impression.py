@@ -23,6 +23,7 @@ from napari_curvseg.engine.smoothing import shrink
 CROP, MOST_CROPS = 192, 4  # pixels a side, and how many of them stand for one level
 ENLARGED = 144  # pixels a side of the part that is also seen at twice the size
 SMALLEST_LEVEL = 48  # pixels a side
+FULL_SAY = 160  # pixels a side; a smaller level shows few cells, or a colony that looks like one
 DIAMETERS = np.geomspace(5, 400, 128)  # pixels
 BLANK = 0.4  # a picture is blank if no level gives that a lower chance
 BLANK_DIAMETER = 2.0 * DIAMETER  # at which the noise of a blank picture is averaged away
@@ -86,10 +87,10 @@ def impression(shown: Shown, diameter: float | None = None) -> Impression:
     factors, answers = list(levels), glances(list(levels.values()))
     if min(kinds[UNKNOWN] for kinds, _ in answers) > BLANK:
         return Impression(np.eye(UNKNOWN + 1)[UNKNOWN], BLANK_DIAMETER)
-    belief = sum(
-        (1 - kinds[UNKNOWN]) * np.log(np.interp(np.log(DIAMETERS / factor), np.log(SIZES), sizes) + DOUBT)
-        for factor, (kinds, sizes) in zip(factors, answers, strict=True)
-    )
+    belief = np.zeros(len(DIAMETERS))
+    for (factor, level), (kinds, sizes) in zip(levels.items(), answers, strict=True):
+        say = (1 - kinds[UNKNOWN]) * min(level.channels[0].size ** 0.5 / FULL_SAY, 1)
+        belief += say * np.log(np.interp(np.log(DIAMETERS / factor), np.log(SIZES), sizes) + DOUBT)
     diameter = float(DIAMETERS[np.argmax(belief)])
     weights = softmax(-0.5 * (np.log2(diameter / DIAMETER / np.array(factors)) / CLEAR_RANGE) ** 2)
     return Impression(weights @ np.array([kinds for kinds, _ in answers]), diameter)

@@ -20,7 +20,8 @@ from napari_curvseg.engine.survey.variants import is_computed_map
 LIKELY = 0.12  # a kind is tried if its chance is this share of the likeliest one's
 MOST_TRIED = 3
 CONFIDENCE_POWER = 5  # how much a trial's confidence counts beside the chance of its kind
-DOUBTS = 2  # cells of even odds that join a trial's, so that one sure blob does not outdo a tissue
+DOUBTS = 2  # cells of even odds that join a trial's
+IMPRESSION_SHARE, FAR_OFF = 0.25, 2  # in the diameter's logarithm, and a ratio of diameters
 WITH_MICROBES = "transmitted-light", "cytoplasm"
 SURE, COLONY = 0.8, 2.5  # below this confidence, a second trial starts so many times smaller
 BLANK = 0.8  # chance of no cells, from which nothing is tried
@@ -35,21 +36,33 @@ class Choice(NamedTuple):
     confidence: float = 0
 
 
+def _assurance(*trials: Trial) -> float:
+    """The cells' confidence, held back where they are few, so that one sure blob does not outdo a tissue."""
+    count = sum(found.count for found in trials)
+    return float((count * np.mean([found.confidence for found in trials]) + DOUBTS / 2) / (count + DOUBTS))
+
+
 def _surest(patch: Frame, kind: str, diameter: float) -> Trial:
-    """A trial from the network's estimate. Doubtful cells may be colonies of microbes."""
+    """A trial from the network's estimate. Few or doubtful cells may be colonies of microbes."""
     first = trial(patch, kind, diameter)
-    if first.confidence >= SURE or kind not in WITH_MICROBES:
+    if _assurance(first) >= SURE or kind not in WITH_MICROBES:
         return first
     finer = trial(patch, kind, max(diameter / COLONY, SMALLEST))
-    return finer if finer.confidence > first.confidence else first
+    return finer if finer.confidence > min(first.confidence, SURE) else first
+
+
+def _blended(first: Impression, tried: Trial) -> float:
+    """A trial sees only a part of the patch, so the network's estimate keeps a say, unless it is far off."""
+    ratio = first.diameter / tried.diameter
+    return float(
+        tried.diameter * ratio**IMPRESSION_SHARE if 1 / FAR_OFF < ratio < FAR_OFF else tried.diameter
+    )
 
 
 def _tried(kind: str, patches: Sequence[Frame], seen: Sequence[Impression], fixed: bool) -> Choice:
     trials = [_surest(patch, kind, first.diameter) for patch, first in zip(patches, seen, strict=True)]
-    diameters = [found.diameter for found in (seen if fixed else trials)]
-    count = sum(found.count for found in trials)
-    confidence = (count * np.mean([found.confidence for found in trials]) + DOUBTS / 2) / (count + DOUBTS)
-    return Choice(kind, diameters, float(confidence))
+    diameters = [first.diameter for first in seen] if fixed else list(map(_blended, seen, trials))
+    return Choice(kind, diameters, _assurance(*trials))
 
 
 def choose(
