@@ -8,8 +8,9 @@ from napari_curvseg.engine.affinity.fragments import find_fragments
 from napari_curvseg.engine.affinity.intervening import Links, sum_links
 from napari_curvseg.engine.affinity.seeds import node_seeds, zones
 from napari_curvseg.engine.arrays import Floats, Ints
+from napari_curvseg.engine.compiling import kernel
 from napari_curvseg.engine.edges import Edges
-from napari_curvseg.engine.parallel import in_background
+from napari_curvseg.engine.parallel import quietly, spans
 from napari_curvseg.engine.recipe.links import NodeParameters
 from napari_curvseg.engine.smoothing import blur
 
@@ -26,11 +27,22 @@ def basins(
     return find_fragments(blur(relief, SMOOTHING), frame.spacing, pitch, zones(edges, seeds))
 
 
+@kernel
+def _lower(floors: Floats, fragments: Ints, energy: Floats) -> None:
+    for p in range(len(fragments)):
+        if energy[p] < floors[np.uint32(fragments[p])]:
+            floors[np.uint32(fragments[p])] = energy[p]
+
+
 def fragment_floors(energy: Floats, fragments: Ints) -> Floats:
     """The least energy in each fragment."""
-    floors = np.full(fragments.max() + 1, np.inf, np.float32)
-    in_background(np.minimum.at, floors, fragments.ravel(), energy.ravel())
-    return floors
+    count, ids, values = fragments.max() + 1, fragments.ravel(), energy.ravel()
+
+    def floors_in(half: slice) -> Floats:
+        _lower(floors := np.full(count, np.inf, np.float32), ids[half], values[half])
+        return floors
+
+    return np.asarray(np.min(quietly(floors_in, spans(ids.size, ids.size // 2 + 1)), 0))
 
 
 def summed_affinity(

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_curvseg.engine.arrays import Array, Floats, Mask, Spacing
 from napari_curvseg.engine.frame import Frame
-from napari_curvseg.engine.parallel import by_slabs
+from napari_curvseg.engine.parallel import by_slabs, quietly, slabs
 from napari_curvseg.engine.smoothing import blur, enlarge, shrink
 
 
@@ -64,14 +64,20 @@ class Grid(NamedTuple):
 
     def strongest(self, values: Floats, tags: Array) -> tuple[Floats, Array]:
         """Each block's greatest value, and the tag that goes with it."""
-        first, *others = (
-            tuple(map(slice, corner, self.shape, self.factors)) for corner in np.ndindex(self.factors)
-        )
-        best, tag = (array[first].copy() if others else array for array in (values, tags))
-        for window in others:
-            part = tuple(map(slice, values[window].shape))
-            np.copyto(tag[part], tags[window], where=values[window] > best[part])
-            np.maximum(best[part], values[window], out=best[part])
+        if max(self.factors) == 1:
+            return values, tags
+        best, tag = np.full(self.counts, -np.inf, values.dtype), np.zeros(self.counts, tags.dtype)
+
+        def fill(rows: slice) -> None:
+            slab = slice(rows.start * self.factors[0], rows.stop * self.factors[0])
+            for corner in np.ndindex(self.factors):
+                window = tuple(map(slice, corner, self.shape, self.factors))
+                offered = np.ascontiguousarray(values[slab][window])
+                part = tuple(map(slice, offered.shape))
+                np.copyto(tag[rows][part], tags[slab][window], where=offered > best[rows][part])
+                np.maximum(best[rows][part], offered, out=best[rows][part])
+
+        quietly(fill, slabs(self.counts))
         return best, tag
 
     def enlarge(self, array: Floats) -> Floats:

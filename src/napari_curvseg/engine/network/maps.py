@@ -113,10 +113,12 @@ def plane_maps(network: Network, stack: Shown, grids: list[Resampling]) -> Float
             found = network(planes[:, *within(heard.pixels, seen.pixels)], scale)
             maps = _chances(network, found[:, *within(near.pixels, heard.pixels)])
             own = within(block[1:], close)
-            if weights is not None:
+            if weights is None:
+                sums[:, *block] = near.back(maps)[:, :, *own]
+            else:
                 maps *= (weight := _sharpness(maps[MAPS.boundary], width))
                 weights[block] += near.back(weight)[:, *own]
-            sums[:, *block] += near.back(maps)[:, :, *own]
+                sums[:, *block] += near.back(maps)[:, :, *own]
 
         parallel_map(add, _blocks(sums.shape[1], grid))
 
