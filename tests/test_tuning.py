@@ -69,7 +69,7 @@ def test_a_volume_teaches_too(briefly):
 def test_each_network_is_judged_by_the_objects_that_it_has_not_learned_from(monkeypatch):
     courses, judged, names = [], [], iter("MLRMLR")  # the mean, and those blind to the left and the right
 
-    def teach(given, recipe):
+    def teach(given, anchors, recipe):
         courses.extend(given)
         return [load_weights(LATEST)] * 2
 
@@ -88,6 +88,19 @@ def test_each_network_is_judged_by_the_objects_that_it_has_not_learned_from(monk
         for example in (example for example, taught in judged if taught == name):
             assert np.array_equal(example.marks > 0, learned.marks == 0)
     assert not courses[0][0].marks[:, :30].any() and not courses[1][0].marks[:, -30:].any()
+
+
+@pytest.mark.parametrize("seen", [True, False])
+def test_open_background_is_kept_in_mind_unless_the_network_misses_the_cells(monkeypatch, seen):
+    given, (image, truth) = [], nuclei(epithelium((120, 120), 30)[1], 20, noise=0)
+    image, truth = np.pad(image * seen, (0, 200)), np.pad(truth, (0, 200))
+    image += np.random.default_rng(0).normal(0, 0.03, image.shape)
+    monkeypatch.setattr(
+        teaching, "teach", lambda _, kept, r: given.extend(kept) or [load_weights(LATEST)] * 2
+    )
+    cs.tune(image, truth, "nuclei")
+    background = sum(np.count_nonzero(anchor.marks == scores.BACKGROUND) for anchor in given)
+    assert background > 0.7 * image.size if seen else not given
 
 
 def test_without_the_extra_the_level_is_fitted_and_the_extra_is_named(monkeypatch):

@@ -15,6 +15,7 @@ from napari_curvseg.engine.progress import Progress, step, watching
 from napari_curvseg.engine.recipe import Recipe
 from napari_curvseg.stacks.axes import as_image
 from napari_curvseg.stacks.resolve import resolve
+from napari_curvseg.tuning.anchors import anchors, surroundings
 from napari_curvseg.tuning.examples import (
     LEFT,
     MIDDLE,
@@ -28,7 +29,8 @@ from napari_curvseg.tuning.examples import (
 from napari_curvseg.tuning.scores import Counts
 from napari_curvseg.tuning.search import fit_cues
 
-SHARES = 1, 0.5  # of the way to the learned weights; where all of it does harm, half may still help
+SHARES = 0.55, 1  # of the way to the learned weights; about half of it carries over best to other images
+CLEARLY = 0.8  # share of the errors, below which a bolder recipe is worth its risk
 JUDGED_SCALES = 0.85, 1, 1.18
 ONE_SIZE = 1.5  # images whose objects differ less than this share a diameter
 WITHOUT_TEACH = (
@@ -79,8 +81,8 @@ class Candidate(NamedTuple):
     blind: dict[int, Recipe]
 
 
-def _candidates(parts: Parts, recipe: Recipe) -> Iterator[Candidate]:
-    """The boldest comes first.
+def _candidates(parts: Parts, around: list[Example], recipe: Recipe) -> Iterator[Candidate]:
+    """The most cautious comes first.
 
     Two networks learn, each blind to one side. Their mean has learned from all, and errs less than either.
     """
@@ -93,7 +95,8 @@ def _candidates(parts: Parts, recipe: Recipe) -> Iterator[Candidate]:
     from napari_curvseg.tuning.teaching import blended, teach
 
     with step(0, 0.9):
-        networks = teach([parts.only(MIDDLE, RIGHT), parts.only(LEFT, MIDDLE)], recipe)
+        kept = anchors(around, parts.only(MIDDLE), recipe)
+        networks = teach([parts.only(MIDDLE, RIGHT), parts.only(LEFT, MIDDLE)], kept, recipe)
     for share in SHARES:
         with step(0.9, 1):
             fitted = fit_cues(parts.only(MIDDLE), recipe.replace(taught=blended(recipe, networks, share)))
@@ -112,15 +115,19 @@ def _judged(parts: Parts, recipes: dict[int, Recipe]) -> Counts:
     return Counts(*np.sum(found, 0))
 
 
-def _improved(parts: Parts, start: Recipe, *, any_kind: bool) -> Tuning:
-    """The first candidate that finds as many objects as the start and fits them better, or else the start."""
+def _improved(parts: Parts, around: list[Example], start: Recipe, *, any_kind: bool) -> Tuning:
+    """The start, or a candidate that finds as many objects and fits them better: if bold, clearly so."""
     before = _judged(parts, {LEFT: start})
+    best, share = Tuning(start, float(before.f1[0]), float(before.f1[0])), 1.0
     if any(example.count for example in parts.only(MIDDLE)):
-        for recipe, blind in _candidates(parts, _best_kind(parts.only(MIDDLE), start) if any_kind else start):
+        pupil, least = _best_kind(parts.only(MIDDLE), start) if any_kind else start, np.inf
+        for recipe, blind in _candidates(parts, around, pupil):
             before, after = _judged(parts, dict.fromkeys(blind, start)), _judged(parts, blind)
-            if after.f1[0] >= before.f1[0] and after.soft_f1[0] > before.soft_f1[0]:
-                return Tuning(recipe, float(before.f1[0]), float(after.f1[0]))
-    return Tuning(start, float(before.f1[0]), float(before.f1[0]))
+            errors = 1 - after.soft_f1[0]
+            if after.f1[0] >= before.f1[0] and errors < share * min(least, 1 - before.soft_f1[0]):
+                best = Tuning(recipe, float(before.f1[0]), float(after.f1[0]))
+            least, share = errors, CLEARLY
+    return best
 
 
 def tune(
@@ -160,10 +167,10 @@ def tune(
                 [each.image for each in images], given.replace(diameter=typical), None, images[0].labels
             )
             recipes = [start.replace(diameter=size or start.diameter) for size in sizes]
-            parts = Parts.of(find_examples(images, recipes))
+            parts, around = Parts.of(find_examples(images, recipes)), surroundings(images, recipes)
         any_kind = given.preset == "auto" and "edge_method" not in given.overrides
         with step(0.05, 1):
-            tuned = _improved(parts, start, any_kind=any_kind and given.presets_of == "latest")
+            tuned = _improved(parts, around, start, any_kind=any_kind and given.presets_of == "latest")
     shared = known and max(known) < ONE_SIZE * min(known)
     fitted = tuned.recipe.replace(diameter=start.diameter if shared else None, variants=given.variants)
     return tuned._replace(recipe=fitted)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import ndimage as ndi
 
 from napari_curvseg.engine.arrays import Array, Floats, Ints
+from napari_curvseg.engine.cut import Segmentation
 from napari_curvseg.engine.errors import CurvsegError
 from napari_curvseg.engine.frame import intensity_limits, sampling_stride
 from napari_curvseg.engine.parallel import Window
@@ -78,9 +79,12 @@ class Example:
     def count(self) -> int:
         return int(np.count_nonzero(np.unique(self.marks) > BACKGROUND))
 
+    def cut(self, recipe: Recipe) -> Segmentation:
+        return self.stages.cut(recipe.replace(diameter=self.diameter, drop_border=False))
+
     def counts(self, recipe: Recipe, levels: Sequence[float]) -> Floats:
         """One row of `match_counts` for each level."""
-        hierarchy = self.stages.cut(recipe.replace(diameter=self.diameter, drop_border=False)).hierarchy
+        hierarchy = self.cut(recipe).hierarchy
         shared = overlaps(hierarchy.nodes, self.marks)
         return np.array([match_counts(shared, hierarchy.table(level)) for level in levels])
 
@@ -123,13 +127,18 @@ def _windows(marks: Ints, diameters: Floats) -> Iterator[tuple[Window, Ints]]:
         ids, low, high = ids[count:], low[count:], high[count:]
 
 
+def frame_limits(layout: Layout, index: tuple[int, ...]) -> Floats:
+    """The whole frame's intensity limits, which its windows share."""
+    sample = [slice(None, None, sampling_stride(layout.frame_shape))] * len(layout.space)
+    return intensity_limits(layout.pixels(index, layout.channels, sample), rgb=layout.rgb)
+
+
 def _examples(labelled: Labelled, recipe: Recipe) -> Iterator[tuple[Example, float]]:
     """Each window with its area in diameters."""
     layout = Layout(labelled.image, recipe)
     diameters = recipe.diameter_in_pixels(layout.pixel_size) / np.array(layout.spacing)
-    sample = [slice(None, None, sampling_stride(layout.frame_shape))] * len(diameters)
     for index, marks in labelled.frames(layout):
-        limits = intensity_limits(layout.pixels(index, layout.channels, sample), rgb=layout.rgb)
+        limits = frame_limits(layout, index)
         for window, ids in _windows(marks, diameters):
             own = marks[window] * np.isin(marks[window], [BACKGROUND, *ids])
             stages = Stages(layout.frame(index, window, limits=limits))

@@ -1,9 +1,11 @@
 """Trains the contour network further on a user's examples, with JAX."""
 
+import re
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import jax
@@ -24,10 +26,11 @@ from napari_curvseg.tuning.examples import Example
 from napari_curvseg.tuning.lessons import CROP, Lessons
 
 STEPS, RATE = 450, 1.1e-3
+COARSE_PACE = 0.2  # share of the rate, for the kernels at 1/8 and 1/16 of the resolution
 WARM_UP = 0.1  # share of the steps over which the rate rises; it then falls to 0
 FRESH, REPEATED, REMEMBERED = 2, 2, 100  # views in a step: new ones, and some of the latest, turned anew
-GENERATED_WEIGHT = 0.5  # one more crop is generated, which keeps the network from forgetting
-PICTURES = 12  # that the generated crops are taken from
+REMINDER_WEIGHT = 0.5  # one more crop keeps the network from forgetting: a generated one, or an anchor's
+PICTURES, ANCHOR_VIEWS = 12, 80  # that those crops are taken from
 
 OPTIMISER = optax.scale_by_adam()
 
@@ -75,6 +78,11 @@ def logits(weights: dict[str, Array], kind: Array, planes: Array) -> Array:
     return layers.decode(model, layers.encode(model, planes))
 
 
+def _pace(name: str) -> float:
+    """The fine levels learn the stain. The coarse ones know shapes, of which a few cells teach little."""
+    return COARSE_PACE if re.fullmatch(r"[a-z]+(8|16)[ab]?\.kernel", name) else 1
+
+
 @jax.jit
 def _learn(
     weights: dict[str, Array], momenta: Any, kind: Array, crops: Array, rate: float
@@ -84,7 +92,7 @@ def _learn(
     found, pull_back = jax.vjp(partial(logits, kind=kind, planes=planes), weights)
     errors = (0.5 + 0.5 * jnp.tanh(found / 2) - truth) * counts * np.array([*MAP_WEIGHTS[: MAPS.size], 0])
     updates, momenta = OPTIMISER.update(*pull_back(errors / counts.sum()), momenta)
-    return jax.tree.map(lambda weight, update: weight - rate * update, weights, updates), momenta
+    return {name: weights[name] - rate * _pace(name) * updates[name] for name in weights}, momenta
 
 
 def _compiled(weights: Weights) -> Any:
@@ -96,12 +104,15 @@ def _compiled(weights: Weights) -> Any:
 class _Pupil:
     """One network while it learns."""
 
-    def __init__(self, seed: int, examples: list[Example], recipe: Recipe) -> None:
+    def __init__(self, seed: int, examples: list[Example], anchors: list[Example], recipe: Recipe) -> None:
         self.rng, self.kind = np.random.default_rng(seed), KINDS.index(recipe.network_kind)
         self.lessons, self.views = Lessons(examples, recipe), deque[Floats](maxlen=REMEMBERED)
-        self.pictures = [contour_lesson(self.rng, recipe.network_kind).pixels for _ in range(PICTURES)]
-        for picture in self.pictures:
-            picture[..., -len(MAPS) :] *= GENERATED_WEIGHT
+        self.reminders = [[contour_lesson(self.rng, recipe.network_kind).pixels for _ in range(PICTURES)]]
+        if anchors:
+            elsewhere = Lessons(anchors, recipe)
+            self.reminders.append([elsewhere.view(self.rng) for _ in range(ANCHOR_VIEWS)])
+        for picture in chain(*self.reminders):
+            picture[..., -len(MAPS) :] *= REMINDER_WEIGHT
         self.weights: Any = load_weights(recipe.weights, recipe.taught)
         self.momenta = jax.tree.map(
             lambda s: np.zeros(s.shape, s.dtype), jax.eval_shape(OPTIMISER.init, self.weights)
@@ -111,16 +122,17 @@ class _Pupil:
         self.views.extend(self.lessons.view(self.rng) for _ in range(FRESH))
         chosen = [*range(-FRESH, 0), *self.rng.integers(len(self.views), size=REPEATED)]
         crops = [random_crop(self.rng, self.views[k], CROP) for k in chosen]
-        crops.append(random_crop(self.rng, self.pictures[self.rng.integers(PICTURES)], CROP))
+        pictures = self.reminders[self.rng.integers(len(self.reminders))]
+        crops.append(random_crop(self.rng, pictures[self.rng.integers(len(pictures))], CROP))
         learned = step(self.weights, self.momenta, self.kind, np.stack(crops, dtype=np.float32), rate)
         self.weights, self.momenta = jax.block_until_ready(learned)
 
 
-def teach(courses: list[list[Example]], recipe: Recipe) -> list[Weights]:
+def teach(courses: list[list[Example]], anchors: list[Example], recipe: Recipe) -> list[Weights]:
     """The recipe's network after each course of examples, side by side. The same give the same result."""
     report(0, "Preparing the lessons")
     compiling = partial(_compiled, load_weights(recipe.weights, recipe.taught))
-    jobs = [compiling, *(partial(_Pupil, *course, recipe) for course in enumerate(courses))]
+    jobs = [compiling, *(partial(_Pupil, *course, anchors, recipe) for course in enumerate(courses))]
     learn, *pupils = quietly(lambda job: job(), jobs)
     for done in range(STEPS):
         report(done / STEPS, "Learning")
