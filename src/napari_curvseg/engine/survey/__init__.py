@@ -38,7 +38,7 @@ class Choice(NamedTuple):
 
 def _assurance(*trials: Trial) -> float:
     """The cells' confidence, held back where they are few, so that one sure blob does not outdo a tissue."""
-    count = sum(found.count for found in trials)
+    count = sum(found.cells for found in trials)
     return float((count * np.mean([found.confidence for found in trials]) + DOUBTS / 2) / (count + DOUBTS))
 
 

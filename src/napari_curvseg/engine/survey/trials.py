@@ -27,7 +27,7 @@ TYPICAL = 30  # percentile by width, which is about the median by count
 class Trial(NamedTuple):
     diameter: float
     confidence: float = 0
-    count: int = 0
+    cells: int = 0
 
 
 def trial_cut(frame: Frame, recipe: Recipe) -> Segmentation:

@@ -51,9 +51,7 @@ class Specimen(NamedTuple):
 
 def _filled_cells(c: Canvas, cells: Cells) -> Floats:
     """The stain, then its counterstain."""
-    nuclei = cells.nuclei(size := c.between(0.28, 0.66), c.sometimes(0.2, 0.02, 0.1))
-    if c.maybe(0.3):  # a few cells have a second one, or a lobed one
-        nuclei = np.maximum(nuclei, cells.nuclei(0.8 * size, 0.92, astray=0.5))
+    nuclei = cells.nuclei(c.between(0.28, 0.66), c.sometimes(0.2, 0.02, 0.1))
     stain = fluorescence.cytoplasm(c, cells, nuclei)
     return np.stack([stain, fluorescence.counterstain(c, cells, nuclei, stain)])
 

@@ -123,8 +123,8 @@ class Cells:
         )
         return Bodies(np.stack([my, mx], 1), np.arctan2(2 * xy, xx - yy) / 2, radii * aspect, radii / aspect)
 
-    def nuclei(self, size: float, missing: float = 0, astray: float | None = None) -> Floats:
-        """A soft mask of a nucleus in each cell, `size` times as wide and `astray` radii off centre."""
+    def nuclei(self, size: float, missing: float = 0) -> Floats:
+        """A soft mask of a nucleus in each cell, `size` times as wide."""
         c, fit = self.canvas, self.ellipses()
         count = len(fit.centres)
         radii = (
@@ -134,9 +134,7 @@ class Cells:
             * np.exp(c.rng.normal(0, 0.1, count))
         )
         aspect = (fit.length / fit.width).clip(1, 4) ** 0.25 * c.rng.uniform(1, 1.15, count)
-        centres = (
-            fit.centres + c.rng.normal(0, astray or c.between(0.03, 0.25), (count, 2)) * fit.width[:, None]
-        )
+        centres = fit.centres + c.rng.normal(0, c.between(0.03, 0.25), (count, 2)) * fit.width[:, None]
         radii[c.rng.random(count) < missing] = 1e-3
         bodies = Bodies(centres, fit.angles, radii * aspect, radii / aspect, lobes(c.rng, count, 0.03))
         owner, gauge = paint(bodies, c.shape, 1)
