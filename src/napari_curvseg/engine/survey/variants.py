@@ -25,7 +25,9 @@ def _roughness(patch: Frame, diameter: float) -> float:
 
 
 def is_computed_map(patch: Frame, diameter: float) -> bool:
-    """Walls with no noise and no thin lines, which are themselves the best map of the boundaries."""
+    """Walls with no colour, noise or thin lines, which are themselves the best map of the boundaries."""
+    if patch.rgb and np.ptp(patch.pixels, axis=0).any():
+        return False
     return _roughness(patch.middle(448), SCALE) < NOISELESS and _roughness(patch, diameter) < LINELESS
 
 
