@@ -169,9 +169,7 @@ def test_a_wrong_result_says_what_to_try_and_doubts_the_right_cells():
 
 @pytest.mark.parametrize("side", [12, 20, 32])
 @pytest.mark.parametrize("shift", [0, 1, 3])
-def test_a_drawn_grid_gives_its_squares(side, shift, request):
-    if (side, shift) in ((32, 0), (20, 3)):
-        request.applymarker(pytest.mark.xfail(reason="the network merges two of the bright grid's squares"))
+def test_a_drawn_grid_gives_its_squares(side, shift):
     y, x = np.indices((4 * side, 5 * side)) - shift
     lines = (((y % side == 0) & (y > 0)) | ((x % side == 0) & (x > 0))).astype(np.float32)
     assert cs.segment(lines, "bright-membranes", side).count == 20

@@ -18,7 +18,7 @@ from napari_curvseg.engine.network.weights import LATEST, STEP, load_weights, pa
 from napari_curvseg.samples.tissue import epithelium
 
 PLANES_IN = network_input(np.stack([epithelium((48, 64), 24, seed=seed)[0] for seed in range(2)])[None])
-RELEASED = {"contours-1": "75189b18c71b99dd"}
+RELEASED = {"contours-1": "5b664b878aaf878f"}
 
 
 @pytest.mark.parametrize("name", RELEASED)

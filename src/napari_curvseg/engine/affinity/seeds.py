@@ -7,7 +7,7 @@ from napari_curvseg.engine.arrays import Floats, Ints
 from napari_curvseg.engine.edges import Edges
 
 CLEAR_WALL = 0.9  # the network's energy
-ONE_SIDE = 0.85  # the share of a nucleus, walls aside, that must lie in one piece
+ONE_SIDE = 0.95  # the share of a nucleus, walls aside, that must lie in one piece
 
 
 def zones(edges: Edges, seeds: Ints | None) -> Ints | None:

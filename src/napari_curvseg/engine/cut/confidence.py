@@ -22,11 +22,11 @@ PART = 1 << 21  # pixels that one core tallies at a time
 
 # For each edge method, a logistic regression on `cell_features`, from `benchmarks/fitting.py confidence`
 WEIGHTS = {
-    "network": (-5.6, 8.89, -5.9, -6.67, -0.28),
-    "both": (-5.32, 8.11, -4.3, -6.06, -0.44),
+    "network": (-5.43, 8.2, -4.36, -5.83, -0.29),
+    "both": (-6.05, 7.78, -6.95, -4.79, -0.67),
     "contours": (-0.09, 11.58, -8.07, -12.39, 0.55),
     "nuclei": (-5.75, 4.51, -2.72, -2.7, -1.76),
-    "regions": (-7.92, 8.3, -2.0, -1.01, -0.7),
+    "regions": (-7.55, 8.66, -3.51, -1.73, -0.53),
     "propagation": (4.67, -6.76, -5.11, -1.04, 1.01),
     "pyramid": (-5.7, 2.18, -3.67, 7.73, -0.28),
 }
