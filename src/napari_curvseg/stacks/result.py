@@ -12,7 +12,7 @@ from napari_curvseg.engine import stages
 from napari_curvseg.engine.affinity import Affinity
 from napari_curvseg.engine.arrays import Array, Floats, Ints, Mask
 from napari_curvseg.engine.cut import Segmentation
-from napari_curvseg.engine.cut.confidence import advice, overall_confidence
+from napari_curvseg.engine.cut.confidence import FOR_CELLS, advice, overall_confidence, plausibility
 from napari_curvseg.engine.cut.hierarchy import NO_FILTERS, Filters
 from napari_curvseg.engine.cut.levels import size_filters
 from napari_curvseg.engine.edges import Edges
@@ -146,8 +146,14 @@ class Result:
     @cached_property
     def frame_confidence(self) -> list[float]:
         """Each frame's `confidence`."""
-        parts = zip(self.graphs, self.tables, strict=True)
-        return [overall_confidence(graph["confidence"], table, graph.extents.sizes) for graph, table in parts]
+        ndim = len(self.layout.space)
+        cell = np.pi / (2 * ndim) * self.diameter**ndim / np.prod(self.layout.spacing)
+        cell = float(cell) if self.recipe.edge_method in FOR_CELLS else np.inf
+        return [
+            overall_confidence(graph["confidence"], table, graph.extents.sizes)
+            * plausibility(table, graph.extents.sizes, cell, ndim)
+            for graph, table in zip(self.graphs, self.tables, strict=True)
+        ]
 
     @property
     def confidence(self) -> float:

@@ -16,6 +16,8 @@ from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
 
 DOUBTFUL = 0.5  # below this confidence, most cells are probably wrong
+GIANT = 4  # diameters
+FOR_CELLS = "network", "both", "contours", "nuclei"  # edge methods
 STRONGEST = 1.5  # energy; a drawn wall counts as no more
 FLOOR = 0.01  # energy, below which the log of a cell's least levels off
 PART = 1 << 21  # pixels that one core tallies at a time
@@ -98,9 +100,18 @@ def overall_confidence(confidence: Floats, table: Ints, sizes: Ints) -> float:
     return float(cells[1:].mean() if len(cells) > 1 else confidence[0])
 
 
+def plausibility(table: Ints, sizes: Ints, cell: float, ndim: int) -> float:
+    """Near 0 where giants, far larger than a `cell` of so many pixels, fill the segmented area.
+
+    They are background that was taken for cells, or cells without walls, and a mean counts each only once.
+    """
+    areas = np.bincount(table, sizes)[1:]
+    return float(1 - (areas[areas > GIANT**ndim * cell].sum() / max(areas.sum(), 1)) ** 2)
+
+
 def advice(confidence: float, count: int, recipe: Recipe) -> str:
     """What to try where a result for cells is probably wrong. Photographs have no one right answer."""
-    if confidence >= DOUBTFUL or recipe.edge_method not in ("network", "both", "contours", "nuclei"):
+    if confidence >= DOUBTFUL or recipe.edge_method not in FOR_CELLS:
         return ""
     problem = "Many cells are probably wrong" if count else "No cell was found, though there seem to be some"
     return (
