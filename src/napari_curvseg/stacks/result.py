@@ -148,12 +148,13 @@ class Result:
         """Each frame's `confidence`."""
         ndim = len(self.layout.space)
         cell = np.pi / (2 * ndim) * self.diameter**ndim / np.prod(self.layout.spacing)
-        cell = float(cell) if self.recipe.edge_method in FOR_CELLS else np.inf
-        return [
-            overall_confidence(graph["confidence"], table, graph.extents.sizes)
-            * plausibility(table, graph.extents.sizes, cell, ndim)
-            for graph, table in zip(self.graphs, self.tables, strict=True)
-        ]
+
+        def judged(graph: RegionGraph, table: Ints) -> float:
+            sizes, of_cells = graph.extents.sizes, self.recipe.edge_method in FOR_CELLS
+            mean = overall_confidence(graph["confidence"], table, sizes)
+            return mean * plausibility(table, sizes, float(cell), ndim) if of_cells else mean
+
+        return list(map(judged, self.graphs, self.tables))
 
     @property
     def confidence(self) -> float:

@@ -16,7 +16,7 @@ from napari_curvseg.engine.progress import step
 from napari_curvseg.engine.recipe import Recipe
 
 DOUBTFUL = 0.5  # below this confidence, most cells are probably wrong
-GIANT = 4  # diameters
+NARROW, GIANT = 0.7, 8  # diameters
 FOR_CELLS = "network", "both", "contours", "nuclei"  # edge methods
 STRONGEST = 1.5  # energy; a drawn wall counts as no more
 FLOOR = 0.01  # energy, below which the log of a cell's least levels off
@@ -101,12 +101,16 @@ def overall_confidence(confidence: Floats, table: Ints, sizes: Ints) -> float:
 
 
 def plausibility(table: Ints, sizes: Ints, cell: float, ndim: int) -> float:
-    """Near 0 where giants, far larger than a `cell` of so many pixels, fill the segmented area.
+    """From 0 to 1: how well the segments' sizes suit a `cell` of so many pixels.
 
-    They are background that was taken for cells, or cells without walls, and a mean counts each only once.
+    Where most are far narrower, the network has seen them too coarsely, and merged or missed others.
+    Giants are background that was taken for cells, and a mean counts each only once.
     """
-    areas = np.bincount(table, sizes)[1:]
-    return float(1 - (areas[areas > GIANT**ndim * cell].sum() / max(areas.sum(), 1)) ** 2)
+    widths = (np.bincount(table, sizes)[1:] / cell) ** (1 / ndim)
+    if not len(widths):
+        return 1.0
+    in_giants = np.average(widths > GIANT, weights=widths**ndim)
+    return float(min(np.median(widths) / NARROW, 1) * (1 - in_giants**2))
 
 
 def advice(confidence: float, count: int, recipe: Recipe) -> str:
