@@ -25,7 +25,7 @@ from napari_curvseg.training.lessons import MAP_WEIGHTS, contour_lesson, random_
 from napari_curvseg.tuning.examples import Example
 from napari_curvseg.tuning.lessons import CROP, Lessons
 
-STEPS, RATE = 450, 1.1e-3
+STEPS, RATE = 320, 1.3e-3
 COARSE_PACE = 0.2  # share of the rate, for the kernels at 1/8 and 1/16 of the resolution
 WARM_UP = 0.1  # share of the steps over which the rate rises; it then falls to 0
 FRESH, REPEATED, REMEMBERED = 2, 2, 100  # views in a step: new ones, and some of the latest, turned anew
