@@ -127,7 +127,7 @@ def test_a_cue_that_the_image_needs_gains_weight():
 
 
 def test_a_network_that_has_got_worse_is_refused(monkeypatch):
-    spoilt = {name: 0.7 * array for name, array in load_weights(LATEST).items()}
+    spoilt = {name: 0.4 * array for name, array in load_weights(LATEST).items()}  # also at half the way
     monkeypatch.setattr(teaching, "teach", lambda *_: [spoilt] * 2)
     start = cs.Recipe(preset="bright-membranes", diameter=24)
     tuned = cs.tune(IMAGE, TRUTH, recipe=start)

@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from napari_curvseg.batch.choices import Plan, choice_text, with_choices
 from napari_curvseg.batch.entries import Entry, Mark
 from napari_curvseg.batch.folder import Folder
@@ -30,6 +32,12 @@ from napari_curvseg.stacks.layout import Layout
 from napari_curvseg.stacks.tiles.plan import working_memory
 
 
+def _memory(layout: Layout, source: Source) -> float:
+    """An image that Dask computes never counts as small, since Dask shares out the cores itself."""
+    in_memory = isinstance(layout.image.data, np.ndarray) and source.tile is None
+    return working_memory(layout, math.prod(layout.shape)) if in_memory else math.inf
+
+
 class _Pending(NamedTuple):
     """The bytes that an image needs, and how to get its project. That touches no other image's files."""
 
@@ -38,8 +46,7 @@ class _Pending(NamedTuple):
 
     @classmethod
     def of(cls, work: Work) -> "_Pending":
-        layout = work.project.result.layout
-        return cls(working_memory(layout, math.prod(layout.shape)), lambda: work)
+        return cls(_memory(work.project.result.layout, work.entry.source), lambda: work)
 
 
 @contextmanager
@@ -152,7 +159,7 @@ class BatchRun:
             self._set_aside([self.folder.project(stem)])
             old = None
         work = partial(self._segment, source, stem, layout, mask, entry, old)
-        return _Pending(working_memory(layout, math.prod(layout.shape)), work)
+        return _Pending(_memory(layout, source), work)
 
     def _segment(
         self, source: Source, stem: str, layout: Layout, mask: Any, entry: Entry | None, old: Work | None

@@ -31,7 +31,7 @@ from napari_curvseg.tuning.search import fit_cues
 
 SHARES = 0.55, 1  # of the way to the learned weights; about half of it carries over best to other images
 CLEARLY = 0.8  # share of the errors, below which a bolder recipe is worth its risk
-GOOD = 0.8  # F1, above which no bolder one is tried
+QUITE_WRONG = 0.6  # the old recipe's F1, up to which a bolder one is tried
 JUDGED_SCALES = 0.85, 1, 1.18
 ONE_SIZE = 1.5  # images whose objects differ less than this share a diameter
 WITHOUT_TEACH = (
@@ -127,7 +127,7 @@ def _improved(parts: Parts, around: list[Example], start: Recipe, *, any_kind: b
             errors = 1 - after.soft_f1[0]
             if after.f1[0] >= before.f1[0] and errors < share * min(least, 1 - before.soft_f1[0]):
                 best = Tuning(recipe, float(before.f1[0]), float(after.f1[0]))
-            if after.f1[0] > GOOD:
+            if before.f1[0] > QUITE_WRONG:
                 break
             least, share = errors, CLEARLY
     return best
