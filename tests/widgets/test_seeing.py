@@ -23,6 +23,7 @@ def test_a_border_is_drawn_once_in_the_colour_of_a_marked_cell():
     same(outlines(labels.T, 1, [2], []).T, [[0, 1, 0, 2, 0, 2, 0, 3, 0]])
     same(outlines(labels, 1, [3], [3]), [[0, 1, 0, 1, 0, 3, 3, 3, 0]])
     same(outlines(np.repeat([[1, 2]], 3, 1), 2, [], []), [[0, 1, 1, 0, 0, 0]])
+    same(outlines(np.array([[1, -(2**30)]], np.int32), 1, [], []), [[1, 0]])
 
 
 def test_neighbours_differ_though_their_ids_ask_for_one_colour():

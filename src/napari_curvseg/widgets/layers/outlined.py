@@ -18,7 +18,7 @@ def _draw_borders(labels: Array, width: int, is_marked: Mask, drawn: Array) -> N
         for beside in (below, row[width:]):
             for x in range(len(beside)):
                 if row[x] != beside[x]:
-                    yields = row[x] == 0 or is_marked[np.uint64(min(beside[x], len(is_marked) - 1))]
+                    yields = row[x] == 0 or is_marked[min(max(int(beside[x]), 0), len(is_marked) - 1)]
                     out[x] = beside[x] if yields else row[x]
 
 
